@@ -1,0 +1,1 @@
+"""Judges hand-written formulas, in notes and in code."""

@@ -1,0 +1,35 @@
+"""The `glmsym` command. Each subcommand is the `command` of the module of its name, and imports its work lazily."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from glmsym.core.errors import GlmsymError, VerificationError
+from glmsym.core.version import VERSION
+
+_COMMANDS = ("derive", "generate", "verify", "check", "fit", "families", "build")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"glmsym.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GlmsymError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(1 if isinstance(error, VerificationError) else 2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="glmsym")
+def main() -> None:
+    """From a probability density to a verified GLM solver, its derivation, and a checker for hand-written formulas.
+
+    Exit status: 0 done and nothing wrong, 1 something was found wrong, 2 unusable input.
+    """

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, files, domains, special functions and high-precision evaluation."""

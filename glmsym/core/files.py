@@ -1,0 +1,79 @@
+"""Reading users' text and writing results without losing anything."""
+
+import hashlib
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from glmsym.core.errors import GlmsymError
+
+# Each format's way to hold a line that its readers ignore.
+_COMMENTS = {
+    ".py": "# {}\n",
+    ".txt": "{}\n",
+    ".tex": "% {}\n",
+    ".pdf": "% {}\n",
+    ".md": "<!-- {} -->\n",
+    ".html": "<!-- {} -->\n",
+}
+_SEAL = re.compile(rb"[^\n]*Written by glmsym, checksum ([0-9a-f]{16})[^\n]*\n\Z")
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text in whichever encoding it was saved, with its line endings as they are."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    if match is None or "\0" in str(match):
+        raise GlmsymError(f"{name} is not a text file")
+    return str(match)
+
+
+def read_text(path: Path, *, limit: int) -> str:
+    """A file's text; `limit` is the most bytes accepted."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise GlmsymError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise GlmsymError(f"{path} is larger than the limit of {limit:,} bytes")
+    return decode(data, str(path))
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part of it."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".glmsym-") as scratch:
+            draft = Path(scratch, path.name)
+            draft.write_bytes(content)
+            os.replace(draft, path)
+    except OSError as error:
+        raise GlmsymError(f"cannot write {path}: {error.strerror}") from None
+
+
+def sealed(content: bytes, suffix: str) -> bytes:
+    """`content` with a last line by which an unedited file of ours can be told from any other."""
+    comment = _COMMENTS.get(suffix.lower())
+    return content + comment.format(f"Written by glmsym, checksum {_checksum(content)}").encode() if comment else content
+
+
+def write_output(path: Path, content: str | bytes, *, force: bool = False) -> None:
+    """Write what `-o` names, unless that would destroy somebody's work."""
+    data = sealed(content.encode() if isinstance(content, str) else content, path.suffix)
+    if path.exists() and not path.is_file():
+        raise GlmsymError(f"cannot write {path}: it is not a regular file")
+    if not force and path.exists() and not _is_disposable(path.read_bytes(), data):
+        raise GlmsymError(f"{path} was not written by glmsym, or was edited since; pass --force to overwrite it")
+    write_atomically(path.resolve(), data)
+
+
+def _is_disposable(old: bytes, new: bytes) -> bool:
+    last_line = old.rfind(b"\n", 0, -1) + 1
+    seal = _SEAL.match(old, last_line)
+    return old in (b"", new) or (seal is not None and seal[1].decode() == _checksum(old[:last_line]))
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
