@@ -1,0 +1,1 @@
+"""Finds the wrong formulas in notes."""
