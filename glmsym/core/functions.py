@@ -1,0 +1,243 @@
+"""The function table: each function's NumPy form, high-precision value, derivative and textbook meaning.
+
+The stable functions are opaque nodes, so that SymPy never rewrites them into forms that cancel. Their NumPy forms
+name the helpers of runtime/special.py.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import factorial
+from typing import Any
+
+import sympy as sp
+from flint import arb
+
+HALF = sp.S.Half
+
+
+@dataclass(frozen=True)
+class Entry:
+    code: str
+    precise: Callable[..., Any]
+    meaning: Callable[..., sp.Expr] | None = None  # in SymPy's own functions, for an opaque node
+
+
+def _polygamma(order: Any, x: Any) -> Any:
+    n = int(order.unique_fmpz())
+    return x.digamma() if n == 0 else (-1) ** (n + 1) * factorial(n) * arb(n + 1).zeta(x)
+
+
+TABLE: dict[Any, Entry] = {
+    sp.exp: Entry("np.exp({})", arb.exp),
+    sp.log: Entry("np.log({})", arb.log),
+    sp.Abs: Entry("np.abs({})", abs),
+    sp.sign: Entry("np.sign({})", arb.sgn),
+    sp.sin: Entry("np.sin({})", arb.sin),
+    sp.cos: Entry("np.cos({})", arb.cos),
+    sp.tan: Entry("np.tan({})", arb.tan),
+    sp.cot: Entry("(1 / np.tan({}))", arb.cot),
+    sp.asin: Entry("np.arcsin({})", arb.asin),
+    sp.acos: Entry("np.arccos({})", arb.acos),
+    sp.atan: Entry("np.arctan({})", arb.atan),
+    sp.sinh: Entry("np.sinh({})", arb.sinh),
+    sp.cosh: Entry("np.cosh({})", arb.cosh),
+    sp.tanh: Entry("np.tanh({})", arb.tanh),
+    sp.asinh: Entry("np.arcsinh({})", arb.asinh),
+    sp.atanh: Entry("np.arctanh({})", arb.atanh),
+    sp.gamma: Entry("special.gamma({})", arb.gamma),
+    sp.loggamma: Entry("special.gammaln({})", arb.lgamma),
+    sp.factorial: Entry("special.gamma({} + 1)", lambda x: (x + 1).gamma()),
+    sp.binomial: Entry("special.binom({}, {})", lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()),
+    sp.beta: Entry("special.beta({}, {})", lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma()),
+    sp.polygamma: Entry("special.polygamma({}, {})", _polygamma),
+    sp.besseli: Entry("special.iv({}, {})", lambda order, x: x.bessel_i(order)),
+    sp.besselk: Entry("special.kv({}, {})", lambda order, x: x.bessel_k(order)),
+    sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_lower(s)),
+    sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_upper(s)),
+    sp.LambertW: Entry("special.lambertw({}).real", arb.lambertw),
+}
+
+
+def _opaque(name: str, entry: Entry, *slopes: Callable[..., sp.Expr] | None, positive: bool | None = None) -> Any:
+    """A new node; `slopes` are its partial derivatives, None where there is none."""
+
+    def fdiff(self: sp.Function, argindex: int = 1) -> sp.Expr:
+        slope = slopes[argindex - 1] if slopes else None
+        return slope(*self.args) if slope else sp.Function.fdiff(self, argindex)
+
+    members = {"fdiff": fdiff, "is_real": True, "__module__": __name__} | ({"is_positive": True} if positive else {})
+    node = type(name, (sp.Function,), members)
+    TABLE[node] = entry
+    return node
+
+
+def normal_density(x: sp.Expr) -> sp.Expr:
+    return sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
+
+
+def _normal_cdf(x: Any) -> Any:
+    return (-x / arb(2).sqrt()).erfc() / 2
+
+
+def _mills(x: Any) -> Any:
+    return (-x * x / 2).exp() / (2 * arb.pi()).sqrt() / _normal_cdf(x)
+
+
+def exp_polynomial(x: Any, order: int) -> Any:
+    """The terms of exp(x) below x^order."""
+    return sum(x**k / factorial(k) for k in range(1, order)) + 1
+
+
+def log1p_polynomial(x: Any, order: int) -> Any:
+    """The terms of log(1 + x) below x^order."""
+    return sum((-1) ** (k + 1) * x**k / k for k in range(1, order))
+
+
+def stirling_head(order: int, x: Any, log: Callable[[Any], Any] = sp.log, pi: Any = sp.pi) -> Any:
+    """The leading terms at infinity of log gamma (order -1), digamma (0) or trigamma (1)."""
+    if order == -1:
+        return (2 * x - 1) / 2 * log(x) - x + log(2 * pi) / 2
+    return log(x) - 1 / (2 * x) if order == 0 else 1 / x + 1 / (2 * x * x)
+
+
+def _stirling_tail(order: Any, x: Any) -> Any:
+    n = int(order.unique_fmpz())
+    whole = x.lgamma() if n == -1 else _polygamma(order, x)
+    return (whole - stirling_head(n, x, arb.log, arb.pi())) * x ** (n + 2)
+
+
+def _bessel_ratio(order: Any, x: Any) -> Any:
+    return x.bessel_i(order + 1, scaled=True) / x.bessel_i(order, scaled=True)
+
+
+Phi = _opaque(
+    "Phi",
+    Entry("special.ndtr({})", _normal_cdf, lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
+    normal_density,
+    positive=True,
+)
+Probit = _opaque(
+    "Probit",
+    Entry("special.ndtri({})", lambda p: -(2 * p).erfcinv() * arb(2).sqrt(), lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1)),
+    lambda p: 1 / normal_density(Probit(p)),
+)
+LogPhi = _opaque(
+    "LogPhi",
+    Entry("special.log_ndtr({})", lambda x: _normal_cdf(x).log(), lambda x: sp.log(Phi(x))),
+    lambda x: Mills(x),
+)
+Mills = _opaque(
+    "Mills",
+    Entry("inverse_mills({})", _mills, lambda x: normal_density(x) / Phi(x)),
+    lambda x: -Mills(x) * MillsExcess(x),
+    positive=True,
+)
+MillsExcess = _opaque(
+    "MillsExcess", Entry("mills_excess({})", lambda x: x + _mills(x), lambda x: x + Mills(x)), positive=True
+)
+Expit = _opaque(
+    "Expit",
+    Entry("expit({})", lambda x: 1 / (1 + (-x).exp()), lambda x: 1 / (1 + sp.exp(-x))),
+    lambda x: Expit(x) * Expit(-x),
+    positive=True,
+)
+Softplus = _opaque(
+    "Softplus",
+    Entry("softplus({})", lambda x: x.exp().log1p(), lambda x: sp.log(1 + sp.exp(x))),
+    Expit,
+    positive=True,
+)
+Expm1 = _opaque("Expm1", Entry("np.expm1({})", arb.expm1, lambda x: sp.exp(x) - 1), sp.exp)
+Log1p = _opaque("Log1p", Entry("np.log1p({})", arb.log1p, lambda x: sp.log(1 + x)), lambda x: 1 / (1 + x))
+Log1mexp = _opaque(
+    "Log1mexp",
+    Entry("log1mexp({})", lambda x: (-x.expm1()).log(), lambda x: sp.log(1 - sp.exp(x))),
+    lambda x: sp.exp(x) / Expm1(x),
+)
+LogAbs = _opaque(
+    "LogAbs", Entry("np.log(np.abs({}))", lambda x: abs(x).log(), lambda x: sp.log(sp.Abs(x))), lambda x: 1 / x
+)
+XLogY = _opaque("XLogY", Entry("xlogy({}, {})", lambda x, y: x if x == 0 else x * y.log(), lambda x, y: x * sp.log(y)))
+LogRising = _opaque(
+    "LogRising",
+    Entry(
+        "log_rising({}, {})",
+        lambda x, step: (x + step).lgamma() - x.lgamma(),
+        lambda x, step: sp.loggamma(x + step) - sp.loggamma(x),
+    ),
+)
+LogScaledBessel = _opaque(
+    "LogScaledBessel",
+    Entry(
+        "log_scaled_bessel({}, {})",
+        lambda order, x: x.bessel_i(order, scaled=True).log(),
+        lambda order, x: sp.log(sp.besseli(order, x)) - x,
+    ),
+    None,
+    lambda order, x: BesselRatio(order, x) + order / x - 1,
+)
+BesselRatio = _opaque(
+    "BesselRatio",
+    Entry("bessel_ratio({}, {})", _bessel_ratio, lambda order, x: sp.besseli(order + 1, x) / sp.besseli(order, x)),
+    None,
+    lambda order, x: 1 - BesselRatio(order, x) ** 2 - (2 * order + 1) * BesselRatio(order, x) / x,
+    positive=True,
+)
+
+# What is left of a function after its leading terms, scaled to tend to a constant. Writing a function as its leading
+# terms plus such a tail is exact, and lets those terms cancel on paper.
+ExpTail = _opaque(
+    "ExpTail",
+    Entry(
+        "exp_tail({}, {})",
+        lambda x, n: (x.exp() - exp_polynomial(x, int(n.unique_fmpz()))) / x**n,
+        lambda x, n: (sp.exp(x) - exp_polynomial(x, int(n))) / x**n,
+    ),
+    positive=True,
+)
+Log1pTail = _opaque(
+    "Log1pTail",
+    Entry(
+        "log1p_tail({}, {})",
+        lambda x, n: (x.log1p() - log1p_polynomial(x, int(n.unique_fmpz()))) / x**n,
+        lambda x, n: (sp.log(1 + x) - log1p_polynomial(x, int(n))) / x**n,
+    ),
+)
+StirlingTail = _opaque(
+    "StirlingTail",
+    Entry(
+        "stirling_tail({}, {})",
+        _stirling_tail,
+        lambda n, x: ((sp.loggamma(x) if n == -1 else sp.polygamma(n, x)) - stirling_head(int(n), x)) * x ** (n + 2),
+    ),
+)
+BesselTail = _opaque(
+    "BesselTail",
+    Entry(
+        "bessel_tail({}, {})",
+        lambda order, x: (1 - (2 * order + 1) / (2 * x) - _bessel_ratio(order, x)) * x * x,
+        lambda order, x: (1 - (order + HALF) / x - BesselRatio(order, x)) * x**2,
+    ),
+)
+
+
+def spelled_out(expression: sp.Expr, keep: tuple[Any, ...] = ()) -> sp.Expr:
+    """The expression with every opaque node, except those in `keep`, replaced by its meaning."""
+    arguments = [spelled_out(argument, keep) for argument in expression.args]
+    meaning = TABLE[expression.func].meaning if expression.func in TABLE and expression.func not in keep else None
+    if meaning:
+        return spelled_out(meaning(*arguments), keep)
+    return expression.func(*arguments) if arguments else expression
+
+
+def with_complements(expression: sp.Expr) -> sp.Expr:
+    """1 - Phi(x) as Phi(-x): no precision is enough for the difference far out in the tail."""
+
+    def complement(total: sp.Expr) -> sp.Expr:
+        for node in sp.ordered(total.atoms(Phi)):
+            flipped = total.xreplace({node: 1 - Phi(-node.args[0])})
+            if len(sp.Add.make_args(flipped)) < len(sp.Add.make_args(total)):
+                total = flipped
+        return total
+
+    return expression.replace(lambda node: node.is_Add and node.has(Phi), complement)

@@ -1,0 +1,66 @@
+"""Bounds on the size of numbers and on the time that symbolic work may take."""
+
+import ctypes
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import sympy as sp
+
+from glmsym.core.errors import GlmsymError
+
+MAX_EXPONENT = 1000
+MAX_DIGITS = 3000
+
+
+def checked(operation: Any, *arguments: Any) -> Any:
+    """`operation(*arguments)`, unless SymPy would compute an enormous integer, which no timer can interrupt."""
+    if operation is sp.Pow:
+        base, exponent = arguments
+        power = max((abs(term.as_coeff_Mul()[0]) for term in sp.Add.make_args(exponent)), default=0)
+        bits = max((max(abs(n.p), n.q).bit_length() for n in base.atoms(sp.Rational)), default=0)
+        if power > MAX_EXPONENT or power * bits > MAX_DIGITS * 4:
+            raise GlmsymError(f"a power is too large (limits: exponent {MAX_EXPONENT}, result {MAX_DIGITS} digits)")
+    elif operation in (sp.factorial, sp.gamma, sp.loggamma, sp.binomial, sp.polygamma):
+        if any(argument.is_Rational and abs(argument) > MAX_EXPONENT for argument in arguments):
+            raise GlmsymError(f"{operation.__name__} of a number above {MAX_EXPONENT} is too large")
+    elif operation is sp.exp:
+        for term in sp.Add.make_args(arguments[0]):
+            power, rest = term.as_coeff_Mul()
+            if isinstance(rest, sp.log):
+                checked(sp.Pow, rest.args[0], power)
+    return operation(*arguments)
+
+
+def substitute(expression: sp.Expr, values: Mapping[Any, Any]) -> sp.Expr:
+    """`xreplace`, within the limits of `checked`."""
+    if expression in values:
+        return sp.sympify(values[expression], strict=True)
+    arguments = tuple(substitute(argument, values) for argument in expression.args)
+    return expression if arguments == expression.args else checked(expression.func, *arguments)
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that no handler inside SymPy swallows it."""
+
+
+@contextmanager
+def time_limit(seconds: float, work: str) -> Iterator[None]:
+    """Stop the block after `seconds` of processor time, so that a busy machine does not change the outcome."""
+    finished, worker, start = threading.Event(), threading.get_ident(), time.process_time()
+
+    def watch() -> None:
+        while not finished.wait(0.25):
+            if time.process_time() - start > seconds:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(_OutOfTime))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        try:
+            yield
+        finally:
+            finished.set()
+    except _OutOfTime:
+        raise GlmsymError(f"{work} ran past the limit of {seconds:g} s; try a simpler form of the density") from None

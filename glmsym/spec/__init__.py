@@ -1,0 +1,1 @@
+"""Specs: reading them safely, and the catalogue."""
