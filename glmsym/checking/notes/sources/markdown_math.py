@@ -1,0 +1,246 @@
+"""Finds the delimited formulas of Markdown and plain text, and hides their code and comments."""
+
+import html
+import re
+from urllib.parse import unquote
+
+from glmsym.checking.notes.finding import Code, Notice
+from glmsym.checking.notes.sources.delimiters import BEGIN, OPENER, Delimited, close
+from glmsym.checking.notes.sources.page import Page
+from glmsym.checking.notes.sources.traced import Traced
+
+_DEFINER = r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|def)\b"
+_START = re.compile(
+    r"(?P<front>\A---[ \t]*\n(?=[\w-]+ ?:)(?s:.*?)\n(?:---|\.\.\.)[ \t]*$)"
+    r"|^[ \t>]{0,40}(?:[-*+][ ]+|\d{1,3}\.[ ]+)?(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+(?=[^~\n]*$))[ \t]*(?P<info>.*)"
+    r"|(?P<comment><!--)"
+    r"|(?P<hash>(?:(?<!\S)[#%]|^)[ ]?(?=(?i:glmsym) ?: ?(?i:ignore|family|notation)).*)"
+    r"|(?P<tag><(?i:script|style|pre|code|math)\b[^<>]{0,300}>|\[(?:latex|math|tex)\]"
+    r"|\{%-? *(?:highlight|comment|math|katex|latex)\b[^{}%]{0,80}%\}|\{\{< *(?:math|katex)\b[^{}>]{0,80}>\}\})"
+    r"|(?P<image>!\[[^\[\]\n]{0,2000}\]\((?=http)|<img\b[^<>]{0,2000}?src=[\"'])"
+    r"(?:https?:)?//[\w./-]{1,80}(?:\.latex\?|\.image\?|/math\?math=|equation\?tex=|[?&;]chl=|tex\.cgi\?)"
+    r"|(?P<role>\$|\{math\}|:math:)?(?P<ticks>`++)"
+    rf"|(?P<definition>{_DEFINER})"
+    rf"|(?P<opener>\\\\[(\[]|\\{BEGIN}|{OPENER})"
+    r"|\\[\\$`]",
+    re.MULTILINE,
+)
+_MATH_FENCE = re.compile(r"\{?\.?(?:math|katex|mathjax|amsmath)\b", re.IGNORECASE)
+_PROSE_FENCE = re.compile(
+    r"\{(?:=latex|=tex|note|tip|hint|admonition|important|warning|margin|dropdown|prf:|exercise)|ad-"
+)
+_WRAPPED_IN_CODE = re.compile(r"`(?:\$\$?[^`$]+\$?\$|\\[(\[][^`]+\\[)\]])`")
+_BARE_MATH = re.compile(r"\$[^$\n]*\\[A-Za-z]|\$\$")
+_TEXT = re.compile(
+    r"\\(?:text\w*|mbox|hbox|intertext|mathrm|operatorname|label|tag|begin|end)\*?\s*\{[^{}]*\}|\\[A-Za-z]+"
+)
+_SENTENCE = re.compile(r"(?:\b[^\W\d_]{2,}+,?[ \n]+){3}[^\W\d_]{2}|[\u3040-\u9fff，。]{4}")
+_BLOCK_MARK = re.compile(r"^(?:#{1,6} |```)", re.MULTILINE)
+
+_QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*>[> \t]*")
+_COMMENT = re.compile(r"<!--(?s:(.*?))(?:-->|\Z)|(?<![\\\d])(?<!\d )%(?! ?<!\[CDATA)(.*)|% ?<!\[CDATA\[")
+_WRAPPER = re.compile(r"</?(?:span|div|p|br|font|center|em|strong)\b[^<>]{0,200}>|^latex |\{%-? ?(?:end)?raw ?-?%\}")
+_ENTITY = re.compile(r"&(?:#\d{1,6}|#x[0-9a-fA-F]{1,5}|lt|gt|amp|nbsp|emsp|ensp|quot|plus|space|minus|times|hash);")
+_PERCENT_CODE = re.compile(r"(?:%[0-9A-Fa-f]{2}){1,4}?(?!%[89ABab])|\+")
+_ROW_BREAK = re.compile(r"(?<!\\)\\{3,}(?![A-Za-z{}\\])|\\{4}")
+_ESCAPED = re.compile(r"\\\\(?=[A-Za-z{}|,;!])")
+_ESCAPED_BRACE = re.compile(r"(?<!\\)\\\\(?=[{}])")
+_ESCAPED_MARK = re.compile(r"(?<!\\)\\(?=[_*<>+=\[\]-])|(?<!\\)\\(?=\\[,;!|])")
+_ESCAPED_BAR = re.compile(r"\\\|")
+
+
+def claim_formulas(page: Page) -> None:
+    _Scanner(page).run()
+
+
+class _Scanner:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.text = page.text
+        self._absent: set[str] = set()
+        self._open_prose_fences: list[str] = []
+        # Some blog engines need every formula inside backticks. Elsewhere that is how one quotes markup.
+        outside, wrapped = _WRAPPED_IN_CODE.subn("", self.text)
+        self._code_is_math = wrapped >= 3 and not _BARE_MATH.search(outside)
+
+    def run(self) -> None:
+        position = 0
+        readers = {
+            "front": self._front_matter,
+            "fence": self._fence,
+            "comment": self._comment,
+            "hash": self._hash_comment,
+            "tag": self._tag,
+            "image": self._image,
+            "ticks": self._code_span,
+            "definition": self._definition,
+            "opener": self._delimited,
+        }
+        while match := _START.search(self.text, position):
+            reader = next((reader for name, reader in readers.items() if match[name]), None)
+            position = reader(match) if reader else match.end()
+
+    def _find(self, pattern: str, start: int) -> re.Match[str] | None:
+        """Remembers what the rest of the text lacks, so that it is searched only once."""
+        match = None if pattern in self._absent else re.compile(pattern, re.M | re.I).search(self.text, start)
+        if match is None:
+            self._absent.add(pattern)
+        return match
+
+    def _hide(self, start: int, end: int) -> int:
+        self.page.hide(start, end)
+        return end
+
+    def _claim(self, start: int, formula: Delimited, body: Traced | None = None) -> int:
+        def drop_comment(match: re.Match[str]) -> str:
+            self.page.draft.comment(match[1] or match[2] or "", self.page.source, traced.starts[match.start()])
+            return ""
+
+        traced = body or self.page.traced[formula.start : formula.stop]
+        if "\n" in traced.text and self.text[self.text.rfind("\n", 0, start) + 1 : start].lstrip().startswith(">"):
+            traced = traced.sub(_QUOTE_MARKS, "")
+        traced = _unescaped(traced.sub(_COMMENT, drop_comment))
+        self.page.claim(start, formula.end, self.page.draft.macros.expand(traced), display=formula.display)
+        return formula.end
+
+    def _front_matter(self, match: re.Match[str]) -> int:
+        self.page.draft.macros.expand(self.page.traced[: match.end()])
+        self.page.hide(0, match.end())
+        if title := re.search(r"^title: *[\"']?([^\n\"'$]+)", match[0], re.MULTILINE):
+            self.page.titled(*title.span(1))
+        return match.end()
+
+    def _fence(self, match: re.Match[str]) -> int:
+        fence, start = match["fence"], match.start("fence")
+        if not match["info"].strip() and self._open_prose_fences[-1:] == [fence]:
+            self._open_prose_fences.pop()
+            return self._hide(start, match.end())
+        if _PROSE_FENCE.match(match["info"]):
+            self._open_prose_fences.append(fence)
+            return self._hide(start, match.end())
+        closer = self._find(rf"{fence}{fence[0]}*+[ \t]*$", match.end())
+        if closer is None:
+            self._notice(start, "this code block is never closed, so the rest of the text was not read")
+            return self._hide(start, len(self.text))
+        if _MATH_FENCE.match(match["info"]):
+            options = re.compile(r"(?:\s*:\w+:.*)*").match(self.text, match.end(), closer.start())
+            body = options.end() if options else match.end()
+            return self._claim(start, Delimited(body, closer.start(), closer.end(), display=True))
+        return self._hide(start, closer.end())
+
+    def _comment(self, match: re.Match[str]) -> int:
+        closer = self._find("-->", match.end())
+        if closer is None:
+            return match.end()
+        self.page.draft.comment(self.text[match.end() : closer.start()].strip("-"), self.page.source, match.start())
+        return self._hide(match.start(), closer.end())
+
+    def _hash_comment(self, match: re.Match[str]) -> int:
+        self.page.draft.comment(match[0].lstrip("#%"), self.page.source, match.start())
+        return self._hide(*match.span())
+
+    def _tag(self, match: re.Match[str]) -> int:
+        tag = match[0].lower()
+        name = re.findall("[a-z]+", tag)[0]
+        closer = self._find(rf"</{name}>|\[/{name}\]|\{{%-? *end{name} *-?%\}}|\{{\{{< */{name} *>\}}\}}", match.end())
+        if closer is None:
+            return match.end()
+        inside = self.text[match.end() : closer.start()]
+        if not ("math/tex" in tag or name in ("math", "katex", "latex", "tex")) or "<mi" in inside:
+            return self._hide(match.start(), closer.end())
+        if inside.lstrip().startswith(("$", r"\(", r"\[")):
+            self.page.hide(*closer.span())
+            return self._hide(*match.span())
+        display = "display" in tag or self._stands_alone(match.start(), closer.end())
+        return self._claim(match.start(), Delimited(match.end(), closer.start(), closer.end(), display))
+
+    def _image(self, match: re.Match[str]) -> int:
+        """A formula in the address of a service that draws it."""
+        rest = r"([^\"\n]*)\"[^<>]*>" if match[0][0] == "<" else r"((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*+\))*+)\)"
+        address = re.compile(rest).match(self.text, match.end(), match.end() + 5000)
+        if address is None:
+            return match.end()
+        plus = " " if "tex=" in match[0] or "%2B" in address[1].upper() else "+"
+        body = self.page.traced[slice(*address.span(1))].sub(_PERCENT_CODE, lambda m: unquote(m[0].replace("+", plus)))
+        body = body.sub(re.compile(r'\\(?:inline|dpi\{\d+\}|bg[_{]\w+\}?|fn_\w+)|&mode=\w+| "[^"]*"$'), "")
+        display = self._stands_alone(match.start(), address.end())
+        return self._claim(match.start(), Delimited(*address.span(1), address.end(), display), body)
+
+    def _code_span(self, match: re.Match[str]) -> int:
+        ticks = match["ticks"]
+        closer = re.compile(rf"(?<!`){ticks}(?!`)|\n[ \t]*\n").search(self.text, match.end(), match.end() + 5000)
+        if closer is None or closer[0] != ticks:
+            return match.end()
+        start, end = match.start(), closer.end()
+        if match["role"] and (match["role"] != "$" or self.text.startswith("$", end)):
+            return self._claim(start, Delimited(match.end(), closer.start(), end + (match["role"] == "$"), False))
+        if self._code_is_math and _WRAPPED_IN_CODE.fullmatch(self.text, start, end):
+            self.page.hide(*closer.span())
+            self.page.hide(*match.span())
+            opener = _START.match(self.text, match.end())
+            return max(self._delimited(opener), end) if opener and opener["opener"] else end
+        return self._hide(start, end)
+
+    def _definition(self, match: re.Match[str]) -> int:
+        """Pandoc and MathJax read definitions that stand outside any formula."""
+        end = depth = 0
+        for mark in re.compile(r"\\.|[{}\n$]|\Z").finditer(self.text, match.end(), match.end() + 2000):
+            depth += (mark[0] == "{") - (mark[0] == "}")
+            end = mark.start()
+            if mark[0] in ("\n", "$") and depth <= 0:
+                break
+        self.page.draft.macros.expand(self.page.traced[match.start() : end])
+        return self._hide(match.start(), end)
+
+    def _delimited(self, match: re.Match[str]) -> int:
+        opener, start = match[0], match.start()
+        formula = close(self.text, opener, start)
+        if formula is None or not self._is_mathematics(opener, start, formula):
+            if opener == "$$" or "begin" in opener:
+                self._notice(start, f"{opener} is never closed")
+            return match.end()
+        if opener == "$$" and "\n" not in self.text[start : formula.end]:
+            formula = formula._replace(display=self._stands_alone(start, formula.end))
+        return self._claim(start, formula)
+
+    def _is_mathematics(self, opener: str, start: int, formula: Delimited) -> bool:
+        """Tells a formula from what lies between two prices, or between a stray delimiter and the next formula."""
+        body = self.text[formula.start : formula.stop]
+        before, after = self.text[max(start - 1, 0) : start], self.text[formula.end : formula.end + 1]
+        if _BLOCK_MARK.search(body, 1):
+            return False
+        if "begin" in opener or (re.search(r"\\[A-Za-z]|[_^]\{", body) and not (opener == "$" and after.isdigit())):
+            return not (
+                opener == "$$" and re.match(r"[ \t]*\n[ \t]*\n", body) and _SENTENCE.search(_TEXT.sub("#", body))
+            )
+        if opener == "$" and re.fullmatch(r"[A-Za-z0-9)\]][A-Za-z]", before + after):
+            return False  # R's data$column
+        if opener == "$" and after.isdigit() and (re.match(r" ?\d", body) or body[-1].isspace()):
+            return False
+        if opener == "$" and re.match(r"\d", body) and body[-1] in " \n(" and re.search(r"[A-Za-z]{2}|[.,;] ", body):
+            return False
+        return not _SENTENCE.search(_TEXT.sub("#", body)) or ("=" in body and not body[-1].isspace())
+
+    def _stands_alone(self, start: int, end: int) -> bool:
+        before = self.text[max(start - 200, 0) : start].rpartition("\n")[2]
+        after = self.text[end : end + 200].partition("\n")[0]
+        return not re.search(r"[^\W\d]|\|", re.sub(r"<[^<>]*>|\{#[^{}]*\}", "", before + after))
+
+    def _notice(self, offset: int, message: str) -> None:
+        self.page.draft.notices.append(Notice(Code.NOT_READ, self.page.place(offset), message))
+
+
+def _unescaped(traced: Traced) -> Traced:
+    """The TeX that reaches the browser, after Markdown has taken its share of backslashes."""
+    traced = traced.sub(_WRAPPER, " ").sub(_ENTITY, lambda m: " " if "sp" in m[0] else html.unescape(m[0]))
+    all_doubled = re.search(r"\\\\[A-Za-z]{2}", traced.text) and not re.search(
+        r"(?<!\\)(?:\\\\)*\\[A-Za-z]", traced.text
+    )
+    traced = traced.sub(_ROW_BREAK, "\\\\ ")
+    if all_doubled:
+        traced = traced.sub(_ESCAPED, "\\")
+    elif "\\\\}" in traced.text or "left\\\\{" in traced.text:
+        traced = traced.sub(_ESCAPED_BRACE, "\\")
+    if re.search(r"[pPfE]\}?[(\[][^()|]{1,40}\\\|(?:[^()|]|\([^()|]*\)){1,60}[)\]]", traced.text):
+        traced = traced.sub(_ESCAPED_BAR, "|")  # "given", escaped so as not to start a table
+    return traced.sub(_ESCAPED_MARK, "")
