@@ -1,15 +1,32 @@
-"""What a fit can raise or warn of. Each holds the indexes of the columns or rows concerned."""
+"""What a fit can raise or warn of."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
-class FitError(ValueError):
-    """No ordinary estimate can be returned. `columns` and `rows` index X, from 0."""
+class FitProblem(Exception):
+    """`reason` says what is wrong, in words free of indexes; `columns` and `rows` say where in X, counting from 0."""
 
-    def __init__(self, message: str, columns: Iterable[int] = (), rows: Iterable[int] = ()) -> None:
-        super().__init__(message)
+    coef: Any = None  # where the iteration stopped, if it had begun
+    trace: Any = None
+
+    def __init__(self, reason: str, columns: Iterable[int] = (), rows: Iterable[int] = ()) -> None:
+        super().__init__(reason)
+        self.reason = reason
         self.columns = [int(column) for column in columns]
         self.rows = [int(row) for row in rows]
+
+    def __str__(self) -> str:
+        places = [
+            f"{noun}{'s' * (len(indexes) > 1)} {', '.join(map(str, indexes[:20]))}{', ...' * (len(indexes) > 20)}"
+            for noun, indexes in (("row", self.rows), ("column", self.columns))
+            if indexes
+        ]
+        return f"{', '.join(places)}: {self.reason}" if places else self.reason
+
+
+class FitError(FitProblem, ValueError):
+    """No ordinary estimate can be returned."""
 
 
 class InvalidData(FitError):
@@ -25,8 +42,8 @@ class BoundaryOptimum(FitError):
 
 
 class NotConverged(FitError):
-    """The iteration stopped short of the optimum."""
+    """The iteration could not start, or stopped short of the optimum."""
 
 
-class AliasedColumns(UserWarning):
-    """Some columns are combinations of earlier ones, and have no estimate."""
+class AliasedColumns(FitProblem, UserWarning):
+    """`columns` are combinations of earlier columns, and have no estimate."""

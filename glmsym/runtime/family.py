@@ -63,3 +63,4 @@ class Family:
     concave: bool = False  # the log-likelihood is concave in eta for every y
     observed_is_expected: bool = False  # the Hessian is free of y
     closed_information: bool = True  # otherwise `information` integrates numerically, and is too slow to fit with
+    kinked: bool = False  # the gradient jumps at best_eta(y), as with a term |y - eta|

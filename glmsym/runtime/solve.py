@@ -1,15 +1,26 @@
-"""Maximum likelihood by Newton's method."""
+"""The way in: arguments to an objective, and its optimum to a Fit."""
 
+import warnings
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from glmsym.runtime.errors import NotConverged
+from glmsym.runtime.basis import Basis, plain_basis
+from glmsym.runtime.errors import AliasedColumns, FitError, InvalidData
 from glmsym.runtime.family import Array, Family
-from glmsym.runtime.result import Fit
+from glmsym.runtime.inference import infer
+from glmsym.runtime.inputs import Census, in_predictor_order, read_numbers, read_rows, take_census
+from glmsym.runtime.newton import Progress
+from glmsym.runtime.objective import Objective, family_terms, has_several_predictors
+from glmsym.runtime.optimise import maximise, maximise_by_gradients
+from glmsym.runtime.result import Fit, Trace
+from glmsym.runtime.rows import Rows
+
+METHODS = {"newton": (maximise, 500), "gradient_ascent": (maximise_by_gradients, 10_000)}
 
 
-@np.errstate(all="ignore")
 def solve(
     family: Family,
     X: Any,
@@ -25,54 +36,110 @@ def solve(
     max_iterations: int | None = None,
     **known: Any,
 ) -> Fit:
-    """Fit `family` to y, with the linear predictor X @ coef + offset."""
-    X, y = np.asarray(X, float), np.asarray(y, float)
-    (n, p), d = X.shape, len(family.predictors)
-    if family.per_class:
-        d = (y.shape[1] if y.ndim == 2 else int(y.max()) + 1) - (family.per_class == "reference")
-    several = d > 1 or family.per_class is not None
-    w = np.ones(n) if weights is None else np.asarray(weights, float)
-    shift = np.zeros((n, d)) + (0.0 if offset is None else np.asarray(offset, float).reshape(n, -1))
-    unit = known | ({family.dispersion: 1.0} if family.dispersion else {})
-    free = {name: value for name, value in known.items() if name != family.dispersion}
+    """Maximise the log-likelihood of y, with eta = X @ coef + offset, less sum(ridge * coef**2) / 2.
 
-    def predictor(coef: Array) -> Array:
-        eta: Array = X @ coef + shift
-        return eta if several else eta[:, 0]
+    `ridge` is one number for all columns, an intercept included, or one for each. Raises a FitError, which says
+    why, rather than return a point that is not a finite optimum inside the domain.
+    """
+    rows = read_rows(family, X, y, weights, offset, known)
+    options = {"inference": inference, "method": method, "trace": trace, "max_iterations": max_iterations}
+    return solve_rows(family, rows, start=start, ridge=ridge, named=isinstance(X, Mapping), **options)
 
-    def curvature(rows: Array) -> Array:
-        matrix: Array = np.einsum("ni,nab,nj->iajb", X, w[:, None, None] * rows.reshape(n, d, d), X, optimize=True)
-        return matrix.reshape(p * d, p * d) + ridge * np.eye(p * d)
 
-    def evaluate(coef: Array) -> tuple[float, Array, Array]:
-        gradient, value, hessian = family.terms(y, predictor(coef), **free)
-        slope = X.T @ (w[:, None] * gradient.reshape(n, d)) - ridge * coef
-        return w @ value - ridge / 2 * np.sum(coef**2), slope.ravel(), curvature(-hessian * np.ones(1))
-
-    coef = np.linalg.lstsq(X, np.array(family.typical_eta) - shift)[0] if start is None else np.reshape(start, (p, d))
-    value, slope, matrix = evaluate(coef)
-    for iterations in range(1, (max_iterations or 200) + 1):  # noqa: B007
-        sizes, axes = np.linalg.eigh(matrix)
-        step = axes @ (axes.T @ slope / np.abs(sizes))
-        done, length = slope @ step < 1e-14, 1.0
-        while not (trial := evaluate(coef + length * step.reshape(p, d)))[0] >= value - 1e-12 * abs(value):
-            length /= 2
-            if length == 0:
-                raise NotConverged("No step improves the likelihood.")
-        coef, (value, slope, matrix) = coef + length * step.reshape(p, d), trial
-        if done:
-            break
-    else:
-        raise NotConverged("The iteration has not converged.")
-    fit = Fit(family, coef if several else coef[:, 0], [], iterations, unit)
+@np.errstate(all="ignore")
+def solve_rows(
+    family: Family,
+    rows: Rows,
+    *,
+    start: Any = None,
+    ridge: Any = 0.0,
+    inference: bool = True,
+    method: str = "newton",
+    trace: bool = False,
+    max_iterations: int | None = None,
+    named: bool = False,
+) -> Fit:
+    """`solve` for rows that may be anywhere. `named` asks for coefficients in a dict even if there is one design."""
+    if method not in METHODS:
+        raise InvalidData(f"method must be {' or '.join(map(repr, METHODS))}, not {method!r}")
+    census, (climber, limit) = take_census(family, rows), METHODS[method]
+    objective = define_objective(family, rows, census, ridge)
+    given = None if start is None else read_start(family, objective.basis, start)
+    progress = Progress(limit if max_iterations is None else max_iterations, [] if trace else None)
+    shaped = partial(shape_like_coef, family, objective.basis, named or len(rows.widths) > 1)
+    try:
+        optimum = climber(objective, rows, census, given, progress)
+    except FitError as error:
+        if progress.last is not None:
+            error.coef = shaped(progress.last[0].basis.original(progress.last[1]))
+        error.trace = read_trace(progress, shaped)
+        raise
+    basis = optimum.objective.basis
+    aliased = np.flatnonzero(~basis.free.any(axis=0)).tolist()
+    if aliased:
+        reason = "aliased with earlier columns, so left out of the fit with a coefficient of NaN"
+        warnings.warn(AliasedColumns(reason, aliased), stacklevel=5)
+    blank = np.where(basis.free, 0.0, np.nan)
+    coef = shaped(basis.original(optimum.coef) + blank)
+    fit = Fit(family, coef, aliased, progress.steps, dict(census.constants), read_trace(progress, shaped))
     if inference:
-        eta, fit.dispersion = predictor(coef), known.get(family.dispersion or "", 1.0)
-        if family.dispersion and family.dispersion not in known:
-            fit.dispersion = w @ ((y - family.mean(eta, **unit)) ** 2 / family.variance(eta, **unit)) / (n - p * d)
-        if family.closed_information:
-            matrix = curvature(family.information(eta, **unit))
-        fit.covariance = fit.dispersion * np.linalg.inv(matrix)
-        fit.se = np.sqrt(np.diag(fit.covariance)).reshape(fit.coef.shape)
-        fit.deviance = w @ family.deviance(y, eta, **unit)
-        fit.log_likelihood = w @ family.log_likelihood(y, eta, **unit)
+        given_dispersion = census.constants.get(family.dispersion or "", 1.0)
+        root, fit.dispersion, fit.deviance, fit._likelihood = infer(optimum, rows, census, given_dispersion)
+        fit.se = shaped(np.hypot.reduce(root, axis=0, initial=0.0) + blank)
+        factor = shaped(root + blank)
+        factor = np.hstack(list(factor.values())) if isinstance(factor, dict) else factor.reshape(len(root), -1)
+        fit.covariance = factor.T @ factor
+    if family.dispersion is not None and fit.known.get(family.dispersion) is None:
+        fit.known[family.dispersion] = fit.dispersion or 1.0
     return fit
+
+
+def define_objective(family: Family, rows: Rows, census: Census, ridge: Any) -> Objective:
+    bounds = None
+    if any(np.isfinite(end) for ends in family.eta_bounds for end in ends):
+        bounds = np.resize(np.array(family.eta_bounds, float), (census.predictors, 2)).T
+    unit = None
+    if family.dispersion is None or family.dispersion in census.known:
+        unit = min(1.0, census.weight / census.count / census.known.get(family.dispersion or "", 1.0))
+    basis = plain_basis(rows.widths, census.predictors)
+    return Objective(family, basis, partial(family_terms, family), bounds, read_ridge(family, rows, ridge), unit)
+
+
+def read_ridge(family: Family, rows: Rows, ridge: Any) -> Array | None:
+    """A penalty for each column, or None if all are 0."""
+    if isinstance(ridge, float | int) and ridge == 0:
+        return None
+    named = isinstance(ridge, Mapping)
+    parts = in_predictor_order(family, "ridge", ridge) if named else [ridge]
+    parts, widths = [read_numbers("ridge", part) for part in parts], rows.widths if named else (sum(rows.widths),)
+    if len(parts) != len(widths) or any(a.shape not in ((), (b,)) for a, b in zip(parts, widths, strict=True)):
+        raise InvalidData("ridge must be one number, or one for each column of X")
+    penalties = np.concatenate([np.full(width, part, float) for part, width in zip(parts, widths, strict=True)])
+    if not (np.isfinite(penalties) & (penalties >= 0)).all():
+        raise InvalidData("ridge must be finite and not negative")
+    return penalties if penalties.any() else None
+
+
+def read_start(family: Family, basis: Basis, start: Any) -> Array:
+    """As a (predictors, columns) table. NaN counts as 0, so that any fit's `coef` can be a start."""
+    named = isinstance(start, Mapping)
+    given = [read_numbers("start", part) for part in (in_predictor_order(family, "start", start) if named else [start])]
+    wanted = shape_like_coef(family, basis, named, np.zeros(basis.free.shape))
+    shapes = [part.shape for part in (wanted.values() if named else [wanted])]
+    if [part.shape for part in given] != shapes:
+        raise InvalidData(f"start must have the shape of coef, {str(shapes)[1:-1]}")
+    return np.nan_to_num(basis.table(np.concatenate([part.T.ravel() for part in given])))
+
+
+def shape_like_coef(family: Family, basis: Basis, named: bool, table: Array) -> Any:
+    """(..., predictors, columns) in the form that the caller's X asks for."""
+    if named:
+        return {name: table[..., a, basis.spans[a]] for a, name in enumerate(family.predictors)}
+    return np.ascontiguousarray(table.swapaxes(-1, -2)) if has_several_predictors(family) else table[..., 0, :]
+
+
+def read_trace(progress: Progress, shaped: Any) -> Trace | None:
+    if not progress.path:
+        return None
+    tables, values = zip(*progress.path, strict=True)
+    return Trace(shaped(np.array(tables)), np.array(values))

@@ -1,0 +1,98 @@
+"""Boundaries and kinks, which stop Newton's method: it follows smooth objectives that tend to the true one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from glmsym.runtime.errors import BoundaryOptimum
+from glmsym.runtime.family import Array
+from glmsym.runtime.newton import Optimum, Progress, begin, newton
+from glmsym.runtime.objective import CURVATURE, Objective, linear_predictor
+from glmsym.runtime.rows import Block, Rows, Sums
+
+
+def barrier_terms(objective: Objective, strength: float, span: Array, block: Block, eta: Array) -> Iterator[Array]:
+    """The terms with log(gap / (gap + span)) added for the gap to each finite bound; it fades beyond `span`."""
+    assert objective.bounds is not None
+    terms = objective.terms(block, eta)
+    gaps = np.stack([eta - objective.bounds[0], objective.bounds[1] - eta])
+    near, far = 1 / gaps, 1 / (gaps + span)
+    yield next(terms) + strength * np.subtract(*(near - far))
+    yield next(terms) - strength * np.log1p(span * near).sum(axis=0).reshape(len(eta), -1).sum(axis=1)
+    bend = strength * (near**2 - far**2).sum(axis=0)
+    yield next(terms) - (bend if eta.ndim == 1 else bend[:, :, None] * np.eye(eta.shape[1]))
+
+
+def boundary_gaps(optimum: Optimum, block: Block) -> Array:
+    objective = optimum.objective
+    assert objective.bounds is not None
+    eta = linear_predictor(
+        objective.family, objective.basis.design(block.X), objective.basis.table(optimum.coef), block.offset
+    )
+    return np.minimum(eta - objective.bounds[0], objective.bounds[1] - eta)
+
+
+def closing_rows(before: Optimum, after: Optimum, block: Block) -> Sums:
+    closing = boundary_gaps(after, block) < boundary_gaps(before, block) / 5
+    return (np.asarray(block.numbers)[closing.reshape(len(block.y), -1).any(axis=1)].tolist(),)
+
+
+def follow_barrier(objective: Objective, rows: Rows, coef: Array, centre: Array, progress: Progress) -> Optimum:
+    """Keep off the boundary with a barrier that fades. The rows that follow it down belong on the boundary."""
+    assert objective.bounds is not None
+    gap = np.minimum(centre - objective.bounds[0], objective.bounds[1] - centre)
+    span, unit = (
+        np.where(np.isfinite(gap), gap, 1.0),
+        1.0 if objective.unit else begin(objective, rows, coef, CURVATURE).unit,
+    )
+    stages: list[Optimum] = []
+    for strength in 10.0 ** np.arange(-1, -12, -2):
+        stage = objective._replace(terms=partial(barrier_terms, objective, strength * unit, span))
+        stages.append(newton(stage, rows, coef, progress, 0.1))
+        objective, coef = objective._replace(basis=stages[-1].objective.basis), stages[-1].coef
+    (closing,) = rows.total(partial(closing_rows, *stages[-2:]))
+    if closing:
+        raise BoundaryOptimum(
+            "the likelihood is greatest on the boundary of the domain, where the usual standard errors do not hold. "
+            "Use a link under which every predictor is possible",
+            rows=closing,
+        )
+    return newton(objective, rows, coef, progress)
+
+
+def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Array, Array]:
+    """How far each row is past its kink, which is where it fits best, and half the fall in its gradient there."""
+    assert objective.family.best_eta is not None
+    kink = objective.family.best_eta(block.y, **block.known)
+    nudge = 1e-12 * (np.abs(kink) + np.abs(eta)) + 1e-150
+    jump = (next(objective.terms(block, kink - nudge)) - next(objective.terms(block, kink + nudge))) / 2
+    return np.nan_to_num(eta - kink, nan=1e150, posinf=1e150, neginf=-1e150), np.nan_to_num(jump)
+
+
+def rounded_terms(objective: Objective, width: float, block: Block, eta: Array) -> Iterator[Array]:
+    """The terms with each kink |r| replaced by sqrt(r^2 + width^2)."""
+    r, jump = kink_distances(objective, block, eta)
+    eta = np.where(np.abs(r) > 1e-13 * np.abs(eta), eta, eta + 1e-12 * np.abs(eta) + 1e-150)  # clear of the kink itself
+    side = np.where(np.abs(r) > 1e-13 * np.abs(eta), np.sign(r), 1.0)
+    terms, rounded = objective.terms(block, eta), np.hypot(r, width)
+    yield next(terms) + jump * (side - r / rounded)
+    yield next(terms) - jump * width**2 / (np.abs(r) + rounded)
+    yield np.nan_to_num(next(terms)) - jump * (width / rounded) ** 2 / rounded
+
+
+def follow_kinks(objective: Objective, rows: Rows, coef: Array, progress: Progress) -> Optimum:
+    """Round the kinks off, less and less."""
+    table = objective.basis.table(coef)
+
+    def spread(block: Block) -> Sums:
+        eta = linear_predictor(objective.family, block.X, table, block.offset)
+        r = np.abs(kink_distances(objective, block, eta)[0])
+        return [np.median(r)], [np.median(np.abs(eta))]
+
+    typical, size = (np.median(part) for part in objective.total(rows, spread))
+    for width in np.geomspace(max(typical, 1e-6 * size) or 1.0, max(1e-9 * typical, 1e-12 * size) or 1e-12, 12):
+        stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=objective.unit or width)
+        optimum = newton(stage, rows, coef, progress, exists=True)
+        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
+    return optimum._replace(objective=objective)

@@ -1,0 +1,163 @@
+"""Three ways up the objective: Newton's method, BFGS and gradient ascent."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from glmsym.runtime.errors import NotConverged
+from glmsym.runtime.family import Array
+from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, Inverse, invert
+from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
+from glmsym.runtime.rows import Rows
+from glmsym.runtime.steps import line_search, measure_step, refuse_runaway
+
+TOLERANCE = 1e-5  # the length of the last step, in standard errors; the error that it leaves is far smaller
+
+
+class Optimum(NamedTuple):
+    objective: Objective
+    coef: Array
+    value: float
+    inverse: Inverse  # of the curvature near the optimum
+    final_curvature: bool = False  # or at it, and from all rows
+
+
+@dataclass
+class Progress:
+    """Counts the steps and, if `path` is a list, records them."""
+
+    limit: int
+    path: list[tuple[Array, float]] | None = None
+    steps: int = 0
+    last: tuple[Objective, Array] | None = None
+
+    def restart(self) -> None:
+        self.steps, self.last, self.path = 0, None, None if self.path is None else []
+
+    def visit(self, objective: Objective, rows: Rows, coef: Array, *, step: bool = True) -> None:
+        if step and self.steps >= self.limit:
+            raise NotConverged(f"the fit has not converged after {self.limit} iterations; raise max_iterations")
+        self.steps += step
+        self.last = objective, coef
+        if self.path is not None and (step or not self.path):
+            self.path.append((objective.basis.original(coef), objective.plain_value(rows, coef)))
+
+
+def begin(objective: Objective, rows: Rows, coef: Array, order: int) -> Point:
+    point = objective.evaluate(rows, coef, order)
+    if point is None:
+        raise NotConverged("the likelihood or its derivatives overflow; rescale y, the offset or the weights")
+    return point
+
+
+def rounding_gain(point: Point, diagonal: Array) -> float:
+    """The gain that is promised at the optimum itself, since the coefficients are rounded."""
+    return float(diagonal @ (4 * EPSILON * point.coef) ** 2)
+
+
+def newton(
+    objective: Objective,
+    rows: Rows,
+    coef: Array,
+    progress: Progress,
+    tolerance: float = TOLERANCE,
+    *,
+    exists: bool = False,
+    edge_steps: float = np.inf,
+) -> Optimum:
+    """Newton's method. It gives up after `edge_steps` steps that the domain's boundary has cut short.
+
+    Where no estimate exists the gain of a step also vanishes, but its length does not. So, unless the optimum is
+    known to `exists`, a small gain counts as convergence only if no row's predictor is still moving.
+    """
+    point, previous = begin(objective, rows, coef, CURVATURE), np.inf
+    progress.visit(objective, rows, coef, step=False)
+    while True:
+        inverse = invert(point.curvature)
+        if ILL_CONDITIONED < inverse.inflation < np.inf and len(objective.basis.free) == 1:
+            objective, point = recondition(objective, rows, point, inverse)
+            inverse = invert(point.curvature)
+        step = inverse.times(point.gradient)
+        gain = point.gradient @ step
+        stalled = previous <= gain <= 1e-15 * abs(point.value)
+        small = stalled or gain <= tolerance**2 * point.unit + rounding_gain(point, np.abs(point.curvature.diagonal()))
+        if small and inverse.upturn is not None:  # a saddle
+            step, small = step + inverse.upturn * np.sqrt(point.unit), False
+        reach = measure_step(objective, None if exists else rows, point.coef, step)
+        if small and inverse.inflation < np.inf and reach.change <= min(tolerance, 3e-3):
+            progress.visit(objective, rows, point.coef + step, step=reach.change > 1e-13 or gain > 1e-20 * point.unit)
+            return Optimum(objective, point.coef + step, point.value + gain / 2, inverse)
+        if reach.change > 1e-3 and gain <= 1e-13 * max(reach.rows, 1000) * point.unit:
+            refuse_runaway(objective, rows, point.coef, step, gain)
+        edge_steps -= reach.edge < 1
+        following = line_search(objective, rows, point, step * min(1.0, reach.trust, reach.edge), CURVATURE)
+        if following is None or edge_steps < 0 or np.array_equal(following.coef, point.coef):
+            refuse_runaway(objective, rows, point.coef, step, 0.0)
+            raise NotConverged("the fit has not converged: the likelihood is too flat or too rough to show its top")
+        point, previous = following, gain
+        progress.visit(objective, rows, point.coef)
+
+
+def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point]:
+    """Move to the basis in which the curvature is the identity, as a QR factorisation of the weighted design would."""
+    rotated = objective._replace(basis=objective.basis.rotated(inverse.root))
+    moved = rotated.evaluate(rows, np.linalg.solve(inverse.root, point.coef), CURVATURE)
+    return (objective, point) if moved is None else (rotated, moved)
+
+
+def quasi_newton(
+    objective: Objective, rows: Rows, coef: Array, inverse: Inverse, progress: Progress, tolerance: float, *, near: bool
+) -> Optimum:
+    """BFGS from a guess at the optimum and its curvature. It cannot tell whether an estimate exists.
+
+    `near` the optimum, gradients alone are enough to judge a step.
+    """
+    order = GRADIENT if near else VALUE
+    point: Point | None = begin(objective, rows, coef, order)
+    history: list[tuple[Array, Array, float]] = []
+    diagonal = 1 / np.vecdot(inverse.root, inverse.root)
+    while point is not None and len(history) < 50:
+        step = bfgs_step(inverse, history, point.gradient)
+        if point.gradient @ step <= tolerance**2 * point.unit + rounding_gain(point, diagonal):
+            progress.visit(objective, rows, point.coef + step)
+            return Optimum(objective, point.coef + step, point.value, inverse)
+        if not near and len(history) < 3:
+            step *= min(1.0, measure_step(objective, rows, point.coef, step).trust)
+        previous, point = point, line_search(objective, rows, point, step, order)
+        if point is not None:
+            progress.visit(objective, rows, point.coef)
+            move, fall = point.coef - previous.coef, previous.gradient - point.gradient
+            if not (bend := move @ fall) > 0:
+                break
+            history.append((move, fall, bend))
+    raise NotConverged("the fit has not converged")
+
+
+def bfgs_step(inverse: Inverse, history: list[tuple[Array, Array, float]], gradient: Array) -> Array:
+    """The two-loop recursion, over each past move, the fall in the gradient along it, and their product."""
+    shares = []
+    for move, fall, bend in reversed(history):
+        shares.append(move @ gradient / bend)
+        gradient = gradient - shares[-1] * fall
+    step = inverse.times(gradient)
+    for (move, fall, bend), share in zip(history, reversed(shares), strict=True):
+        step += (share - fall @ step / bend) * move
+    return step
+
+
+def gradient_ascent(objective: Objective, rows: Rows, coef: Array, metric: Inverse, progress: Progress) -> Array:
+    """Steps along the gradient, taken in the orthonormal columns that `metric` gives, until it has vanished."""
+    point, length = begin(objective, rows, coef, VALUE), 1.0
+    progress.visit(objective, rows, coef, step=False)
+    first = point.gradient @ metric.times(point.gradient)
+    while point.gradient @ (direction := metric.times(point.gradient)) > 1e-14 * first:
+        reach = measure_step(objective, rows, point.coef, length * direction)
+        following = line_search(objective, rows, point, length * min(1.0, reach.trust, reach.edge) * direction, VALUE)
+        if following is None or np.array_equal(following.coef, point.coef):
+            break
+        move, fall = following.coef - point.coef, point.gradient - following.gradient
+        length = move @ fall / (fall @ metric.times(fall)) if move @ fall > 0 else 2 * length  # Barzilai and Borwein
+        point = following
+        progress.visit(objective, rows, point.coef)
+    return point.coef
