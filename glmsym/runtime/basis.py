@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import Block, Rows, Sums, dense
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED
-from glmsym.runtime.rows import Block, Rows, Sums, dense
 
 
 class Basis(NamedTuple):
@@ -77,7 +77,11 @@ class Triangle(NamedTuple):
     R: Array
 
     def __add__(self, other: Any) -> "Triangle":
-        return Triangle(np.linalg.qr(np.vstack([self.R, other.R]), mode="r"))
+        return triangle_of(np.vstack([self.R, other.R]))
+
+
+def triangle_of(X: Array) -> Triangle:
+    return Triangle(np.asarray(np.linalg.qr(X, mode="r")))
 
 
 def column_ranges(block: Block) -> Sums:
@@ -124,7 +128,7 @@ def careful_basis(plain: Basis, rows: Rows, ridge: Array | None, weight: float) 
 
     def factorise(block: Block) -> Sums:
         X = dense(block.X) - shift
-        return (Triangle(np.linalg.qr(X if block.weights is None else X * np.sqrt(block.weights)[:, None], "r")),)
+        return (triangle_of(X if block.weights is None else X * np.sqrt(block.weights)[:, None]),)
 
     penalty = 0 * back if ridge is None else np.sqrt(ridge)[:, None] * back
     R = (rows.total(factorise, gram=True)[0] + Triangle(penalty)).R

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from glmsym.runtime.blocks import Block, Rows, Sums
 from glmsym.runtime.errors import BoundaryOptimum
 from glmsym.runtime.family import Array
 from glmsym.runtime.newton import Optimum, Progress, begin, newton
 from glmsym.runtime.objective import CURVATURE, Objective, linear_predictor
-from glmsym.runtime.rows import Block, Rows, Sums
 
 
 def barrier_terms(objective: Objective, strength: float, span: Array, block: Block, eta: Array) -> Iterator[Array]:
@@ -24,7 +25,7 @@ def barrier_terms(objective: Objective, strength: float, span: Array, block: Blo
     yield next(terms) - (bend if eta.ndim == 1 else bend[:, :, None] * np.eye(eta.shape[1]))
 
 
-def boundary_gaps(optimum: Optimum, block: Block) -> Array:
+def boundary_gaps(optimum: Optimum, block: Block) -> Any:
     objective = optimum.objective
     assert objective.bounds is not None
     eta = linear_predictor(
@@ -51,7 +52,7 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, centre: Array,
         stage = objective._replace(terms=partial(barrier_terms, objective, strength * unit, span))
         stages.append(newton(stage, rows, coef, progress, 0.1))
         objective, coef = objective._replace(basis=stages[-1].objective.basis), stages[-1].coef
-    (closing,) = rows.total(partial(closing_rows, *stages[-2:]))
+    (closing,) = rows.total(partial(closing_rows, stages[-2], stages[-1]))
     if closing:
         raise BoundaryOptimum(
             "the likelihood is greatest on the boundary of the domain, where the usual standard errors do not hold. "

@@ -5,34 +5,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import Block, Rows, Sums, join_blocks
 from glmsym.runtime.errors import InvalidData
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import invert
 from glmsym.runtime.newton import Optimum
 from glmsym.runtime.objective import Objective, held_in_range, linear_predictor
-from glmsym.runtime.rows import Block, Rows, Sums, join_blocks
 
 KEPT_ROWS = 50_000  # up to here, a fit keeps its own copy of what the log-likelihood needs
 
 
 class Likelihood(NamedTuple):
-    """The log-likelihood at the estimate. It can cost more than the fit, so it waits until it is called."""
+    """The log-likelihood at the estimate. It can cost more than the fit, so it waits until it is asked for."""
 
     objective: Objective
     rows: Rows
     table: Array
     deviance: float
-    count: int
+    size: int  # the number of rows
 
     @np.errstate(all="ignore")
-    def __call__(self) -> float:
+    def maximum(self) -> float:
         if self.objective.unit is not None:
             return float(self.at(np.ones(1))[0])
         if not self.deviance > 0:
             return np.inf
         # Newton's method in log(dispersion), from the estimate that is exact for normal errors.
-        dispersion, spacing = self.deviance / self.count, 1e-3
+        dispersion, spacing = self.deviance / self.size, 1e-3
         for _ in range(30):
             below, here, above = self.at(dispersion * np.exp([-spacing, 0, spacing]))
             slope, bend = (above - below) / (2 * spacing), (2 * here - above - below) / spacing**2
@@ -98,7 +98,7 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
 def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -> Inference:
     objective, basis = optimum.objective, optimum.objective.basis
     table, gram = basis.table(optimum.coef), not optimum.final_curvature
-    sums = rows.total(partial(block_inference, objective, table, gram, census.count <= KEPT_ROWS), gram=gram)
+    sums = rows.total(partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS), gram=gram)
     information, pearson, deviance, kept = sums
     inverse = optimum.inverse
     if gram:
@@ -107,10 +107,10 @@ def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -
     dispersion = given_dispersion
     if objective.unit is None:
         shrinkage = 0.0 if objective.ridge is None else np.vdot(objective.penalty() @ root, root)
-        freedom = census.count * census.predictors - len(root) + shrinkage
+        freedom = census.size * census.predictors - len(root) + shrinkage
         dispersion = float(pearson / freedom) if freedom > 0 else np.nan
         root = root * np.sqrt(dispersion)
     if kept:
         rows, table = join_blocks(kept), table[:, :0]
-    likelihood = Likelihood(objective, rows, table, deviance, census.count)
+    likelihood = Likelihood(objective, rows, table, deviance, census.size)
     return Inference(basis.original(root.T), dispersion, float(deviance), likelihood)

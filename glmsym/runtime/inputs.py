@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import ArrayRows, Block, Rows, Sums, dense, is_sparse
 from glmsym.runtime.errors import InvalidData
 from glmsym.runtime.family import Array, Domain, Family
-from glmsym.runtime.rows import ArrayRows, Block, Rows, Sums, dense, is_sparse
 
 
 class Census(NamedTuple):
     """What one pass learns of the rows that have a weight."""
 
-    count: int
+    size: int  # the number of rows
     weight: float  # their total
     y: Any  # the weighted mean
     known: dict[str, Any]  # likewise
@@ -25,7 +25,7 @@ class Census(NamedTuple):
 def read_numbers(name: str, values: Any) -> Array:
     """An array of real numbers, in its own precision and not copied."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
@@ -108,7 +108,7 @@ def read_rows(
     return ArrayRows(designs, y, weights, read_offset(family, offset, count), known, first_row)
 
 
-def domain_holds(domain: Domain, values: Array) -> Array:
+def domain_holds(domain: Domain, values: Array) -> Any:
     """For each row, whether its value belongs to the domain."""
     inside: Array
     if domain.kind == "points":

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import dense, is_sparse
 from glmsym.runtime.family import Array
-from glmsym.runtime.rows import dense, is_sparse
 
 EPSILON = float(np.finfo(float).eps)
 ILL_CONDITIONED = 1e7  # a Gram matrix with this variance inflation has lost about half of its digits

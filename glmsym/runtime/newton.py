@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import Rows
 from glmsym.runtime.errors import NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, Inverse, invert
 from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
-from glmsym.runtime.rows import Rows
 from glmsym.runtime.steps import line_search, measure_step, refuse_runaway
 
 TOLERANCE = 1e-5  # the length of the last step, in standard errors; the error that it leaves is far smaller
@@ -79,7 +79,7 @@ def newton(
             objective, point = recondition(objective, rows, point, inverse)
             inverse = invert(point.curvature)
         step = inverse.times(point.gradient)
-        gain = point.gradient @ step
+        gain = float(point.gradient @ step)
         stalled = previous <= gain <= 1e-15 * abs(point.value)
         small = stalled or gain <= tolerance**2 * point.unit + rounding_gain(point, np.abs(point.curvature.diagonal()))
         if small and inverse.upturn is not None:  # a saddle

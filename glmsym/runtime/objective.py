@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmsym.runtime.basis import Basis
+from glmsym.runtime.blocks import Block, Rows, Sums, cut
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.linear import column_sums, gram_matrix
-from glmsym.runtime.rows import Block, Rows, Sums, cut
 
 GRADIENT, VALUE, CURVATURE = range(3)  # how much to evaluate: each includes the ones before it
 VERIFIED_ETA = 700.0  # beyond this, exp(eta) overflows inside formulas whose own value is finite
@@ -42,7 +42,7 @@ class Objective(NamedTuple):
         """The block in the working basis, with a given dispersion moved into its weights."""
         if self.basis.back is not None:
             block = block._replace(X=self.basis.design(block.X))
-        if self.family.dispersion in block.known:
+        if self.family.dispersion and self.family.dispersion in block.known:
             known = dict(block.known)
             precision = block.weigh(np.ones(len(block.y)) / known.pop(self.family.dispersion))
             block = block._replace(weights=precision, known=known)
@@ -100,7 +100,8 @@ class Objective(NamedTuple):
         weighted = block.weigh(gradient := next(terms))
         value = block.sum(next(terms)) if order >= VALUE else 0.0
         curvature = self.gram(block, -next(terms)) if order == CURVATURE else 0.0
-        squares = information = 0.0
+        squares: Any = 0.0
+        information = 0.0
         if self.unit is None:
             few = slice(None, None, 1 + len(eta) // 1000)
             known = {name: cut(value, few) for name, value in block.known.items()}

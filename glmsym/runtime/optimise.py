@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmsym.runtime.basis import careful_basis
+from glmsym.runtime.blocks import Rows
 from glmsym.runtime.continuation import follow_barrier, follow_kinks
 from glmsym.runtime.errors import FitError, InvalidData, NotConverged
 from glmsym.runtime.family import Array
@@ -13,7 +14,6 @@ from glmsym.runtime.inputs import Census, refuse_bad_rows
 from glmsym.runtime.linear import ILL_CONDITIONED
 from glmsym.runtime.newton import TOLERANCE, Optimum, Progress, gradient_ascent, newton, quasi_newton
 from glmsym.runtime.objective import VALUE, Objective
-from glmsym.runtime.rows import Rows
 from glmsym.runtime.sampling import representative_rows
 from glmsym.runtime.starts import Start, central_eta, constant_start, feasible_start, robust_start
 
@@ -104,7 +104,7 @@ def local_optimum(problem: Problem, given: Array | None, progress: Progress, tol
             if is_least_squares(problem):
                 optimum = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance, near=True)
                 return optimum._replace(final_curvature=True)
-            if start.informed and objective.bounds is None and census.count * len(start.coef) ** 2 > 2e6:
+            if start.informed and objective.bounds is None and census.size * len(start.coef) ** 2 > 2e6:
                 rough = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance**0.5, near=False)
                 return newton(objective, rows, rough.coef, progress, tolerance)
         progress.restart()
@@ -114,8 +114,8 @@ def local_optimum(problem: Problem, given: Array | None, progress: Progress, tol
 def sample_stride(census: Census, objective: Objective) -> float:
     """How many rows each sampled row stands for."""
     columns = objective.basis.free.shape[1]
-    size = min(max(3000, 20 * np.sqrt(census.count * columns) / 3), 2e7 / columns)
-    return max(census.count / size, 16.0) if census.count >= max(30_000, 160 * columns) else 1.0
+    size = min(max(3000, 20 * np.sqrt(census.size * columns) / 3), 2e7 / columns)
+    return max(census.size / size, 16.0) if census.size >= max(30_000, 160 * columns) else 1.0
 
 
 def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array, stride: float) -> Problem | None:
@@ -126,7 +126,7 @@ def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array,
     start = None if sample is None else constant_start(objective, sample, census, centre)
     if sample is None or start is None or not start.inverse.inflation < ILL_CONDITIONED:
         return None
-    return Problem(objective, sample, census._replace(count=len(sample.y)), start)
+    return Problem(objective, sample, census._replace(size=len(sample.y)), start)
 
 
 def maximise(objective: Objective, rows: Rows, census: Census, given: Array | None, progress: Progress) -> Optimum:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import ArrayRows, Block, Sums
 from glmsym.runtime.errors import InvalidData
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inputs import read_designs, read_known, read_offset
-from glmsym.runtime.rows import ArrayRows, Block, Sums
 
 
 class Trace(NamedTuple):

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from glmsym.runtime.blocks import ArrayRows, Block, Rows, Sums, join_blocks
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import gram_matrix, invert
 from glmsym.runtime.objective import Objective
-from glmsym.runtime.rows import ArrayRows, Block, Rows, Sums, join_blocks
 
 GOLDEN = (5**0.5 - 1) / 2  # its multiples, less their whole parts, fill (0, 1) evenly and never repeat
 
@@ -16,8 +16,8 @@ def spaced_positions(block: Block, stride: float) -> Array:
     """One row from every `stride`, at no fixed place, so that neither sorted nor periodic data can bias them."""
     turns = np.arange(np.ceil(len(block.y) / stride))
     jitter = (turns + block.numbers[0]) * GOLDEN
-    positions = ((turns + jitter - np.floor(jitter)) * stride).astype(int)
-    return positions[positions < len(block.y)]
+    positions: Array = ((turns + jitter - np.floor(jitter)) * stride).astype(int)
+    return positions[: np.searchsorted(positions, len(block.y))]
 
 
 def spaced_rows(rows: Rows, stride: float) -> ArrayRows | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glmsym.runtime.basis import Basis, plain_basis
+from glmsym.runtime.blocks import Rows
 from glmsym.runtime.errors import AliasedColumns, FitError, InvalidData
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inference import infer
@@ -16,7 +17,6 @@ from glmsym.runtime.newton import Progress
 from glmsym.runtime.objective import Objective, family_terms, has_several_predictors
 from glmsym.runtime.optimise import maximise, maximise_by_gradients
 from glmsym.runtime.result import Fit, Trace
-from glmsym.runtime.rows import Rows
 
 METHODS = {"newton": (maximise, 500), "gradient_ascent": (maximise_by_gradients, 10_000)}
 
@@ -42,7 +42,12 @@ def solve(
     why, rather than return a point that is not a finite optimum inside the domain.
     """
     rows = read_rows(family, X, y, weights, offset, known)
-    options = {"inference": inference, "method": method, "trace": trace, "max_iterations": max_iterations}
+    options: dict[str, Any] = {
+        "inference": inference,
+        "method": method,
+        "trace": trace,
+        "max_iterations": max_iterations,
+    }
     return solve_rows(family, rows, start=start, ridge=ridge, named=isinstance(X, Mapping), **options)
 
 
@@ -84,7 +89,8 @@ def solve_rows(
     fit = Fit(family, coef, aliased, progress.steps, dict(census.constants), read_trace(progress, shaped))
     if inference:
         given_dispersion = census.constants.get(family.dispersion or "", 1.0)
-        root, fit.dispersion, fit.deviance, fit._likelihood = infer(optimum, rows, census, given_dispersion)
+        root, fit.dispersion, fit.deviance, likelihood = infer(optimum, rows, census, given_dispersion)
+        fit._likelihood = likelihood.maximum
         fit.se = shaped(np.hypot.reduce(root, axis=0, initial=0.0) + blank)
         factor = shaped(root + blank)
         factor = np.hstack(list(factor.values())) if isinstance(factor, dict) else factor.reshape(len(root), -1)
@@ -100,7 +106,7 @@ def define_objective(family: Family, rows: Rows, census: Census, ridge: Any) -> 
         bounds = np.resize(np.array(family.eta_bounds, float), (census.predictors, 2)).T
     unit = None
     if family.dispersion is None or family.dispersion in census.known:
-        unit = min(1.0, census.weight / census.count / census.known.get(family.dispersion or "", 1.0))
+        unit = min(1.0, census.weight / census.size / census.known.get(family.dispersion or "", 1.0))
     basis = plain_basis(rows.widths, census.predictors)
     return Objective(family, basis, partial(family_terms, family), bounds, read_ridge(family, rows, ridge), unit)
 

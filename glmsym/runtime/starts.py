@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import Block, Rows, Sums
 from glmsym.runtime.errors import FitError, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import Inverse, column_sums, gram_matrix, invert
 from glmsym.runtime.newton import Progress, newton
 from glmsym.runtime.objective import VALUE, Objective, has_several_predictors
-from glmsym.runtime.rows import Block, Rows, Sums
 from glmsym.runtime.sampling import spaced_rows
 
 
@@ -45,7 +45,7 @@ def central_eta(objective: Objective, rows: Rows, census: Census) -> Array:
 
 def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array) -> Array:
     """Try values of every magnitude, for one predictor after another, on a few rows."""
-    sample = spaced_rows(rows, max(census.count / 40, 1.0))
+    sample = spaced_rows(rows, max(census.size / 40, 1.0))
     if sample is None:
         return centre
     block = objective.prepare(sample.block(slice(0, len(sample.y))))
@@ -109,8 +109,7 @@ def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
 
     def inward_terms(margin: Array, block: Block, eta: Array) -> Iterator[Array]:
         target = np.clip(eta, lower + margin, upper - margin)
-        terms = regression_terms(target, eta, ((target != eta) + 1e-6) / gap**2)
-        return terms
+        return regression_terms(target, eta, ((target != eta) + 1e-6) / gap**2)
 
     for share in (0.5, 1e-2, 1e-4, 1e-8):
         inward = Objective(objective.family, objective.basis, partial(inward_terms, share * gap), None, None, 1.0)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glmsym.runtime.blocks import Block, Rows, Sums, dense
 from glmsym.runtime.errors import NoFiniteEstimate
 from glmsym.runtime.family import Array
 from glmsym.runtime.objective import Objective, Point, held_in_range, linear_predictor
-from glmsym.runtime.rows import Block, Rows, Sums, dense
 
 
 class Reach(NamedTuple):
