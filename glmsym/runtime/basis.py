@@ -51,9 +51,10 @@ class Basis(NamedTuple):
         return matrix if free.all() else matrix[np.ix_(free, free)]
 
     def rotated(self, root: Array) -> "Basis":
-        """The basis, for one predictor, whose coefficients c stand for root @ c in this one."""
-        turn = np.zeros((self.free.size, self.free.size))
-        turn[np.ix_(self.free[0], self.free[0])] = root
+        """The basis whose coefficients c, for each predictor's kept columns, stand for root @ c in this one."""
+        kept = self.free.any(axis=0)
+        turn = np.zeros((len(kept), len(kept)))
+        turn[np.ix_(kept, kept)] = root
         rotation, back = (turn if old is None else old @ turn for old in (self.rotation, self.back))
         return self._replace(rotation=rotation, back=back)
 

@@ -1,16 +1,17 @@
 """Boundaries and kinks, which stop Newton's method: it follows smooth objectives that tend to the true one."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from glmsym.runtime.blocks import Block, Rows, Sums
-from glmsym.runtime.errors import BoundaryOptimum
+from glmsym.runtime.errors import BoundaryOptimum, NotConverged
 from glmsym.runtime.family import Array
-from glmsym.runtime.newton import Optimum, Progress, begin, newton
-from glmsym.runtime.objective import CURVATURE, Objective, linear_predictor
+from glmsym.runtime.linear import Inverse
+from glmsym.runtime.newton import Optimum, Progress, newton
+from glmsym.runtime.objective import Objective, linear_predictor
 
 
 def barrier_terms(objective: Objective, strength: float, span: Array, block: Block, eta: Array) -> Iterator[Array]:
@@ -25,41 +26,50 @@ def barrier_terms(objective: Objective, strength: float, span: Array, block: Blo
     yield next(terms) - (bend if eta.ndim == 1 else bend[:, :, None] * np.eye(eta.shape[1]))
 
 
-def boundary_gaps(optimum: Optimum, block: Block) -> Any:
-    objective = optimum.objective
+def boundary_gaps(objective: Objective, coef: Array, block: Block) -> tuple[Array, Array]:
+    """Each row's predictor, and its distance from the boundary."""
     assert objective.bounds is not None
-    eta = linear_predictor(
-        objective.family, objective.basis.design(block.X), objective.basis.table(optimum.coef), block.offset
-    )
-    return np.minimum(eta - objective.bounds[0], objective.bounds[1] - eta)
+    eta = linear_predictor(objective.family, objective.basis.design(block.X), objective.basis.table(coef), block.offset)
+    return eta, np.minimum(eta - objective.bounds[0], objective.bounds[1] - eta)
 
 
 def closing_rows(before: Optimum, after: Optimum, block: Block) -> Sums:
-    closing = boundary_gaps(after, block) < boundary_gaps(before, block) / 5
-    return (np.asarray(block.numbers)[closing.reshape(len(block.y), -1).any(axis=1)].tolist(),)
+    """The rows whose gap has shrunk with the barrier, and how near to rounding error the least of those gaps is."""
+    eta, gaps = boundary_gaps(after.objective, after.coef, block)
+    closing = gaps < boundary_gaps(before.objective, before.coef, block)[1] / 2
+    least = (gaps / np.abs(eta).max(axis=0)).min(where=closing, initial=1.0)
+    return np.asarray(block.numbers)[closing.reshape(len(eta), -1).any(axis=1)].tolist(), [least]
 
 
-def follow_barrier(objective: Objective, rows: Rows, coef: Array, centre: Array, progress: Progress) -> Optimum:
+def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, progress: Progress) -> Optimum:
     """Keep off the boundary with a barrier that fades. The rows that follow it down belong on the boundary."""
-    assert objective.bounds is not None
-    gap = np.minimum(centre - objective.bounds[0], objective.bounds[1] - centre)
-    span, unit = (
-        np.where(np.isfinite(gap), gap, 1.0),
-        1.0 if objective.unit else begin(objective, rows, coef, CURVATURE).unit,
+
+    def pulls(block: Block) -> Sums:
+        eta = linear_predictor(objective.family, block.X, objective.basis.table(coef), block.offset)
+        return ([np.mean(np.abs(next(objective.terms(block, eta))) * span)],)
+
+    optimum, pull = (
+        Optimum(objective, coef, np.nan, Inverse(np.eye(0), np.inf)),
+        np.median(objective.total(rows, pulls)[0]),
     )
-    stages: list[Optimum] = []
-    for strength in 10.0 ** np.arange(-1, -12, -2):
-        stage = objective._replace(terms=partial(barrier_terms, objective, strength * unit, span))
-        stages.append(newton(stage, rows, coef, progress, 0.1))
-        objective, coef = objective._replace(basis=stages[-1].objective.basis), stages[-1].coef
-    (closing,) = rows.total(partial(closing_rows, stages[-2], stages[-1]))
+    for strength in (pull or 1.0) * 10.0 ** np.arange(-1, -15, -1):
+        stage = optimum.objective._replace(terms=partial(barrier_terms, objective, strength, span))
+        before, optimum = optimum, newton(stage, rows, optimum.coef, progress, tolerance=1e50, rest=0.1)
+        closing, least = rows.total(partial(closing_rows, before, optimum))
+        if not closing and strength < 1e-3 * pull:
+            with suppress(NotConverged):
+                return newton(
+                    optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress, edge_steps=0
+                )
+        if min(least) < 1e-10:
+            break
     if closing:
         raise BoundaryOptimum(
             "the likelihood is greatest on the boundary of the domain, where the usual standard errors do not hold. "
             "Use a link under which every predictor is possible",
             rows=closing,
         )
-    return newton(objective, rows, coef, progress)
+    return newton(optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress)
 
 
 def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Array, Array]:
@@ -94,6 +104,6 @@ def follow_kinks(objective: Objective, rows: Rows, coef: Array, progress: Progre
     typical, size = (np.median(part) for part in objective.total(rows, spread))
     for width in np.geomspace(max(typical, 1e-6 * size) or 1.0, max(1e-9 * typical, 1e-12 * size) or 1e-12, 12):
         stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=objective.unit or width)
-        optimum = newton(stage, rows, coef, progress, exists=True)
+        optimum = newton(stage, rows, coef, progress, rest=None)
         objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
     return optimum._replace(objective=objective)

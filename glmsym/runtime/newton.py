@@ -1,16 +1,17 @@
 """Three ways up the objective: Newton's method, BFGS and gradient ascent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Rows
+from glmsym.runtime.blocks import Block, Rows
 from glmsym.runtime.errors import NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, Inverse, invert
 from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
-from glmsym.runtime.steps import line_search, measure_step, refuse_runaway
+from glmsym.runtime.steps import Reach, line_search, measure_step, refuse_runaway
 
 TOLERANCE = 1e-5  # the length of the last step, in standard errors; the error that it leaves is far smaller
 
@@ -62,33 +63,32 @@ def newton(
     coef: Array,
     progress: Progress,
     tolerance: float = TOLERANCE,
-    *,
-    exists: bool = False,
+    rest: float | None = 1e-5,
     edge_steps: float = np.inf,
 ) -> Optimum:
     """Newton's method. It gives up after `edge_steps` steps that the domain's boundary has cut short.
 
-    Where no estimate exists the gain of a step also vanishes, but its length does not. So, unless the optimum is
-    known to `exists`, a small gain counts as convergence only if no row's predictor is still moving.
+    Where no estimate exists, the gain of a step vanishes too, but its length does not. So convergence also needs every
+    row's predictor to change by less than the share `rest`; None says that the estimate is known to exist.
     """
     point, previous = begin(objective, rows, coef, CURVATURE), np.inf
     progress.visit(objective, rows, coef, step=False)
     while True:
         inverse = invert(point.curvature)
-        if ILL_CONDITIONED < inverse.inflation < np.inf and len(objective.basis.free) == 1:
-            objective, point = recondition(objective, rows, point, inverse)
-            inverse = invert(point.curvature)
-        step = inverse.times(point.gradient)
+        if inverse.inflation > ILL_CONDITIONED:
+            objective, point, inverse = recondition(objective, rows, point, inverse)
+        definite = inverse.inflation < np.inf
+        step = (inverse if definite else expected_inverse(objective, rows, point.coef) or inverse).times(point.gradient)
         gain = float(point.gradient @ step)
         stalled = previous <= gain <= 1e-15 * abs(point.value)
         small = stalled or gain <= tolerance**2 * point.unit + rounding_gain(point, np.abs(point.curvature.diagonal()))
-        if small and inverse.upturn is not None:  # a saddle
-            step, small = step + inverse.upturn * np.sqrt(point.unit), False
-        reach = measure_step(objective, None if exists else rows, point.coef, step)
-        if small and inverse.inflation < np.inf and reach.change <= min(tolerance, 3e-3):
-            progress.visit(objective, rows, point.coef + step, step=reach.change > 1e-13 or gain > 1e-20 * point.unit)
+        if inverse.upturn is not None and gain <= 1e-4 * point.unit:  # a saddle
+            step = step + inverse.upturn * np.copysign(np.sqrt(point.unit), inverse.upturn @ point.gradient)
+        reach = Reach() if rest is None else measure_step(objective, rows, point.coef, step)
+        if small and definite and reach.change <= (rest or 0.0):
+            progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
             return Optimum(objective, point.coef + step, point.value + gain / 2, inverse)
-        if reach.change > 1e-3 and gain <= 1e-13 * max(reach.rows, 1000) * point.unit:
+        if reach.change > 1e-3 and gain <= reach.flat * (point.unit if objective.unit is None else reach.weight):
             refuse_runaway(objective, rows, point.coef, step, gain)
         edge_steps -= reach.edge < 1
         following = line_search(objective, rows, point, step * min(1.0, reach.trust, reach.edge), CURVATURE)
@@ -99,11 +99,35 @@ def newton(
         progress.visit(objective, rows, point.coef)
 
 
-def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point]:
-    """Move to the basis in which the curvature is the identity, as a QR factorisation of the weighted design would."""
-    rotated = objective._replace(basis=objective.basis.rotated(inverse.root))
-    moved = rotated.evaluate(rows, np.linalg.solve(inverse.root, point.coef), CURVATURE)
-    return (objective, point) if moved is None else (rotated, moved)
+def expected_inverse(objective: Objective, rows: Rows, coef: Array) -> Inverse | None:
+    """What to step with where the observed curvature is not positive, if the expected information is at hand."""
+    family = objective.family
+    if family.observed_is_expected or not family.closed_information:
+        return None
+
+    def expected_terms(block: Block, eta: Array) -> Iterator[Array]:
+        gradient, value, hessian = objective.terms(block, eta)
+        expected = -family.information(eta, **block.known)
+        return iter((gradient, value, expected if eta.ndim > 1 else np.minimum(hessian, expected)))
+
+    point = objective._replace(terms=expected_terms).evaluate(rows, coef, CURVATURE)
+    return None if point is None else invert(point.curvature)
+
+
+def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point, Inverse]:
+    """Move to columns that are orthonormal under the rows' present curvature, as a QR factorisation would."""
+    basis = objective.basis
+    predictors, columns = np.nonzero(basis.free[:, basis.free.any(axis=0)])
+    spread = np.eye(columns.max() + 1)[columns]
+    shared = invert(spread.T @ (point.curvature * (predictors[:, None] == predictors)) @ spread)
+    if 1e3 < shared.inflation < np.inf:
+        table = np.zeros((len(basis.free), len(shared.root)))
+        table[predictors, columns] = point.coef
+        coef = np.linalg.solve(shared.root, table.T)[columns, predictors]
+        rotated = objective._replace(basis=basis.rotated(shared.root))
+        if (moved := rotated.evaluate(rows, coef, CURVATURE)) is not None:
+            return rotated, moved, invert(moved.curvature)
+    return objective, point, inverse
 
 
 def quasi_newton(

@@ -15,7 +15,7 @@ from glmsym.runtime.linear import ILL_CONDITIONED
 from glmsym.runtime.newton import TOLERANCE, Optimum, Progress, gradient_ascent, newton, quasi_newton
 from glmsym.runtime.objective import VALUE, Objective
 from glmsym.runtime.sampling import representative_rows
-from glmsym.runtime.starts import Start, central_eta, constant_start, feasible_start, robust_start
+from glmsym.runtime.starts import Start, central_eta, central_gap, constant_start, feasible_start, robust_start
 
 
 class Problem(NamedTuple):
@@ -47,11 +47,11 @@ def climb(problem: Problem, coef: Array, progress: Progress, tolerance: float) -
     if objective.family.kinked:
         return follow_kinks(objective, rows, coef, progress)
     try:
-        return newton(objective, rows, coef, progress, tolerance, edge_steps=3)
+        return newton(objective, rows, coef, progress, tolerance, min(tolerance, 3e-3), edge_steps=4)
     except NotConverged:
         if objective.bounds is None or progress.steps >= progress.limit:
             raise
-    return follow_barrier(objective, rows, coef, problem.start.centre, progress)
+    return follow_barrier(objective, rows, coef, central_gap(objective, problem.start), progress)
 
 
 def careful_optimum(problem: Problem, given: Array | None, progress: Progress, tolerance: float) -> Optimum:
@@ -106,7 +106,7 @@ def local_optimum(problem: Problem, given: Array | None, progress: Progress, tol
                 return optimum._replace(final_curvature=True)
             if start.informed and objective.bounds is None and census.size * len(start.coef) ** 2 > 2e6:
                 rough = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance**0.5, near=False)
-                return newton(objective, rows, rough.coef, progress, tolerance)
+                return newton(objective, rows, rough.coef, progress, tolerance, min(tolerance, 3e-3))
         progress.restart()
     return careful_optimum(problem, given, progress, tolerance)
 
@@ -142,7 +142,9 @@ def maximise(objective: Objective, rows: Rows, census: Census, given: Array | No
                 guess = local_optimum(sampled, None, Progress(40), 0.1)
                 whole = guess.objective._replace(ridge=objective.ridge)
                 if not rows.in_memory or objective.bounds is not None:
-                    return newton(whole, rows, guess.coef, progress, exists=objective.bounds is None, edge_steps=3)
+                    return newton(
+                        whole, rows, guess.coef, progress, rest=None if objective.bounds is None else 1e-5, edge_steps=4
+                    )
                 inverse = guess.inverse._replace(root=guess.inverse.root / np.sqrt(stride))
                 return quasi_newton(whole, rows, guess.coef, inverse, progress, TOLERANCE, near=True)
         progress.restart()

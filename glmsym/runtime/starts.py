@@ -99,13 +99,19 @@ def regression_terms(target: Array, eta: Array, weights: Array) -> Iterator[Arra
     yield -weights if eta.ndim == 1 else -weights[:, :, None] * np.eye(eta.shape[1])
 
 
+def central_gap(objective: Objective, start: Start) -> Array:
+    """For each predictor, a typical distance from the boundary."""
+    assert objective.bounds is not None
+    gap = np.minimum(start.centre - objective.bounds[0], objective.bounds[1] - start.centre)
+    return np.where(np.isfinite(gap), gap, 1.0)
+
+
 def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
     """The start, or else coefficients that pull every predictor inside the domain by least squares."""
     if objective.bounds is None or objective.evaluate(rows, start.coef, VALUE) is not None:
         return start.coef
     lower, upper = objective.bounds
-    gap = np.minimum(start.centre - lower, upper - start.centre)
-    gap = np.where(np.isfinite(gap), gap, 1.0)
+    gap = central_gap(objective, start)
 
     def inward_terms(margin: Array, block: Block, eta: Array) -> Iterator[Array]:
         target = np.clip(eta, lower + margin, upper - margin)
@@ -115,7 +121,7 @@ def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
         inward = Objective(objective.family, objective.basis, partial(inward_terms, share * gap), None, None, 1.0)
         progress = Progress(30)
         with suppress(FitError):
-            newton(inward, rows, start.coef, progress, share * 1e-3, exists=True)
+            newton(inward, rows, start.coef, progress, share * 1e-3, rest=None)
         if progress.last is not None:
             coef = objective.basis.working(progress.last[0].basis.original(progress.last[1]))
             if objective.evaluate(rows, coef, VALUE) is not None:

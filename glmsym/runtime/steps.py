@@ -19,7 +19,8 @@ class Reach(NamedTuple):
         np.inf
     )  # the multiple of the step that about doubles the largest, and so saturates no row by accident
     edge: float = np.inf  # the multiple that goes most of the way to the domain's boundary
-    rows: int = 0
+    flat: float = 0.0  # a gain, per unit of weight, that sums over these rows can barely resolve
+    weight: float = 1.0  # of the average row
 
 
 def predictor_and_move(objective: Objective, coef: Array, step: Array, block: Block) -> tuple[Array, Array]:
@@ -38,15 +39,16 @@ def block_reach(objective: Objective, coef: Array, step: Array, block: Block) ->
         approach = np.maximum(-move / below, move / above).max()
         scale = np.minimum(scale, np.minimum(below, above))
         length += 1e-16 * largest  # within rounding of the boundary, a row is never at rest
-    return [((length / scale).max(), (length.max(axis=0) / (4 + largest)).max(), approach)], len(eta)
+    weight = len(eta) if block.weights is None else block.weights.sum()
+    return [((length / scale).max(), (length.max(axis=0) / (4 + largest)).max(), approach)], len(eta), weight
 
 
-def measure_step(objective: Objective, rows: Rows | None, coef: Array, step: Array) -> Reach:
-    if rows is None:
-        return Reach()
-    parts, count = objective.total(rows, partial(block_reach, objective, coef, step))
+def measure_step(objective: Objective, rows: Rows, coef: Array, step: Array) -> Reach:
+    parts, count, weight = objective.total(rows, partial(block_reach, objective, coef, step))
     change, growth, approach = map(max, zip(*parts, strict=True))
-    return Reach(change, 1 / growth, 0.99 / approach if approach > 0 else np.inf, count)
+    return Reach(
+        change, 1 / growth, 0.9 / approach if approach > 0 else np.inf, 1e-13 * max(count, 1000), weight / count
+    )
 
 
 def line_search(objective: Objective, rows: Rows, point: Point, step: Array, order: int) -> Point | None:
@@ -82,12 +84,15 @@ def far_slopes(objective: Objective, coef: Array, step: Array, block: Block) -> 
 
 
 def refuse_runaway(objective: Objective, rows: Rows, coef: Array, step: Array, gain: float) -> None:
-    """Raise if the likelihood never turns down along the step, next to the `gain` that is left there."""
-    slopes, lengths = objective.total(rows, partial(far_slopes, objective, coef, step))
-    if not (max(lengths) > 1e-3 and (slopes >= -0.01 * gain).all()):
+    """Raise if the likelihood never turns down, next to the `gain` that is left, along the step or away from 0."""
+    for direction in (step, coef):
+        slopes, lengths = objective.total(rows, partial(far_slopes, objective, coef, direction))
+        if max(lengths) > 1e-3 and (slopes >= -0.01 * gain).all():
+            break
+    else:
         return
     (sizes,) = rows.total(lambda block: ([np.abs(dense(block.X)).max(axis=0)],))
-    effects = np.abs(objective.basis.original(step)).max(axis=0) * np.max(sizes, axis=0)
+    effects = np.abs(objective.basis.original(direction)).max(axis=0) * np.max(sizes, axis=0)
     columns = np.flatnonzero(effects > 1e-5 * max(lengths))
     if objective.ridge is None or not objective.ridge[columns].any():
         raise NoFiniteEstimate(
