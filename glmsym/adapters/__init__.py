@@ -1,0 +1,1 @@
+"""Generated models behind the interfaces of other libraries."""

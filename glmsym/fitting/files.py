@@ -1,0 +1,154 @@
+"""CSV, Excel and Parquet files. Text and spreadsheets are read as text, which cells.py then interprets."""
+
+import csv
+import datetime
+import io
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from glmsym.core.errors import GlmsymError
+from glmsym.core.files import read_text
+from glmsym.fitting.cells import TEXT, folded
+
+MAX_TEXT_BYTES = 2_000_000_000
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SEPARATORS = ",;\t|"
+_TOP = 100  # the header stands within this many rows of the top
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|summe?|gesamt):?", re.IGNORECASE)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq") or path.is_dir()
+
+
+def parquet_names(path: Path) -> list[str]:
+    from pyarrow.parquet import ParquetDataset
+
+    try:
+        names = ParquetDataset(path).schema.names
+    except (OSError, pa.ArrowException) as error:
+        raise GlmsymError(f"cannot read {path} as Parquet: {error if path.exists() else 'no such file'}") from None
+    return [name for name in names if not name.startswith("__index_level_")]
+
+
+def read_cells(path: Path, model_text: str) -> pd.DataFrame:
+    """A file's cells, indexed by their row in the file. The header is the row that names the most of `model_text`."""
+    read = _read_spreadsheet if path.suffix.lower() in _SPREADSHEETS else _read_delimited
+    header, cells = read(path, folded(model_text))
+    cells.columns = [name.strip() for name in header]
+    blank = cells
+    for position in range(len(header)):
+        blank = blank[blank.iloc[:, position].str.strip() == ""]
+    if len(blank):
+        cells = cells.drop(index=blank.index)
+    if cells.empty:
+        raise GlmsymError(f"{path} has no rows below its header")
+    for position, cell in enumerate(cells.iloc[-1]):
+        if _TOTAL.fullmatch(cell.strip()) and (cells.iloc[:, position] == cell).sum() == 1:
+            raise GlmsymError(f"row {cells.index[-1]} of {path} is a row of totals ({cell.strip()!r}); delete it")
+    return cells.loc[:, cells.columns != ""].rename_axis("row")
+
+
+def _likeness(cells: Sequence[str], model_text: str) -> tuple[int, int]:
+    """How much a row looks like the header: the cells that the model names, then all its cells that are not numbers."""
+    names = {name for cell in cells if re.search(r"[^\d\s.,+-]", name := folded(cell).strip("\"'"))}
+    return sum(bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", model_text)) for name in names), len(names)
+
+
+def _header_row(rows: Sequence[Sequence[str]], model_text: str) -> tuple[tuple[int, int], int]:
+    """The likeness and position of the first of the rows that look most like the header."""
+    likeness = [_likeness(row, model_text) for row in rows]
+    return max(likeness, default=(0, 0)), likeness.index(max(likeness)) if rows else 0
+
+
+def _read_spreadsheet(path: Path, model_text: str) -> tuple[Sequence[str], pd.DataFrame]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except (OSError, CalamineError) as error:
+        raise GlmsymError(f"cannot read {path} as a spreadsheet: {error}") from None
+    found = {
+        name: _header_row([[_as_text(cell) for cell in row] for row in rows[:_TOP]], model_text)
+        for name, rows in sheets.items()
+        if rows
+    }
+    if not found:
+        raise GlmsymError(f"{path} is empty")
+    most = max(likeness[0] for likeness, _ in found.values())
+    name, *others = (name for name, (likeness, _) in found.items() if likeness[0] == most)
+    if others and most:
+        raise GlmsymError(f"sheets {name!r} and {others[0]!r} of {path} both have the model's columns; save one alone")
+    start = found[name][1]
+    header, *rows = ([_as_text(cell) for cell in row] for row in sheets[name][start:])
+    return header, pd.DataFrame(rows, np.arange(len(rows)) + start + 2, range(len(header)), dtype=TEXT)
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        # The exponent keeps a true 1.125 from being taken for 1125 beside cells that were typed with decimal commas.
+        return str(int(cell)) if cell.is_integer() else re.sub(r"(\.\d{3})$", r"\1e0", repr(cell))
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.DataFrame]:
+    from clevercsv import Detector
+
+    text = read_text(path, limit=MAX_TEXT_BYTES).removeprefix("\ufeff")
+    lines = list(islice(io.StringIO(text[:10_000_000], newline=""), _TOP + 30))
+    if not "".join(lines).strip():
+        raise GlmsymError(f"{path} is empty")
+    likeness, start = _header_row([re.split(f"[{_SEPARATORS}]", line) for line in lines[:_TOP]], model_text)
+    separators = [separator for separator in _SEPARATORS if separator in lines[start]]
+    spaced, spaced_start = _header_row([line.split() for line in lines[:_TOP]], model_text)
+    if not likeness[0] and spaced[0] and not re.search(f"[{_SEPARATORS}]", lines[spaced_start]):
+        start, separators = spaced_start, [" "]
+    text = text[sum(map(len, lines[:start])) :]
+    if separators == [" "]:  # columns aligned by runs of spaces
+        text = re.sub(r'(?m)("[^"]*")|^ +| +(?=\r?$)|( ) *', r"\1\2", text)
+    dialect = Detector().detect("".join(lines[start : start + 30])[:20_000], delimiters=separators or [","])
+    separator = (dialect and dialect.delimiter) or (separators or ["\t"])[0]
+    quote = "'" if text.startswith("'") else '"'
+    header = next(csv.reader(io.StringIO(text[:1_000_000], newline=""), delimiter=separator, quotechar=quote))
+    return header, _parse(text, separator, quote, len(header), path, start)
+
+
+def _parse(text: str, separator: str, quote: str, width: int, path: Path, above: int) -> pd.DataFrame:
+    """The rows below the header. One with the wrong number of cells is an error, unless it is blank."""
+    from pyarrow import csv as arrow_csv
+
+    uneven = []
+
+    def note(row: Any) -> str:
+        uneven.append(row)
+        return "skip" if not row.text.strip(f"{separator} \t`") else "error"
+
+    names = [str(position) for position in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader((text + "\n").encode()),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            arrow_csv.ParseOptions(
+                separator, quote, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not uneven:
+            raise GlmsymError(f"cannot read {path}: {error}") from None
+        row = uneven[-1]
+        raise GlmsymError(
+            f"row {above + row.number} of {path} has {row.actual_columns} cells, but the header in row {above + 1} "
+            f"has {width}: {row.text[:100]!r}"
+        ) from None
+    cells = table.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
+    cells.index = above + 1 + np.delete(np.arange(len(cells) + len(uneven)), [row.number - 1 for row in uneven])
+    return cells.iloc[1:]

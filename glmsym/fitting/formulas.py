@@ -1,0 +1,102 @@
+"""From the text of formulas to their response, terms and offsets."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic import Formula
+from formulaic.errors import FormulaicError
+
+from glmsym.core.errors import GlmsymError
+from glmsym.fitting.expressions import Expression, find_column, outside_quotes
+from glmsym.spec.source import suggestion
+
+FormulaLike = str | Sequence[str] | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """One right-hand side. Each term is the texts of its variables; the intercept has none."""
+
+    terms: tuple[tuple[str, ...], ...]
+    variables: Mapping[str, Expression]
+    offsets: tuple[Expression, ...] = ()
+
+
+def split_formulas(formula: FormulaLike, parameters: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The response, and the right-hand side for each parameter that has one.
+
+    These say the same: "y ~ x | z", ["y ~ x", "phi ~ z"] and {"mu": "y ~ x", "phi": "~ z"}.
+    """
+    texts = list(
+        formula.values() if isinstance(formula, Mapping) else [formula] if isinstance(formula, str) else formula
+    )
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise GlmsymError('a formula is text, such as "y ~ x + group"')
+    sides = [_sides(text) for text in texts]
+    if isinstance(formula, Mapping):
+        named = list(zip(formula, (right for _, right in sides), strict=True))
+        response = next((left for name, (left, _) in zip(formula, sides, strict=True) if left not in ("", name)), "")
+    else:
+        response, parts = sides[0][0], _parts(sides[0][1])
+        if len(parts) > len(parameters):
+            raise GlmsymError(
+                f"{texts[0]!r} has {len(parts)} parts, but the family models only {', '.join(parameters)}"
+            )
+        named = [*zip(parameters, parts, strict=False), *sides[1:]]
+    if not response:
+        raise GlmsymError(f'the formula {texts[0]!r} has no response; write it as "y ~ x"')
+    for number, (name, _) in enumerate(named):
+        if name not in parameters:
+            hint = suggestion(name, parameters) or f"; it has {', '.join(parameters)}"
+            raise GlmsymError(f"the family has no parameter {name!r} to model{hint}")
+        if name in dict(named[:number]):
+            raise GlmsymError(f"{name} has two formulas")
+    return response, dict(named)
+
+
+def _sides(text: str) -> tuple[str, str]:
+    *left, right = outside_quotes("~", "\0", text).split("\0", 1)
+    return "".join(left).strip(), right.replace("\0", "~").strip()
+
+
+def _parts(right: str) -> list[str]:
+    """The pieces between the bars that stand outside all brackets."""
+    parts = [""]
+    for piece in outside_quotes(r"\|", "\0", right).split("\0"):
+        bare = re.sub(r"`[^`]*`|\"[^\"]*\"|'[^']*'", "", parts[-1] + piece)
+        if len(re.findall(r"[({\[]", bare)) > len(re.findall(r"[)}\]]", bare)):
+            parts[-1] += piece + "|"
+        else:
+            parts[-1:] = [parts[-1] + piece, ""]
+    return parts if parts[-1] else parts[:-1]
+
+
+def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], context: Mapping[str, Any]) -> Terms:
+    """`response` holds the columns that a dot leaves out."""
+    if not right.strip():
+        raise GlmsymError("the formula has nothing after its ~; write ~ 1 for an intercept alone")
+    # A dot must spell each column as the formula does, or ". - id" would keep a column named ID.
+    words = {quoted or word for quoted, word in re.findall(r"`([^`]*)`|([\w.]+)", right)}
+    spelling = {find_column(word, columns): word for word in words}
+    unused = [spelling.get(name, name) for name in columns if name not in response and not name.startswith("(")]
+    try:
+        parsed = Formula(outside_quotes(r"\^", "**", right), _context={"__formulaic_variables_available__": unused})
+        listed = [list(term.factors) for term in parsed]
+    except (FormulaicError, SyntaxError, AttributeError) as error:
+        raise GlmsymError(f"cannot read the formula {right!r}: {str(error).splitlines()[0]}") from None
+    terms, variables, offsets = [], {}, []
+    for factors in listed:
+        named = [factor for factor in factors if factor.eval_method.value != "literal"]
+        if len(named) < len(factors) and [factor.expr for factor in factors] != ["1"]:
+            raise GlmsymError(f"a number stands in a term of {right!r}; write arithmetic inside I()")
+        found = {f.expr: Expression(f.expr, columns, context, lookup=f.eval_method.value == "lookup") for f in named}
+        if not any(expression.code.startswith("offset(") for expression in found.values()):
+            terms.append(tuple(found))
+            variables |= found
+        elif len(found) == 1:
+            offsets += found.values()
+        else:
+            raise GlmsymError(f"an offset cannot be part of the interaction {':'.join(found)}")
+    return Terms(tuple(terms), variables, tuple(offsets))

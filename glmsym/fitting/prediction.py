@@ -1,0 +1,113 @@
+"""Means, intervals and draws for a block's rows."""
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from glmsym.fitting.blocks import Block
+from glmsym.fitting.residuals import Estimate, eta_covariance, fitted
+from glmsym.fitting.sampling import exact_quantile, quantiles, walk
+from glmsym.runtime.distribution import in_blocks
+from glmsym.runtime.family import Array, Family
+
+
+def link_interval(estimate: Estimate, block: Block, critical: float) -> list[Array]:
+    eta = block.eta(estimate.coef)
+    margin = critical * np.sqrt(np.einsum("nii->ni", eta_covariance(estimate, block))).reshape(eta.shape)
+    return [eta, eta - margin, eta + margin]
+
+
+@np.errstate(all="ignore")
+def confidence_interval(estimate: Estimate, block: Block, critical: float) -> list[Array]:
+    """The mean and its limits: those of the linear predictor, put through the response function."""
+    family, mean = block.model.family, fitted(estimate, block)
+    known = block.known_at(block.dispersion(estimate.dispersion))
+    if not block.model.has_one_predictor or mean.ndim == 2:
+        return [mean, *_delta_interval(estimate, block, critical, mean)]
+    low, high = family.eta_bounds[0]
+    inside = np.nextafter(low, high) if low else 1e-300, np.nextafter(high, low) if high else -1e-300
+    eta, *limits = link_interval(estimate, block, critical)
+    ends = [family.mean(np.clip(limit, *inside), **known) / block.trials for limit in limits]
+    # A limit on the far side of a pole, as 1 / eta has, leaves the mean unbounded on that side.
+    rising = family.mean(eta + 1e-6 * (limits[1] - eta), **known) / block.trials >= mean
+    lower, upper = np.where(rising, ends, ends[::-1])
+    slack = 1e-9 * np.abs(mean)
+    return [mean, np.where(lower > mean + slack, -np.inf, lower), np.where(upper < mean - slack, np.inf, upper)]
+
+
+def _delta_interval(estimate: Estimate, block: Block, critical: float, mean: Array) -> Array:
+    """Limits by the delta method, on a log or logit scale where the mean is bounded."""
+    family, eta, support = block.model.family, block.eta(estimate.coef), block.model.support
+    known, covariance = block.known_at(block.dispersion(estimate.dispersion)), eta_covariance(estimate, block)
+    gradient = []
+    for j in range(covariance.shape[1]):
+        step = 1e-4 * np.maximum(np.sqrt(covariance[:, j, j]), 1e-100)
+        shift = np.outer(step, np.eye(covariance.shape[1])[j]).reshape(eta.shape)
+        gradient.append(
+            ((family.mean(eta + shift, **known) - family.mean(eta - shift, **known)) / block.trials).T / (2 * step)
+        )
+    margin = critical * np.sqrt(np.einsum("a...n,nab,b...n->n...", np.array(gradient), covariance, np.array(gradient)))
+    margins = np.array([-margin, margin])
+    if family.trials or support.kind in ("classes", "counts", "simplex") or (support.lower, support.upper) == (0, 1):
+        return np.asarray(special.expit(special.logit(mean) + margins / (mean * (1 - mean))))
+    return np.asarray(mean * np.exp(margins / mean) if support.lower >= 0 else mean + margins)
+
+
+def prediction_interval(estimate: Estimate, block: Block, critical: float) -> list[Array]:
+    """The mean, and quantiles of the family's density averaged over the uncertainty of the linear predictor."""
+    family, d = block.model.family, len(estimate.coef)
+    points, weights = np.polynomial.hermite_e.hermegauss({1: 21, 2: 5}.get(d, 3))
+    grid, log_weights = np.array(list(product(points, repeat=d))), np.sum(list(product(np.log(weights), repeat=d)), 1)
+    sizes, axes = np.linalg.eigh(eta_covariance(estimate, block))
+    shifts = np.einsum("nab,nb,kb->nka", axes, np.sqrt(np.maximum(sizes, 0)), grid)
+    eta = block.eta(estimate.coef)
+    etas = eta[:, None] + (shifts[..., 0] if eta.ndim == 1 else shifts)
+
+    def limits(etas: Array, **known: Any) -> Array:
+        def log_density(y: Array) -> Array:
+            total = np.full(y.shape, -np.inf)
+            for k, log_weight in enumerate(log_weights):
+                total = np.logaddexp(total, np.fmax(_log_density(family, etas[:, k], known, y) + log_weight, -np.inf))
+            return total
+
+        tails = special.ndtr([-critical, critical])
+        return np.column_stack([exact_quantile(log_density, family.support(**known), p, len(etas)) for p in tails])
+
+    both = in_blocks(limits, etas, **block.known_at(block.dispersion(estimate.dispersion)))
+    return [fitted(estimate, block), *(both.T / block.trials)]
+
+
+def simulate(estimate: Estimate, block: Block, count: int, rng: np.random.Generator) -> Array:
+    """`count` new responses for each row: (n, count), or (n, count, k) for a response of k columns."""
+    family, eta = block.model.family, block.eta(estimate.coef)
+    dispersion = block.dispersion(estimate.dispersion)
+    known = block.known_at(np.where(np.isfinite(dispersion), dispersion, estimate.dispersion))
+    if block.model.has_vector_response:
+        variance = family.variance(eta, **known)
+        spread = np.sqrt(np.einsum("nii->ni", variance) if variance.ndim == 3 else variance)
+        again = partial(np.repeat, repeats=count, axis=0)
+        etas, known = again(eta), {name: again(value) if np.ndim(value) else value for name, value in known.items()}
+        density = partial(family.log_likelihood, eta=etas, **known)
+        return walk(density, family.support(**known), again(block.y), again(spread), rng).reshape(len(eta), count, -1)
+    uniform = rng.random((len(eta), count))
+    if block.model.support.kind == "classes":
+        thresholds = np.cumsum(family.mean(eta, **known), axis=1)[:, None, :-1]
+        return np.asarray(np.sum(uniform[..., None] > thresholds, axis=2))
+
+    def draw(eta: Array, uniform: Array, **known: Any) -> Array:
+        density = partial(_log_density, family, eta, known)
+        pieces = np.array_split(uniform.T, 1 + uniform.size // 200_000)
+        return np.concatenate([quantiles(density, family.support(**known), piece) for piece in pieces if len(piece)]).T
+
+    return in_blocks(draw, eta, uniform, **known)
+
+
+def _log_density(family: Family, eta: Array, known: Mapping[str, Any], y: Array) -> Array:
+    """The log-density at y, which holds several values for each row."""
+    tiled = {name: np.tile(value, len(y)) if np.ndim(value) else value for name, value in known.items()}
+    etas = np.tile(eta, (len(y), 1) if eta.ndim == 2 else len(y))
+    return family.log_likelihood(y.ravel(), etas, **tiled).reshape(y.shape)
