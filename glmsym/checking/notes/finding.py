@@ -104,6 +104,10 @@ class Finding:
     def place(self) -> Place:
         return self.step.place
 
+    @property
+    def is_suppressed(self) -> bool:
+        return self.code is Code.SUPPRESSED
+
 
 @dataclass(frozen=True)
 class Notice:

@@ -23,7 +23,8 @@ class Change(NamedTuple):
 
 def apply(text: str, changes: Iterable[Change], offset: int = 0) -> str:
     """`text` starts at `offset` of whatever the changes count in. They must not overlap."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for change in sorted(changes):
         pieces += text[done : change.start - offset], change.text
         done = change.end - offset
@@ -92,20 +93,14 @@ def _narrowed(edit: Edit) -> Change:
 
 
 def _source_range(math: Math, start: int, end: int) -> tuple[int, int]:
-    if start < end:
-        return min(math.starts[start:end]), max(math.ends[start:end])
-    point = math.ends[start - 1] if start else math.starts[0]
-    return point, point
+    return min(math.starts[start:end]), max(math.ends[start:end])
 
 
 def _widened(math: Math, start: int, end: int) -> tuple[int, int]:
-    """The least span that holds this one and cuts no macro's body in two."""
+    """The least span that holds this one, is not empty, and cuts no macro's body in two."""
     if start == end:
-        if start in (0, len(math.text)) or math.ends[start - 1] <= math.starts[start]:
-            is_outer_edge = start not in (0, len(math.text)) or _source_range(math, start, end)[0] in math.span().extent
-            if is_outer_edge:
-                return start, end
-        start, end = max(start - 1, 0), min(end + 1, len(math.text))
+        neighbours = (token.span() for token in _TOKEN.finditer(math.text) if token.start() <= start <= token.end())
+        return min((_widened(math, *span) for span in neighbours), key=lambda span: span[1] - span[0])
     while True:
         first, last = _source_range(math, start, end)
         ranges = enumerate(zip(math.starts, math.ends, strict=True))
@@ -133,7 +128,7 @@ def _with_macros(new: str, span: Span) -> str:
     for index, call in enumerate(zip(math.starts, math.ends, strict=True)):
         if call[1] - call[0] > 1:
             calls[call] = calls.get(call, (index,))[0], index + 1
-    typed_as = {}
+    typed_as: dict[str, str] = {}
     for (first, last), (start, end) in calls.items():
         expansion, typed = math.text[start:end], source[first:last]
         is_whole = all(
@@ -157,7 +152,7 @@ def _with_macros(new: str, span: Span) -> str:
     )
 
     def as_typed(match: re.Match[str]) -> str:
-        typed = typed_as.get(match[0], match[0])
+        typed = typed_as.get(match[0]) or match[0]
         runs_on = _ENDS_IN_COMMAND.search(typed) and new[match.end() : match.end() + 1].isalpha()
         return typed + " " if runs_on else typed
 

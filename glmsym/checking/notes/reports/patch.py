@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from glmsym.checking.notes.document import Source
 from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.reports.fixes import Change, apply, source_changes
 from glmsym.checking.notes.sources.notebook import cells_of
 from glmsym.core.errors import GlmsymError
+from glmsym.core.files import encoding_of
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _JSON_CHARACTER = re.compile(r"(?i:\\ud[89ab]..\\ud[c-f]..)|\\u....|\\r\\n|\\.|.", re.DOTALL)
@@ -41,10 +40,10 @@ def _file_patch(file: str, changes: Changes) -> bytes:
         old, new = source.text.encode(), apply(source.text, changes[source]).encode()
     else:
         old = Path(file).read_bytes()
-        encoding = match.encoding if (match := from_bytes(old).best()) else "utf_8"
+        encoding = encoding_of(old) or "utf-8"
         text = old.decode(encoding)
         edited = _edited_notebook(text, file, changes) if source.cell else _edited_text(text, source, changes[source])
-        if encoding.startswith(("utf_16", "utf_32")):
+        if b"\0" in old:
             raise GlmsymError(f"a patch cannot describe {file}, which is saved as {encoding}; save it as UTF-8")
         new = edited.encode(encoding, errors="xmlcharrefreplace")
     name = os.fsencode(Path(os.path.relpath(file)).as_posix()) + b"\t" * (" " in file)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from glmsym.checking.notes.finding import Code, Finding, Notice, Status
+from glmsym.checking.notes.finding import Finding, Notice, Status
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,11 +26,11 @@ class Report:
     @property
     def unchecked(self) -> list[Finding]:
         """The steps that could not be decided. Those that a comment suppresses are not among them."""
-        return [finding for finding in self.having(Status.UNCHECKED) if finding.code is not Code.SUPPRESSED]
+        return [finding for finding in self.having(Status.UNCHECKED) if not finding.is_suppressed]
 
     @property
     def summary(self) -> dict[str, int]:
-        counts = Counter("suppressed" if f.code is Code.SUPPRESSED else f.status.value for f in self.findings)
+        counts = Counter("suppressed" if f.is_suppressed else f.status.value for f in self.findings)
         return {"files": len(self.files), **{name: counts[name] for name in (*map(str, Status), "suppressed")}}
 
     def passed(self, *, strict: bool = False) -> bool:

@@ -11,6 +11,7 @@ from glmsym.checking.notes.sources.latex import read_latex
 from glmsym.checking.notes.sources.markdown import read_markdown
 from glmsym.checking.notes.sources.notebook import text_cells
 from glmsym.checking.notes.sources.page import Draft
+from glmsym.checking.notes.sources.traced import Traced
 from glmsym.core.errors import GlmsymError
 from glmsym.core.files import read_text
 
@@ -51,11 +52,11 @@ def read_notes(text: str, name: str, *, folder: Path | None = None) -> Notes:
             if sum(len(cell.text) for cell in cells) > MOST_BYTES:
                 raise GlmsymError(f"{name} has more text than the limit of {MOST_BYTES:,} characters")
             for cell in cells:
-                read_markdown(draft, cell)
+                read_markdown(draft, cell, includer.include)
         case "latex":
             read_latex(draft, _source(name, text), includer.include)
         case other:
-            read_markdown(draft, _source(name, text), plain_text=other == "text")
+            read_markdown(draft, _source(name, text), includer.include, plain_text=other == "text")
     document = Document(name, tuple(draft.blocks))
     return Notes(document, tuple(draft.suppressions), tuple(draft.notices), frozenset(includer.included))
 
@@ -98,28 +99,32 @@ class _Includer:
         self._folder = folder
         self._open = [main.resolve()] if folder else []
 
-    def include(self, name: str, suffix: str, place: Place) -> None:
+    def include(self, name: str, suffix: str | None, place: Place) -> None:
         try:
             self._read(name, suffix, place)
         except (GlmsymError, OSError, RuntimeError) as error:
             if suffix == ".tex":  # a package is usually TeX's own
                 self._draft.notices.append(Notice(Code.NOT_READ, place, f"{name} was not read: {error}"))
 
-    def _read(self, name: str, suffix: str, place: Place) -> None:
+    def _read(self, name: str, suffix: str | None, place: Place) -> None:
         if self._folder is None:
             raise GlmsymError("this text has no folder to look in")
-        candidates = [base / file for base in (self._folder, Path(place.file).parent) for file in (name + suffix, name)]
+        candidates = [
+            base / file for base in (self._folder, Path(place.file).parent) for file in (name + (suffix or ""), name)
+        ]
         inside = [path for path in candidates if path.resolve().is_relative_to(self._folder.resolve())]
-        if not inside:
-            raise GlmsymError("it is outside the document's folder")
         path = next((path for path in inside if path.is_file()), None)
         if path is None:
-            raise GlmsymError("there is no such file")
+            raise GlmsymError(
+                "there is no such file" if inside == candidates else "it is outside the document's folder"
+            )
         if path.resolve() in self._open:
             raise GlmsymError("it includes itself")
         if len(self._open) > MOST_INCLUDE_DEPTH:
             raise GlmsymError(f"files are nested more than {MOST_INCLUDE_DEPTH} deep")
-        if path.resolve() not in self.included:
+        if suffix is None:
+            self._draft.macros.expand(Traced.of(read_text(path, limit=MOST_BYTES)))
+        elif path.resolve() not in self.included:
             self.included.add(path.resolve())
             self._open.append(path.resolve())
             try:

@@ -2,18 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
-from glmsym.checking.notes.document import Place, Source
+from glmsym.checking.notes.document import Source
 from glmsym.checking.notes.finding import Code, Notice
 from glmsym.checking.notes.sources.comments import DIRECTIVE
 from glmsym.checking.notes.sources.delimiters import OPENER, close
 from glmsym.checking.notes.sources.macros import FAILED
-from glmsym.checking.notes.sources.page import Draft, Page, keeping_formulas, split
+from glmsym.checking.notes.sources.page import Draft, Include, Page, keeping_formulas, split
 from glmsym.checking.notes.sources.traced import Traced
-
-# Reads another file into the draft: its name as typed, its default suffix, and the place that names it.
-Include = Callable[[str, str, Place], None]
 
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){0,400}+\}"
 _OPTION = r"(?:\[[^\[\]]{0,200}\])"
@@ -48,6 +44,7 @@ _STRUCTURE = re.compile(
 )
 _LISTS = ("itemize", "enumerate", "description", "compactitem", "compactenum", "questions", "parts")
 _ROW_END = re.compile(rf"(?:\\\\|\\tabularnewline){_OPTION}?(?:\s*\\(?:hline|(?:top|mid|bottom)rule))*")
+_TABLE_EDGE = re.compile(r"\\(end|begin)\{(?:tab|long|tblr)")
 _CELL_END = re.compile(r"(?<!\\)&")
 
 _ACCENTS = {"'": "\u0301", "`": "\u0300", '"': "\u0308", "^": "\u0302", "~": "\u0303"}
@@ -117,10 +114,9 @@ def _read_blocks(page: Page) -> None:
             page.heading(*match.span(title), _LEVELS.get(match["heading"] or "frametitle", 5))
         elif match["environment"] in _LISTS:
             depth = depth + 1 if match["edge"] == "begin" else max(depth - 1, 0)
-        elif match["table"] and (end := re.compile(r"\\(end|begin)\{(?:tab|long|tblr)").search(masked, start)):
-            if end[1] == "end":
-                page.table(list(split(masked, _CELL_END, *row)) for row in split(masked, _ROW_END, start, end.start()))
-                start = end.start()
+        elif match["table"] and (edge := _TABLE_EDGE.search(masked, start)) and edge[1] == "end":
+            page.table(list(split(masked, _CELL_END, *row)) for row in split(masked, _ROW_END, start, edge.start()))
+            start = edge.start()
     page.paragraph(start, len(masked), item=item, depth=depth)
 
 

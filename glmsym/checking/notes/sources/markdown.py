@@ -6,24 +6,23 @@ formulas of real notes, which their own sites render, for code.
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from glmsym.checking.notes.document import Source
 from glmsym.checking.notes.sources.markdown_math import claim_formulas
-from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Draft, Page, Range, keeping_formulas, split
+from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Draft, Include, Page, Range, keeping_formulas
+from glmsym.checking.notes.sources.pasted import claim_pasted_formulas
 from glmsym.checking.notes.sources.plain import claim_plain_formulas
+from glmsym.checking.notes.sources.tables import Table, find_tables
 from glmsym.checking.notes.sources.traced import Traced
 
 _LINE = re.compile(r"^(?P<quote>(?:[ \t]*>)*+)(?P<indent>[ \t]*+)(?P<content>.*)$", re.MULTILINE)
 _HEADING = re.compile(r"(?P<hashes>#{1,6})(?!#)|<h(?P<level>[1-6])\b[^<>]*>|\\(?P<subs>(?:sub)*)section\*?")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*$")
 _RULE = re.compile(rf"(?:[-*_=][ \t]*){{3,}}$|:::.*|[\s{HIDDEN}]*$")
-BULLET = r"(?:[-*+•·◦▪]|\(?(?:\d{1,3}|[a-h])[.)])[ \t]+|\d{1,3}[、）]|\d{1,2}\.(?=[^\W\d])"
-_ITEM = re.compile(rf"{BULLET}|<li>|\\item\b")
-_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:+= \t]+$")
-_BAR = re.compile(r"(?<!\\)\|")
-_HTML_ROW = re.compile(r"<tr\b[^<>]*>", re.IGNORECASE)
-_HTML_CELL = re.compile(r"<t[dh]\b[^<>]*>", re.IGNORECASE)
+_BULLET = r"(?:[-*+•·◦▪]|\(?(?:\d{1,3}|[a-h])[.)])[ \t]+|\d{1,3}[、）]|\d{1,2}\.(?=[^\W\d])"
+_ITEM = re.compile(rf"{_BULLET}|<li>|\\item\b")
+_INCLUDE = re.compile(r"\{\{< *include +\"?([^\s\">]{1,200})")
 _SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.? +(?=[^\W\d])")
 
 _ADDRESS = re.compile(
@@ -37,9 +36,11 @@ _EMPHASIS = re.compile(r"\*+|(?<!\w)_+|_+(?!\w)|~~|!?\[|\]|^(?:[ \t]*>)+|[ \t]#+
 _LOOKS_TYPESET = re.compile(rf"[{FORMULA}\u0370-\u03ff\u2070-\u209f\u2200-\u22ff]")
 
 
-def read_markdown(draft: Draft, source: Source, *, plain_text: bool = False) -> None:
+def read_markdown(draft: Draft, source: Source, include: Include, *, plain_text: bool = False) -> None:
     if source.text:
         page = Page(draft, source, Traced.of(source.text), _words)
+        for shortcode in _INCLUDE.finditer(source.text):
+            include(shortcode[1], None, source.place(shortcode.start()))
         claim_formulas(page)
         for match in _ADDRESS.finditer(page.masked()):
             if FORMULA not in match[0] and not re.match(r"t[rdh]\b|table|h[1-6]", match[0]):
@@ -47,8 +48,11 @@ def read_markdown(draft: Draft, source: Source, *, plain_text: bool = False) -> 
         if not plain_text:
             for code in _indented_code(page.masked()):
                 page.hide(*code)
-        claim_plain_formulas(page, BULLET)
-        _Blocks(page, plain_text).read()
+        claim_pasted_formulas(page)
+        masked = page.masked()
+        tables = find_tables(masked, [line.span("content") for line in _LINE.finditer(masked)])
+        claim_plain_formulas(page, _BULLET, [cell for table in tables.values() for row in table.rows for cell in row])
+        _Blocks(page, tables, plain_text).read()
     draft.place_pins(source)
 
 
@@ -70,8 +74,9 @@ def _indented_code(masked: str) -> Iterator[Range]:
 
 
 class _Blocks:
-    def __init__(self, page: Page, plain_text: bool) -> None:
+    def __init__(self, page: Page, tables: Mapping[int, Table], plain_text: bool) -> None:
         self.page = page
+        self.tables = tables
         self.plain_text = plain_text
         self.masked = page.masked()
         self.lines = list(_LINE.finditer(self.masked))
@@ -97,18 +102,16 @@ class _Blocks:
         """Returns the number of the next line to read."""
         line = self.lines[number]
         content, (start, end) = line["content"], line.span("content")
+        if table := self.tables.get(number):
+            self._end_paragraph(line.start())
+            self.page.table(table.rows)
+            return table.next_line
         if _RULE.match(content):
             self._end_paragraph(line.start())
         elif heading := self._heading(number):
             self._end_paragraph(line.start())
             self._list_indents.clear()
             self.page.heading(start + heading[0], end, heading[1])
-        elif "|" in content and _TABLE_RULE.match(self._content(number + 1)):
-            self._end_paragraph(line.start())
-            return self._pipe_table(number)
-        elif "<table" in content.lower():
-            self._end_paragraph(line.start())
-            return self._html_table(number)
         elif item := _ITEM.match(content):
             self._end_paragraph(line.start())
             self._leave_lists(line)
@@ -139,29 +142,6 @@ class _Blocks:
             return 0, min(section[0].rstrip(". ").count(".") + 1, 6)
         is_title = words[0].isalpha() and not words[0].islower() and len(words.split()) <= 6 and len(words) <= 50
         return (0, 4) if is_title and (words.isupper() or not below) and (words.isascii() or len(words) <= 12) else None
-
-    def _pipe_table(self, first: int) -> int:
-        last = first
-        while "|" in self._content(last):
-            last += 1
-        rows = []
-        for line in self.lines[first:last]:
-            content, (start, end) = line["content"].rstrip(f" \t{HIDDEN}"), line.span("content")
-            if not _TABLE_RULE.match(content):
-                end = start + len(content) - 1 if content.endswith("|") else end
-                rows.append(list(split(self.masked, _BAR, start + content.startswith("|"), end)))
-        self.page.table(rows)
-        return last
-
-    def _html_table(self, first: int) -> int:
-        last = first
-        while last + 1 < len(self.lines) and "</table" not in self._content(last).lower():
-            last += 1
-        start, end = self.lines[first].start(), self.lines[last].end()
-        caption, *rows = split(self.masked, _HTML_ROW, start, end)
-        self.page.paragraph(*caption)
-        self.page.table(list(split(self.masked, _HTML_CELL, *row))[1:] for row in rows)
-        return last + 1
 
 
 def _words(text: str) -> str:

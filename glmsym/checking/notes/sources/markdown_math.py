@@ -20,6 +20,7 @@ _START = re.compile(
     r"|(?P<image>!\[[^\[\]\n]{0,2000}\]\((?=http)|<img\b[^<>]{0,2000}?src=[\"'])"
     r"(?:https?:)?//[\w./-]{1,80}(?:\.latex\?|\.image\?|/math\?math=|equation\?tex=|[?&;]chl=|tex\.cgi\?)"
     r"|(?P<role>\$|\{math\}|:math:)?(?P<ticks>`++)"
+    r"|(?P<wiki>\{\\(?:display|text)style\b)"
     rf"|(?P<definition>{_DEFINER})"
     rf"|(?P<opener>\\\\[(\[]|\\{BEGIN}|{OPENER})"
     r"|\\[\\$`]",
@@ -73,6 +74,7 @@ class _Scanner:
             "tag": self._tag,
             "image": self._image,
             "ticks": self._code_span,
+            "wiki": self._wiki,
             "definition": self._definition,
             "opener": self._delimited,
         }
@@ -118,7 +120,7 @@ class _Scanner:
         if _PROSE_FENCE.match(match["info"]):
             self._open_prose_fences.append(fence)
             return self._hide(start, match.end())
-        closer = self._find(rf"{fence}{fence[0]}*+[ \t]*$", match.end())
+        closer = self._find(rf"(?<!{fence[0]}){fence}{fence[0]}*+[ \t]*$|^{fence}{fence[0]}*+(?=[!<])", match.end())
         if closer is None:
             self._notice(start, "this code block is never closed, so the rest of the text was not read")
             return self._hide(start, len(self.text))
@@ -180,6 +182,15 @@ class _Scanner:
             opener = _START.match(self.text, match.end())
             return max(self._delimited(opener), end) if opener and opener["opener"] else end
         return self._hide(start, end)
+
+    def _wiki(self, match: re.Match[str]) -> int:
+        """What is left of a formula copied from Wikipedia."""
+        depth = 1
+        for brace in re.compile(r"\\.|[{}]").finditer(self.text, match.end(), match.end() + 3000):
+            depth += (brace[0] == "{") - (brace[0] == "}")
+            if not depth:
+                return self._claim(match.start(), Delimited(match.end(), *brace.span(), display=False))
+        return match.end()
 
     def _definition(self, match: re.Match[str]) -> int:
         """Pandoc and MathJax read definitions that stand outside any formula."""

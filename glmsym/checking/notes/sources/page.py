@@ -29,6 +29,8 @@ FORMULA = "\x01"  # the first character of a formula
 HIDDEN = "\x02"  # the rest of it, and all of whatever is skipped
 
 Range = tuple[int, int]
+# Reads another file: its name as typed, its default suffix (None to take only its macros), and the place that names it.
+Include = Callable[[str, str | None, Place], None]
 
 
 @dataclass

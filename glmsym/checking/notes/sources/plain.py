@@ -5,30 +5,33 @@ and so make a right one wrong; a run whose edge is in doubt is therefore marked 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Page
+from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Page, Range
 
 _NAMES = re.compile(
     r"(?:log|ln|exp|sqrt|sum|prod|var|cov|diag|det|tr|max|min|argmax|argmin|sin|cos|tanh?|logit|expit|sigmoid|softmax"
     r"|const|inf|alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|nu|pi|rho|sigma|tau|phi|psi|omega|hat)+[a-z]?",
     re.IGNORECASE,
 )
-_SHORT_WORDS = frozenset(
-    "am an as at be by do eg go he ie if in is it me my no of ok on or so to up us vs we "
-    "al au ce da de du el em en es et il im ja la le lo na ne os ou se si um un wo zu".split()
+_SHORT_WORD = re.compile(
+    "am|an|as|at|be|by|do|eg|go|he|ie|if|in|is|it|me|my|no|of|ok|on|or|so|to|up|us|vs|we"
+    "|al|au|ce|da|de|du|el|em|en|es|et|il|im|ja|la|le|lo|na|ne|os|ou|se|si|um|un|wo|zu",
+    re.IGNORECASE,
 )
-_SPOKEN_OPERATOR = re.compile(r"(?:times|over|plus|minus|divided|multiplied|squared|cubed|choose|raised|dot|of)\b")
+_SPOKEN_OPERATOR = re.compile(r"(?:times|over|plus|minus|divided|multiplied|squared|cubed|choose|raised|dot)\b")
 _OPERATORS = "-+*/^=<>~−–·⋅×÷∝∼≈≡≤≥≠←→∈±"
 _RELATION = re.compile("[=∝←≡≈∼~∈≤≥<>]")
 _SYMBOL = re.compile(r"[\u0391-\u03f5\u2070-\u209f\u1d40-\u1d6a²³¹ℓ∇∂∑∏∫√\U0001d400-\U0001d7ff]")
 _FOREIGN = r"\u0400-\u1cff\u2e80-\ud7ff\uff00-\uffef"
-_PIECE = re.compile(rf"[{_FOREIGN}]+|[{FORMULA}{HIDDEN}]+|</?[a-z]*[{HIDDEN} ]*/?>|[^\s{_FOREIGN}{FORMULA}{HIDDEN}]+")
+_TAG = rf"<(?!/?su[bp])/?[a-z]*[{HIDDEN} ]*/?>"
+_PIECE = re.compile(rf"[{_FOREIGN}]+|[{FORMULA}{HIDDEN}]+|{_TAG}|(?:(?!{_TAG})[^\s{_FOREIGN}{FORMULA}{HIDDEN}])+")
 _LETTERS = re.compile(r"(?<![\\_^A-Za-zÀ-ÖØ-öø-ž])(?<![_^]\{)[A-Za-zÀ-ÖØ-öø-ž]{2,}+(?![(\[])|[Α-ώ]{4,}")
 _NOT_MATHEMATICS = re.compile(rf"[{_FOREIGN}{FORMULA}{HIDDEN}\"“”`#$@?—]|</|<[a-z]*>|^&|[a-z]\.[a-z]|^[-=]+>$|^[⇒⟹→]$")
 _CODE = re.compile(r"==|<-|[+*/-]=|\w\.[a-z]\w*\(|;\s*$|\b(?:import|def|return|print)\b.*[(:]")
 _TEX = re.compile(r"\\[A-Za-z]{2}")
+_NAMED_LAW = re.compile(r"[A-Z][A-Za-z]{3,}\(([^()]+)\)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -48,27 +51,30 @@ class _Piece:
         return self.text.lstrip("*")[:1] in tuple(_OPERATORS) or self.text == "*"
 
 
-def claim_plain_formulas(page: Page, bullet: str) -> None:
+def claim_plain_formulas(page: Page, bullet: str, cells: Sequence[Range]) -> None:
+    """A table's cell may be a formula with no relation in it. `bullet` is the pattern of a list's marks."""
     masked = page.masked()
+    elsewhere = list(masked)
+    for start, end in cells:
+        _claim_statement(page, masked, start, end, in_table=True)
+        elsewhere[start:end] = " " * (end - start)
+    masked = "".join(elsewhere)
     margin = re.compile(rf"[ \t>]*+(?:#+ |{bullet})?")
     for start, end in _statements(masked):
-        if not (_RELATION.search(masked, start, end) or _SYMBOL.search(masked, start, end)):
-            continue
-        mark = margin.match(masked, start, end)
-        start = mark.end() if mark else start
-        if _CODE.search(masked[start:end]) and not _SYMBOL.search(masked, start, end):
-            continue
-        is_row = masked.startswith("|", start) and masked[start:end].rstrip().endswith("|")
-        pieces = [
-            _Piece(*match.span(), match[0], _is_math(match[0]) and not (is_row and match[0] == "|"))
-            for match in _PIECE.finditer(masked, start, end)
-        ]
-        _settle_doubtful(pieces)
-        for first, last in _runs(pieces):
-            _claim_run(page, pieces, first, last, in_table=is_row)
+        has_symbol = _SYMBOL.search(masked, start, end)
+        if has_symbol or (_RELATION.search(masked, start, end) and not _CODE.search(masked[start:end])):
+            mark = margin.match(masked, start, end)
+            _claim_statement(page, masked, mark.end() if mark else start, end, in_table=False)
 
 
-def _statements(masked: str) -> Iterator[tuple[int, int]]:
+def _claim_statement(page: Page, masked: str, start: int, end: int, *, in_table: bool) -> None:
+    pieces = [_Piece(*match.span(), match[0], _is_math(match[0])) for match in _PIECE.finditer(masked, start, end)]
+    _settle_doubtful(pieces)
+    for first, last in _runs(pieces):
+        _claim_run(page, pieces, first, last, in_table=in_table)
+
+
+def _statements(masked: str) -> Iterator[Range]:
     """The lines, with those joined over which one formula is wrapped."""
     start = end = column = 0
     previous = ""
@@ -98,7 +104,7 @@ def _is_math(piece: str) -> bool:
         return False
     is_joined = re.search(r"[=+/^\\]|\w\*\w", piece) or _SYMBOL.search(piece)
     for word in _LETTERS.findall(piece):
-        is_short = len(word) <= (3 if is_joined else 2) and word.lower() not in _SHORT_WORDS and word.isascii()
+        is_short = len(word) <= (3 if is_joined else 2) and not _SHORT_WORD.fullmatch(word) and word.isascii()
         if not (is_short or _NAMES.fullmatch(word) or (_TEX.search(piece) and "{" in piece)):
             return False
     return True
@@ -140,8 +146,10 @@ def _claim_run(page: Page, pieces: list[_Piece], first: int, last: int, *, in_ta
     before = pieces[first - 1].text if first else ""
     after = pieces[last + 1].text if last + 1 < len(pieces) else ""
     start, end = _trimmed(page.text, pieces[first].start, pieces[last].end)
+    if named := _NAMED_LAW.fullmatch(page.text, start, end):
+        start, end = named.span(1)
     text = page.text[start:end]
-    is_cell = in_table and before in ("", "|") and after == "|"
+    is_cell = in_table and not before and after[:2] in ("", "</") and _is_formula(text)
     has_operands = re.search(r"[^\W\d]", text) or (is_cell and re.search(r"\d", text))
     if not has_operands or not (is_cell or _RELATION.search(text) or _SYMBOL.search(text)):
         return
@@ -159,8 +167,8 @@ def _claim_run(page: Page, pieces: list[_Piece], first: int, last: int, *, in_ta
         if first == last - 1 and pieces[last].text == "=" and _SYMBOL.search(pieces[first].text):
             _claim_run(page, pieces, first, first, in_table=in_table)
         return
-    is_cut = end == pieces[last].end and _SPOKEN_OPERATOR.match(after) and after != "of"
-    is_cut = is_cut or _SPOKEN_OPERATOR.fullmatch(before) is not None and before != "of" or re.search("[-_─]{3}", text)
+    goes_on = end == pieces[last].end and _SPOKEN_OPERATOR.match(after)
+    is_cut = goes_on or _SPOKEN_OPERATOR.fullmatch(before) or re.search("[-_─]{3}", text)
     doubt = "part of this formula is written in words or drawn" if is_cut and "=" in text else ""
     body = page.draft.macros.expand(page.traced[start:end])
     page.claim(start, end, body, display=False, plain=not _TEX.search(text), doubt=doubt)
@@ -171,7 +179,7 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     unclosed = _open_brackets(text[start:end])
     while start < end:
         first, last = text[start], text[end - 1]
-        if first in " \n*_,.:;!" or (first in _CLOSERS and unclosed > 0):
+        if first in " \n*_,:;!" or (first in _CLOSERS and unclosed > 0):
             start, unclosed = start + 1, unclosed - (first in _CLOSERS)
         elif (
             last in " \n*_,;:\\([" or (last == "." and text[end - 3 : end] != "...") or (last in ")]" and unclosed < 0)
