@@ -20,14 +20,19 @@ _COMMENTS = {
 _SEAL = re.compile(rb"[^\n]*Written by glmsym, checksum ([0-9a-f]{16})[^\n]*\n\Z")
 
 
+def encoding_of(data: bytes) -> str | None:
+    """None if the bytes are not text."""
+    import chardet
+
+    return chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+
+
 def decode(data: bytes, name: str) -> str:
     """Text in whichever encoding it was saved, with its line endings as they are."""
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data).best()
-    if match is None or "\0" in str(match):
+    encoding = encoding_of(data)
+    if encoding is None:
         raise GlmsymError(f"{name} is not a text file")
-    return str(match)
+    return data.decode(encoding, errors="replace")
 
 
 def read_text(path: Path, *, limit: int) -> str:
@@ -56,7 +61,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 def sealed(content: bytes, suffix: str) -> bytes:
     """`content` with a last line by which an unedited file of ours can be told from any other."""
     comment = _COMMENTS.get(suffix.lower())
-    return content + comment.format(f"Written by glmsym, checksum {_checksum(content)}").encode() if comment else content
+    return (
+        content + comment.format(f"Written by glmsym, checksum {_checksum(content)}").encode() if comment else content
+    )
 
 
 def write_output(path: Path, content: str | bytes, *, force: bool = False) -> None:
@@ -64,15 +71,16 @@ def write_output(path: Path, content: str | bytes, *, force: bool = False) -> No
     data = sealed(content.encode() if isinstance(content, str) else content, path.suffix)
     if path.exists() and not path.is_file():
         raise GlmsymError(f"cannot write {path}: it is not a regular file")
-    if not force and path.exists() and not _is_disposable(path.read_bytes(), data):
+    if not force and path.exists() and (old := path.read_bytes()) not in (b"", data) and not is_sealed(old):
         raise GlmsymError(f"{path} was not written by glmsym, or was edited since; pass --force to overwrite it")
     write_atomically(path.resolve(), data)
 
 
-def _is_disposable(old: bytes, new: bytes) -> bool:
-    last_line = old.rfind(b"\n", 0, -1) + 1
-    seal = _SEAL.match(old, last_line)
-    return old in (b"", new) or (seal is not None and seal[1].decode() == _checksum(old[:last_line]))
+def is_sealed(content: bytes) -> bool:
+    """Whether this is a file of ours, just as it was written."""
+    last_line = content.rfind(b"\n", 0, -1) + 1
+    seal = _SEAL.match(content, last_line)
+    return seal is not None and seal[1].decode() == _checksum(content[:last_line])
 
 
 def _checksum(content: bytes) -> str:

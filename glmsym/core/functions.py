@@ -1,12 +1,13 @@
 """The function table: each function's NumPy form, high-precision value, derivative and textbook meaning.
 
 The stable functions are opaque nodes, so that SymPy never rewrites them into forms that cancel. Their NumPy forms
-name the helpers of runtime/special.py.
+name the helpers of runtime/elementary.py and runtime/special.py.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import factorial
+from operator import add
 from typing import Any
 
 import sympy as sp
@@ -39,6 +40,7 @@ TABLE: dict[Any, Entry] = {
     sp.asin: Entry("np.arcsin({})", arb.asin),
     sp.acos: Entry("np.arccos({})", arb.acos),
     sp.atan: Entry("np.arctan({})", arb.atan),
+    sp.atan2: Entry("np.arctan2({}, {})", arb.atan2),
     sp.sinh: Entry("np.sinh({})", arb.sinh),
     sp.cosh: Entry("np.cosh({})", arb.cosh),
     sp.tanh: Entry("np.tanh({})", arb.tanh),
@@ -110,6 +112,8 @@ def _bessel_ratio(order: Any, x: Any) -> Any:
     return x.bessel_i(order + 1, scaled=True) / x.bessel_i(order, scaled=True)
 
 
+# Brackets that SymPy may not open, so that what is inside is computed first.
+Group = _opaque("Group", Entry("({})", lambda x: x, lambda x: x), lambda x: sp.S.One)
 Phi = _opaque(
     "Phi",
     Entry("special.ndtr({})", _normal_cdf, lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
@@ -118,7 +122,9 @@ Phi = _opaque(
 )
 Probit = _opaque(
     "Probit",
-    Entry("special.ndtri({})", lambda p: -(2 * p).erfcinv() * arb(2).sqrt(), lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1)),
+    Entry(
+        "special.ndtri({})", lambda p: -(2 * p).erfcinv() * arb(2).sqrt(), lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1)
+    ),
     lambda p: 1 / normal_density(Probit(p)),
 )
 LogPhi = _opaque(
@@ -129,12 +135,10 @@ LogPhi = _opaque(
 Mills = _opaque(
     "Mills",
     Entry("inverse_mills({})", _mills, lambda x: normal_density(x) / Phi(x)),
-    lambda x: -Mills(x) * MillsExcess(x),
+    lambda x: -Mills(x) * MillsExcess(x, Mills(x)),
     positive=True,
 )
-MillsExcess = _opaque(
-    "MillsExcess", Entry("mills_excess({})", lambda x: x + _mills(x), lambda x: x + Mills(x)), positive=True
-)
+MillsExcess = _opaque("MillsExcess", Entry("mills_excess({}, {})", add, add), positive=True)
 Expit = _opaque(
     "Expit",
     Entry("expit({})", lambda x: 1 / (1 + (-x).exp()), lambda x: 1 / (1 + sp.exp(-x))),

@@ -48,12 +48,13 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def time_limit(seconds: float, work: str) -> Iterator[None]:
-    """Stop the block after `seconds` of processor time, so that a busy machine does not change the outcome."""
-    finished, worker, start = threading.Event(), threading.get_ident(), time.process_time()
+    """Stop the block after `seconds` of both processor and clock time, so that a busy machine does not change the outcome."""
+    finished, worker = threading.Event(), threading.get_ident()
+    clocks = {clock: clock() for clock in (time.process_time, time.monotonic)}
 
     def watch() -> None:
         while not finished.wait(0.25):
-            if time.process_time() - start > seconds:
+            if all(clock() - start > seconds for clock, start in clocks.items()):
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(_OutOfTime))
 
     threading.Thread(target=watch, daemon=True).start()

@@ -20,6 +20,9 @@ class Index(sp.Symbol):
 class Total(sp.Function):
     """The sum over i = 1..k of an expression in Components."""
 
+    def _eval_is_positive(self) -> Any:
+        return self.args[0].is_positive or None
+
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         if isinstance(symbol, Component):
             raise TypeError("a sum has no derivative in its own generic entry: use derivation.indexed")
@@ -33,6 +36,32 @@ class Product(sp.Function):
 
 class Last(sp.Function):
     """An expression in Components at i = k."""
+
+    def _eval_is_positive(self) -> Any:
+        return self.args[0].is_positive or None
+
+
+class Peak(sp.Function):
+    """The largest entry of an expression in Components."""
+
+    is_real = True
+
+
+class Other(sp.Function):
+    """An expression in Components at a second index j, in the generic entry (i, j) of a matrix."""
+
+    @classmethod
+    def eval(cls, entry: sp.Expr) -> Any:
+        scalars, entries = sp.sift(sp.Mul.make_args(entry), lambda factor: rank(factor) == 0, binary=True)
+        return sp.Mul(*scalars) * (cls(sp.Mul(*entries)) if entries else 1) if scalars else None
+
+
+class ZeroSum(sp.Function):
+    """The matrix with these entries off its diagonal, whose rows sum to zero."""
+
+
+LENGTH = Total(sp.S.One)  # k itself
+DELTA = sp.Dummy("delta", nonnegative=True)  # Kronecker's, in the generic entry of a matrix
 
 
 class When(sp.Function):
@@ -99,13 +128,16 @@ def indicator(subject: sp.Expr, point: sp.Expr) -> sp.Expr:
     return When(subject, point, 1, 0)
 
 
-def is_vector(expression: sp.Expr) -> bool:
-    """Whether the expression still depends on the generic index i."""
-    if isinstance(expression, Total | Product | Last):
-        return False
-    return isinstance(expression, Component) or any(map(is_vector, expression.args))
+def rank(expression: sp.Expr) -> int:
+    """0 for a scalar, 1 for the generic entry of a vector, 2 for that of a matrix."""
+    if isinstance(expression, Total | Product | Last | Peak):
+        return 0
+    if isinstance(expression, Other | ZeroSum) or expression == DELTA:
+        return 2
+    return 1 if isinstance(expression, Component) else max(map(rank, expression.args), default=0)
 
 
 def inputs(expression: sp.Expr) -> list[sp.Symbol]:
     """The symbols that need a value, in a fixed order."""
-    return list(sp.ordered(symbol for symbol in expression.free_symbols if not isinstance(symbol, Index)))
+    bound = {series.args[1] for series in expression.atoms(Series, Terms)}
+    return list(sp.ordered(expression.free_symbols - bound - {DELTA}))

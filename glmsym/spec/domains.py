@@ -58,7 +58,9 @@ def _listed(runs: list[list[sp.Expr]], vocabulary: Vocabulary, place: str) -> Do
             raise GlmsymError(f"{place}: a set needs at least two values")
         return Domain("points", points[0], points[-1], (True, True), points)
     steps = {b - a for run in runs for a, b in zip(run, run[1:], strict=False)}
-    if steps - {1} or any(value.is_number and value.is_integer is False for run in runs for value in run if value.is_finite):
+    if steps - {1} or any(
+        value.is_number and value.is_integer is False for run in runs for value in run if value.is_finite
+    ):
         raise GlmsymError(f"{place}: a set with dots must count whole numbers in steps of 1")
     lower, upper = runs[0][0] if runs[0] else -sp.oo, runs[-1][-1] if runs[-1] else sp.oo
     if (upper - lower).is_nonpositive:

@@ -9,7 +9,7 @@ import sympy as sp
 from glmsym.core.errors import GlmsymError
 from glmsym.core.functions import with_complements
 from glmsym.core.limits import checked
-from glmsym.core.nodes import Component, When
+from glmsym.core.nodes import LENGTH, Component, When
 from glmsym.runtime.family import Domain
 from glmsym.spec.domains import read_domain
 from glmsym.spec.reader import Vocabulary, read_expression
@@ -75,7 +75,7 @@ def build_model(spec: Spec) -> Model:
     response = (is_class,) if is_class is not None else tuple(symbols["y"])
     place = f"{spec.origin}: {'density' if spec.density else 'log_density'}"
     written = read_expression(spec.density or spec.log_density, Vocabulary(scalars, vectors, size, is_class), place)
-    density = with_complements(written if spec.density else checked(sp.exp, written))
+    density = with_complements(written if spec.density else checked(sp.exp, written)).xreplace({size: LENGTH})
 
     used = density.free_symbols | support.lower.free_symbols | support.upper.free_symbols
     for name in spec.parameters:

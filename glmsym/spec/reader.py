@@ -35,7 +35,25 @@ def _function(arity: int, node: Any) -> tuple[int, Callable[..., sp.Expr]]:
 _FUNCTIONS: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
     **{
         name: _function(1, getattr(sp, name))
-        for name in "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial".split()
+        for name in [
+            "exp",
+            "log",
+            "sqrt",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "asinh",
+            "atanh",
+            "gamma",
+            "loggamma",
+            "factorial",
+        ]
     },
     **{
         name: _function(2, getattr(sp, name))

@@ -67,7 +67,7 @@ def load_spec(family: FamilyLike, sizes: Mapping[str, int] | None = None) -> Spe
 
 @cache
 def catalogue() -> dict[str, Spec]:
-    return {path.stem: _read_spec(path) for path in sorted((CATALOGUE / "families").glob("*.toml"))}
+    return {path.stem: _read_entry(path) for path in sorted((CATALOGUE / "families").glob("*.toml"))}
 
 
 @cache
@@ -130,10 +130,14 @@ def _read_spec(path: Path) -> Spec:
     return spec_from_table({"name": path.stem} | table, str(path))
 
 
+def _read_entry(path: Path) -> Spec:
+    return spec_from_table(tomllib.loads(path.read_text("utf-8")), path.stem)
+
+
 def _from_catalogue(written: str) -> Spec:
     name = plain_name(written)
     if name.isidentifier() and (path := CATALOGUE / "families" / f"{name[:100]}.toml").is_file():
-        return _read_spec(path)
+        return _read_entry(path)
     names = {alias: spec for spec in catalogue().values() for alias in (spec.name, *spec.aliases)}
     if name not in names:
         hint = suggestion(name, names) or "; `glmsym families` lists the catalogue, and a spec's path ends in .toml"

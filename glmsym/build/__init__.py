@@ -1,0 +1,1 @@
+"""Generating a solver, verifying it, and keeping it for next time."""

@@ -1,0 +1,193 @@
+"""The log-likelihood and its derivatives in eta against the density, and how far out they stay accurate."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+from glmsym.build.report import Check
+from glmsym.build.subject import Subject, shown
+from glmsym.core.nodes import Series
+from glmsym.core.precise import Point
+from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
+from glmsym.derivation.bounds import Interval
+from glmsym.derivation.probes import concrete, known_values, responses
+from glmsym.derivation.reference import Derivatives
+from glmsym.lower.grid import predictor_values
+
+# None of these, but the last, is a point of the search's grid.
+_DISTANCES = (
+    1e-9,
+    3e-5,
+    2e-3,
+    0.02,
+    0.09,
+    0.27,
+    0.6,
+    1,
+    1.7,
+    2.5,
+    3.6,
+    4.6,
+    6,
+    7,
+    9.5,
+    15,
+    20,
+    27,
+    37,
+    40,
+    60,
+    100,
+    180,
+)
+_DISTANCES += (260, 340, 360, 450, 600, LIMIT)
+_RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
+
+_CHECKS = (
+    ("log-likelihood", "the density in high precision"),
+    ("gradient in eta", "its finite differences"),
+    ("Hessian in eta", "its finite differences"),
+)
+
+
+@dataclass(frozen=True)
+class _Error:
+    order: int  # 0 for the log-likelihood, 1 for the gradient, 2 for the Hessian
+    size: float  # relative, where RELATIVE is the most allowed
+    where: str
+
+
+class Accuracy:
+    """Grows a box of eta outwards from a typical value, one face at a time, for as long as every point on it passes."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.link, self.model = subject, subject.link, subject.model
+        self.settings = self._settings()
+        self.truths: dict[str, Derivatives] = {}
+
+    def run(self, claimed: Sequence[Interval] | None) -> tuple[list[Check], tuple[Interval, ...]]:
+        """With no claim, find the range; only a failure near the typical value is then a fault."""
+        box = [[typical, typical] for typical in self.link.typical]
+        errors = self._errors(self._points(box, 0, box[0][0]))
+        faces = {(axis, side): self._rungs(axis, side, claimed) for axis in range(len(box)) for side in (0, 1)}
+        while faces := {face: rungs for face, rungs in faces.items() if rungs}:
+            for (axis, side), rungs in faces.items():
+                rung = rungs.pop(0)
+                found = self._errors(self._points(box, axis, rung))
+                failed = any(error.size > RELATIVE for error in found)
+                if not failed or claimed or self._is_essential(axis, side, rung):
+                    errors += found
+                if failed:
+                    rungs.clear()
+                else:
+                    bound = self.link.bounds[axis][side]
+                    box[axis][side] = bound if abs(bound - rung) < 2 * _DISTANCES[0] else rung
+        checks = []
+        for order, (name, against) in enumerate(_CHECKS):
+            nothing = _Error(order, np.inf, "no point could be judged")
+            worst = max((error for error in errors if error.order == order), key=lambda e: e.size, default=nothing)
+            checks.append(Check(name, against, worst.size, worst.size <= RELATIVE, worst.where))
+        return checks, tuple(claimed or ((float(lower), float(upper)) for lower, upper in box))
+
+    def _is_essential(self, axis: int, side: int, rung: float) -> bool:
+        typical = self.link.typical[axis]
+        return bool(abs(rung - typical) <= min(1, abs(self.link.bounds[axis][side] - typical) / 2))
+
+    def _rungs(self, axis: int, side: int, claimed: Sequence[Interval] | None) -> list[float]:
+        bounds, typical = self.link.bounds[axis], self.link.typical[axis]
+        values = predictor_values(bounds, (0.01, *_RUNGS) if self.subject.several else _DISTANCES)
+        if claimed:
+            lower, upper = claimed[axis]
+            values = sorted({value for value in (*values, lower, upper) if lower <= value <= upper} - set(bounds))
+        return (
+            [value for value in values if value > typical]
+            if side
+            else [value for value in values[::-1] if value < typical]
+        )
+
+    def _settings(self) -> list[Point]:
+        """Values of y and of the known parameters."""
+        if not self.model.is_univariate:
+            return list(self.link.points)
+        known = known_values(self.model, (0.5, 0.08, 0.93))
+        far = not self.model.density.has(Series)
+        return [
+            at | {self.model.y: y} for at in known for y in responses(concrete(self.model.support, at), far, spread=1.3)
+        ]
+
+    def _points(self, box: list[list[float]], axis: int, rung: float) -> list[Point]:
+        generator, reference = random.Random(f"{axis} {rung}"), self.subject.reference
+        settings = cycle(sorted(self.settings, key=lambda _: generator.random()))
+        if not self.subject.several:
+            return [reference.placed(setting, [rung]) for setting in islice(settings, min(len(self.settings), 9))]
+        points = []
+        for turn, setting in enumerate(islice(settings, 9 if len(box) < 3 else 3)):
+            width = len(reference.coordinates(setting)) if self.model.size is not None else len(box)
+            sides = [
+                self._within(box, i % len(box), (turn + (i > 2 and generator.random() < 0.5)) % 3, generator)
+                for i in range(width)
+            ]
+            sides[axis if self.model.size is None else turn % width] = rung
+            points.append(
+                reference.placed(setting, [rung] * width if self.model.size is not None and turn == 8 else sides)
+            )
+        return points
+
+    def _within(self, box: list[list[float]], axis: int, place: int, generator: random.Random) -> float:
+        """The lower end, the upper end, or a value between them."""
+        lower, upper = box[axis]
+        if place < 2 and box[axis][place] not in self.link.bounds[axis]:
+            return box[axis][place]
+        return float(np.sinh(np.interp(0.02 + 0.96 * generator.random(), (0, 1), np.arcsinh((lower, upper)))))
+
+    def _truth(self, point: Point) -> Derivatives:
+        if (key := str(list(point.values()))) not in self.truths:
+            self.truths[key] = self.subject.reference(point)
+        return self.truths[key]
+
+    def _errors(self, points: list[Point]) -> list[_Error]:
+        groups = [[point] for point in points] if self.model.size is not None else [points]
+        return [error for group in groups for error in self._errors_of_rows(group)]
+
+    def _errors_of_rows(self, points: list[Point]) -> Iterator[_Error]:
+        subject = self.subject
+        y, eta, known = subject.rows(points)
+        public = [subject.call(name, y, eta, **known) for name in ("log_likelihood", "gradient", "hessian")]
+        # The solver's own terms leave out what is free of eta, which is measured at the typical value.
+        home = np.zeros_like(eta) + self.link.typical
+        with np.errstate(all="ignore"):
+            scale = known[subject.dispersion.name] if subject.dispersion else 1
+            slope, height, bend = (term / scale for term in subject.module.FAMILY.terms(y, eta, **known))
+            at_home = list(subject.module.FAMILY.terms(y, home, **known))[1] / scale
+            free = subject.call("log_likelihood", y, home, **known) - at_home
+            fused, rounding = (height + free, slope, bend), 1e-15 * (np.abs(at_home) + np.abs(free))
+        for row, point in enumerate(points):
+            truth = self._truth(point)
+            if np.isnan(truth[0]):
+                if np.isfinite(public[0][row]):
+                    yield _Error(0, np.inf, f"no reference value could be found at {subject.where(point)}")
+                continue
+            for order in range(3):
+                yield from self._error(order, public[order][row], point, 0.0)
+                if order or np.isfinite(rounding[row]):
+                    yield from self._error(order, fused[order][row], point, 0.0 if order else rounding[row])
+
+    def _error(self, order: int, got: np.ndarray, point: Point, rounding: float) -> Iterator[_Error]:
+        expected, reference = self._truth(point)[order], self.subject.reference
+        size = np.max(np.abs(expected))
+        if size > 1e306 or (abs(self._truth(point)[0]) == np.inf and np.isnan(size)):
+            return
+        with np.errstate(all="ignore"):
+            miss = np.max(np.abs(np.ravel(got) - np.ravel(expected))) if np.size(got) == np.size(expected) else np.nan
+        slack = (TINY if size < TINY else RELATIVE * size) + (ABSOLUTE if order < 2 else 0) + rounding
+        if miss > slack / 100:  # only then is the condition number worth its cost
+            eta = reference.coordinates(point)
+            for axis in range(len(eta) if miss > slack or len(eta) == 1 else 0):
+                moved = self._truth(reference.placed(point, [nudged(x) if i == axis else x for i, x in enumerate(eta)]))
+                slack += np.nan_to_num(np.max(np.abs(moved[order] - expected)), posinf=0)
+        error = float(np.nan_to_num(miss / slack * RELATIVE, nan=np.inf, posinf=np.inf))
+        where = f"{shown(got)}, not {shown(expected)}, at {self.subject.where(point)}" if error > RELATIVE else ""
+        yield _Error(order, error, where)

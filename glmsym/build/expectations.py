@@ -1,0 +1,123 @@
+"""Means, variances, information and deviance against sums and integrals of the density."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from glmsym.build.report import Check
+from glmsym.build.subject import Subject, compared
+from glmsym.core.precise import Point, value
+from glmsym.derivation import quadrature
+from glmsym.derivation.dispersion import MU
+from glmsym.derivation.link import trials_symbol
+from glmsym.derivation.probes import concrete, responses
+
+Case = tuple[Any, Any, Any, str]
+
+_AGAINST = "sums or integrals of the density"
+
+
+def expectation_checks(subject: Subject) -> list[Check]:
+    derivation, model = subject.derivation, subject.model
+    points = quadrature.affordable(model, subject.link.points)[:6]
+    tolerance = 10 * quadrature.accuracy(model)
+    quantities = [("mean", "variance", "y", model.response)]
+    if derivation.form and derivation.form.sufficient_statistic != model.response:
+        quantities.append(("statistic_mean", "statistic_variance", "T", derivation.form.sufficient_statistic))
+    if not model.is_univariate and derivation.moments.variance is None:
+        del quantities[0]
+    checks = []
+    for first, second, letter, expressions in quantities:
+        means, variances = quadrature.moments(model, derivation.log_density, expressions, points)
+        sizes = [np.abs(m) + np.nan_to_num(np.sqrt(np.diag(v))) + 1e-9 for m, v in zip(means, variances, strict=True)]
+        checks += compared(f"E[{letter}]", _AGAINST, _cases(subject, first, points, means, sizes), tolerance)
+        sizes = [np.sqrt(np.outer(np.diag(v), np.diag(v))) for v in variances]
+        checks += compared(f"Var[{letter}]", _AGAINST, _cases(subject, second, points, variances, sizes), tolerance)
+        if letter == "y" and subject.link.of_mean is not None:
+            checks += compared("link of E[y]", "eta", _link_cases(subject, points, means), 10 * tolerance)
+    if model.is_univariate or derivation.form:
+        checks += compared(
+            "information", "the variance of the gradient", _information_cases(subject, points), 10 * tolerance
+        )
+    checks += compared("deviance", "the drop from the best log-likelihood", _deviance_cases(subject), 1e-7)
+    return checks + compared("support", "the spec", _support_cases(subject), 1e-12)
+
+
+def _cases(subject: Subject, name: str, points: list[Point], expected: Any, sizes: Any) -> Iterator[Case]:
+    for point, truth, size in zip(points, expected, sizes, strict=True):
+        if np.all(np.isfinite(truth)):
+            got = subject.call(name, subject.eta([point]), **subject.known([point]))
+            yield got, truth, size, subject.where(point, with_y=False)
+
+
+def _link_cases(subject: Subject, points: list[Point], means: Any) -> Iterator[Case]:
+    for point, mean in zip(points, means, strict=True):
+        if np.isfinite(mean[0]):
+            share = float(mean[0]) / point.get(trials_symbol(subject.model), 1)
+            eta = subject.eta([point])
+            yield (
+                value(subject.link.of_mean, {**point, MU: share}),
+                eta,
+                1 + np.abs(eta),
+                subject.where(point, with_y=False),
+            )
+
+
+def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
+    for point, (nodes, masses) in zip(
+        points, quadrature.rules(subject.model, subject.derivation.log_density, points), strict=True
+    ):
+        if np.isfinite(masses.sum()):
+            matters = masses > 1e-30
+            y = subject.y({symbol: column[matters] for symbol, column in nodes.items()})
+            eta, known = subject.eta([point]), {name: column[0] for name, column in subject.known([point]).items()}
+            slopes = subject.call("gradient", y, np.repeat(eta, len(y), axis=0), **known).reshape(len(y), -1)
+            expected = quadrature.weighted_moments(({}, masses[matters]), slopes)[1]
+            size = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
+            yield subject.call("information", eta, **known), expected, size, subject.where(point, with_y=False)
+
+
+def _deviance_cases(subject: Subject) -> Iterator[Case]:
+    model, points = subject.model, list(subject.link.points)
+    if model.is_univariate:
+        edges = [y for y in responses(concrete(model.support, points[0]), far=False) if y == round(y)]
+        points += [{**points[0], model.y: y} for y in edges[:2] + edges[-1:]]
+    for point in points:
+        y, eta, known = subject.rows([point])
+        scale = known[subject.dispersion.name] if subject.dispersion else 1
+        got, fitted = subject.call("deviance", y, eta, **known), subject.call("log_likelihood", y, eta, **known)
+        if subject.link.has_reference:  # the observed shares fit best
+            shares = np.maximum(point[model.y], 1e-300)
+            best = subject.call("log_likelihood", y, np.log(shares[None, :-1] / shares[-1]), **known)
+        elif subject.several or not model.is_univariate:
+            best = 0.0
+        else:
+            best, at, is_attained = _best_fit(subject, y, known)
+            if not is_attained and got >= 2 * scale * (best - fitted) - 1e-7:
+                continue  # the link cannot reach the best fit, so this is only a lower bound
+            if is_attained and abs(at) < 25 and hasattr(subject.module, "best_eta"):
+                claimed = subject.call("log_likelihood", y, subject.call("best_eta", y, **known), **known)
+                yield claimed, best, 1 + abs(best), f"the best eta for {subject.where(point)}"
+        yield got, 2 * scale * (best - fitted), 1 + np.abs(2 * scale * (best - fitted)), subject.where(point)
+
+
+def _best_fit(subject: Subject, y: Any, known: dict[str, Any]) -> tuple[float, float, bool]:
+    """The largest log-likelihood over eta, where it is, and whether it is a true maximum rather than a limit."""
+    lower, upper = np.clip(subject.link.bounds[0], -60, 60)
+    for _ in range(8):
+        etas = np.linspace(lower, upper, 121)[1:-1]
+        heights = np.nan_to_num(subject.call("log_likelihood", y, etas, **known), nan=-np.inf, posinf=-np.inf)
+        best, step = int(np.argmax(heights)), etas[1] - etas[0]
+        lower, upper = etas[best] - step, etas[best] + step
+    slope, bend = (subject.call(name, y, etas[[best]], **known)[0] for name in ("gradient", "hessian"))
+    is_certain = subject.model.support.kind != "interval" and heights[best] > -1e-9
+    return heights[best], etas[best], bool(is_certain or (bend < -1e-6 and abs(slope) < 1e-5 * -bend))
+
+
+def _support_cases(subject: Subject) -> Iterator[Case]:
+    for point in subject.link.points[:2] if subject.model.is_univariate else ():
+        known = {symbol.name: point[symbol] for symbol in subject.model.known}
+        domains = subject.module.FAMILY.support(**known), concrete(subject.model.support, point)
+        got, expected = (np.arctan([d.lower, d.upper, *d.closed, d.kind == "interval", *d.atoms]) for d in domains)
+        yield got, expected, 1, "the arctangents of its ends"

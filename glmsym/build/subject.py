@@ -1,0 +1,70 @@
+"""A generated module under test, called with points of the derivation."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from glmsym.build.report import Check
+from glmsym.core.precise import Point
+from glmsym.core.verdict import describe
+from glmsym.derivation.pipeline import Derivation
+from glmsym.derivation.reference import Reference
+from glmsym.runtime.family import Array
+
+
+class Subject:
+    def __init__(self, module: ModuleType, derivation: Derivation) -> None:
+        self.module, self.derivation, self.model = module, derivation, derivation.model
+        self.link, self.likelihood = derivation.glm()
+        self.reference = Reference(self.model, self.link)
+        self.several = len(self.link.eta) > 1 or self.model.size is not None
+        scaled = derivation.dispersion
+        self.dispersion = scaled.dispersion if scaled and scaled.scale == scaled.dispersion else None
+
+    def eta(self, points: Sequence[Point]) -> Array:
+        rows = np.array([self.reference.coordinates(point) for point in points], float)
+        return rows if self.several else rows[:, 0]
+
+    def y(self, columns: dict[sp.Symbol, Any]) -> Array:
+        """The response as the module takes it, from a column of values for each response symbol."""
+        rows = np.array([columns[symbol] for symbol in self.model.response], float)
+        if self.model.support.kind == "classes":
+            return np.asarray(rows[0].argmax(axis=1), float)
+        return np.asarray(rows.T if self.model.support.size else rows[0])
+
+    def known(self, points: Sequence[Point]) -> dict[str, Array]:
+        return {symbol.name: np.array([point[symbol] for point in points], float) for symbol in self.model.known}
+
+    def rows(self, points: Sequence[Point]) -> tuple[Array, Array, dict[str, Array]]:
+        y = self.y({symbol: [point[symbol] for point in points] for symbol in self.model.response})
+        return y, self.eta(points), self.known(points)
+
+    def call(self, name: str, *arguments: Array, **known: Any) -> Any:
+        """A NumPy warning counts as a failure."""
+        with warnings.catch_warnings(), np.errstate(all="warn", under="ignore"):
+            warnings.simplefilter("error", RuntimeWarning)
+            return getattr(self.module, name)(*arguments, **known)
+
+    def where(self, point: Point, *, with_y: bool = True) -> str:
+        symbols = (*(self.model.response if with_y else ()), *self.link.eta, *self.model.known)
+        return describe({symbol: point[symbol] for symbol in symbols})
+
+
+def compared(name: str, against: str, cases: Iterable[tuple[Any, Any, Any, str]], tolerance: float) -> list[Check]:
+    """One check from cases of (got, expected, the size that errors are relative to, where); none if there are no cases."""
+    worst, where = -1.0, ""
+    for got, expected, size, place in cases:
+        same_shape = np.size(got) == np.size(expected)
+        error = float(np.max(np.abs(np.ravel(got) - np.ravel(expected)) / np.ravel(size))) if same_shape else np.nan
+        error = np.inf if np.isnan(error) else error
+        if error > worst:
+            worst, where = error, f"{shown(got)}, not {shown(expected)}, at {place}"
+    return [Check(name, against, worst, worst <= tolerance, where)] if worst >= 0 else []
+
+
+def shown(value: Any) -> str:
+    return " ".join(np.array2string(np.squeeze(value), precision=12, threshold=30).split())

@@ -1,0 +1,184 @@
+"""One model's solver module, in any of its packagings."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal
+
+import jinja2
+import sympy as sp
+
+from glmsym.codegen import bundle
+from glmsym.codegen.layout import literal, prose
+from glmsym.codegen.routines import Result, Writer
+from glmsym.core.functions import Group
+from glmsym.core.numpy_form import Printer
+from glmsym.core.version import VERSION
+from glmsym.derivation.bounds import Interval
+from glmsym.derivation.link import trials_symbol
+from glmsym.derivation.pipeline import Derivation
+from glmsym.lower.kernel import Kernel
+from glmsym.runtime.family import Domain
+
+# "standalone" carries the solver; "sibling" imports it from _solver.py beside it; "installed" from glmsym itself.
+Packaging = Literal["standalone", "sibling", "installed"]
+
+FORMAT = 1  # of the constants that `glmsym verify` reads
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("glmsym.codegen")
+    options: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True, "keep_trailing_newline": True}
+    environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, **options)
+    environment.filters |= {"prose": prose, "literal": literal, "block": lambda lines: "\n    ".join(lines)}
+    return environment
+
+
+class ModuleText:
+    """Everything is rendered once, except the header, which waits for the range that verification confirms."""
+
+    def __init__(self, derivation: Derivation, kernel: Kernel, packaging: Packaging) -> None:
+        self.derivation, writer = derivation, Writer(derivation, kernel)
+        context = {"w": writer, "spec": derivation.model.spec, **_facts(derivation, kernel, writer)}
+        self.context = context
+        mathematics = (
+            _templates().get_template("mathematics.py.j2").render(context, **_bodies(derivation, kernel, writer))
+        )
+        interface = _templates().get_template("interface.py.j2").render(context)
+        helpers = bundle.helper_functions(mathematics)
+        needed = sorted({*bundle.solver_names("\n".join((mathematics, helpers, interface))), *_exported()})
+        solver = bundle.solver_source(needed) if packaging == "standalone" else ""
+        self.body = "\n\n\n".join(part.strip("\n") for part in (mathematics, helpers, solver, interface) if part) + "\n"
+        homes = {"standalone": "", "sibling": "._solver", "installed": "glmsym.runtime.{}"}[packaging]
+        self.imports = bundle.import_lines(
+            self.body, [(homes.format(bundle.runtime_names()[n]), n) for n in needed if homes]
+        )
+        self.public = sorted([*_exported(), "FAMILY"]) + sorted(
+            re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
+        )
+
+    def source(self, accurate: Sequence[Interval]) -> str:
+        link, _ = self.derivation.glm()
+        names = ["each eta"] if self.derivation.model.size is not None else [symbol.name for symbol in link.eta]
+        ranges = [_interval(name, *pair) for name, *pair in zip(names, accurate, link.bounds, strict=True)]
+        header = _templates().get_template("header.py.j2")
+        constants = {
+            "format": FORMAT,
+            "spec": self.derivation.model.spec.as_table(),
+            "link": self.derivation.asked_link or "",
+        }
+        text = header.render(
+            self.context,
+            version=VERSION,
+            ranges=ranges,
+            imports=self.imports,
+            public=self.public,
+            made_from=constants,
+            accurate=tuple(accurate),
+        )
+        return f"{text}\n\n{self.body}"
+
+
+def shared_solver() -> str:
+    """_solver.py, for modules packaged as siblings."""
+    body = bundle.solver_source(name for name, stem in bundle.runtime_names().items() if stem not in bundle.MATHEMATICS)
+    return f'"""The solver that the modules beside this one share."""\n\n{bundle.import_lines(body)}\n\n{body}\n'
+
+
+def _exported() -> list[str]:
+    """The result, error and warning classes."""
+    return sorted(
+        n for n, stem in bundle.runtime_names().items() if n == "Fit" or (stem == "errors" and n[0].isupper())
+    )
+
+
+def _interval(name: str, accurate: Interval, bounds: Interval) -> str:
+    lower, upper = ("<" if end in bounds else "<=" for end in accurate)
+    return f"{accurate[0]:g} {lower} {name} {upper} {accurate[1]:g}"
+
+
+def _facts(derivation: Derivation, kernel: Kernel, writer: Writer) -> dict[str, Any]:
+    model, (link, likelihood) = derivation.model, derivation.glm()
+    trials, printer = trials_symbol(model), Printer(writer.names)
+    is_vector = model.size is not None
+    subjects = [link.of_mean] if link.of_mean is not None else link.functions
+    return {
+        "link": link,
+        "kernel": kernel,
+        "likelihood": likelihood,
+        "obstacle": derivation.obstacle,
+        "ties": []
+        if is_vector
+        else [f"{eta} = {f}".replace("**", "^") for eta, f in zip(link.eta, subjects, strict=True)],
+        "predictors": (next(iter(model.parameters)).name,) if is_vector else link.names,
+        "per_class": ("reference" if link.has_reference else "all") if is_vector else None,
+        "classes": model.support.kind == "classes",
+        "univariate": model.is_univariate,
+        "trials": trials and trials.name,
+        "implied": writer.implied and writer.implied.name,
+        "statistic": derivation.form and ", ".join(map(str, derivation.form.sufficient_statistic)).replace("**", "^"),
+        "support": _domain(model.support, printer),
+        "known": {s.name: _domain(d, printer, numbers_only=True) for s, d in model.known.items()},
+        "unpack": [
+            f'{writer.names[s]} = known["{s.name}"]'
+            for s in writer.awkward
+            if sp.Tuple(model.support.lower, model.support.upper).has(s)
+        ],
+    }
+
+
+def _domain(domain: Domain, printer: Printer, numbers_only: bool = False) -> str:
+    if domain.kind in ("classes", "simplex"):
+        return f'Domain("{domain.kind}")'
+    ends = [
+        e if e.is_number or not numbers_only else free for e, free in ((domain.lower, -sp.oo), (domain.upper, sp.oo))
+    ]
+    parts = [f'"{domain.kind}"', *map(printer, ends)]
+    parts += [f"closed={domain.closed}"] * any(domain.closed) + [f"size={domain.size}"] * bool(domain.size)
+    parts += [f"atoms={literal(tuple(map(float, domain.atoms)))}"] * bool(domain.atoms)
+    return f"Domain({', '.join(parts)})"
+
+
+def _bodies(derivation: Derivation, kernel: Kernel, writer: Writer) -> dict[str, Any]:
+    """The lines of each function that has a closed form; the template writes the others."""
+
+    def per_dispersion(entries: Any) -> Any:
+        if isinstance(entries, tuple):
+            return tuple(map(per_dispersion, entries))
+        return (
+            sp.Mul(Group(entries) if entries.is_Add else entries, 1 / kernel.dispersion)
+            if kernel.dispersion
+            else entries
+        )
+
+    def body(arguments: str, entries: Any, in_eta: bool = False) -> list[str] | None:
+        return None if entries is None else writer.body(arguments.split(), [Result(entries, in_eta=in_eta)])
+
+    deviance = body(
+        "y eta", -2 * kernel.objective if kernel.saturated == 0 and kernel.deviance is None else kernel.deviance
+    )
+    gap = None
+    if deviance is None and kernel.saturated is not None:
+        gap = writer.body(["y", "eta"], [Result(kernel.saturated, "saturated ="), Result(kernel.objective, "fitted =")])
+    fused = [
+        Result(kernel.gradient, "yield", True),
+        Result(kernel.objective, "yield"),
+        Result(kernel.hessian, "yield", True),
+    ]
+    return {
+        "bodies": {
+            "mean": body("eta", kernel.mean),
+            "variance": body("eta", kernel.variance),
+            "statistic_mean": body("eta", kernel.statistic_mean),
+            "statistic_variance": body("eta", kernel.statistic_variance),
+            "log_likelihood": body("y eta", per_dispersion(kernel.objective) + kernel.base),
+            "gradient": body("y eta", per_dispersion(kernel.gradient), True),
+            "hessian": body("y eta", per_dispersion(kernel.hessian), True),
+            "information": body("eta", kernel.information and per_dispersion(kernel.information), True),
+            "deviance": deviance,
+            "gap": gap,
+            "best_eta": body("y", kernel.best_eta),
+            "terms": writer.body(["y", "eta"], fused, convert=False),
+        }
+    }

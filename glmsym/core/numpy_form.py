@@ -1,0 +1,168 @@
+"""Expressions as NumPy source. Generated modules and the accuracy search both run exactly this text."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from glmsym.core.errors import GlmsymError
+from glmsym.core.functions import TABLE, Group
+from glmsym.core.nodes import (
+    DELTA,
+    LENGTH,
+    Average,
+    Below,
+    Component,
+    Covariance,
+    Index,
+    LogSum,
+    Other,
+    Peak,
+    Terms,
+    Total,
+    When,
+    ZeroSum,
+    inputs,
+    rank,
+)
+from glmsym.runtime import elementary, series
+from glmsym.runtime.family import Array
+
+_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", sp.oo: "np.inf", -sp.oo: "-np.inf", sp.EulerGamma: "np.euler_gamma"}
+
+
+class Printer:
+    """`names` gives the variable that holds each symbol, or any larger subexpression."""
+
+    def __init__(self, names: Mapping[sp.Expr, str]) -> None:
+        self.names = names
+
+    def __call__(self, node: sp.Expr, at_least: int = _SUM) -> str:
+        text, binding = (self.names[node], _ATOM) if node in self.names else self.definition(node)
+        return text if binding >= at_least else f"({text})"
+
+    def definition(self, node: sp.Expr) -> tuple[str, int]:
+        """The source of `node` itself, and how tightly it binds."""
+        if node in _CONSTANTS or not node.args:
+            return self._leaf(node)
+        if isinstance(node, Group):
+            text, binding = (self(node.args[0]), _ATOM) if node.args[0] in self.names else self.definition(node.args[0])
+            return text, _SUM if binding < _POWER else binding
+        if node.is_Add:
+            return (f"-{self.names[-node]}", _PRODUCT) if -node in self.names else (self._sum(node), _SUM)
+        if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
+            return self._product(node), _PRODUCT
+        if node.is_Pow:
+            if node.exp == sp.S.Half:
+                return f"np.sqrt({self(node.base)})", _ATOM
+            base, exponent = (self._widened(part, rank(node), _ATOM) for part in node.args)
+            return base + ("**" if (base + exponent).replace("_", "").isalnum() else " ** ") + exponent, _POWER
+        return self._call(node), _ATOM
+
+    def _leaf(self, node: sp.Expr) -> tuple[str, int]:
+        if isinstance(node, Index):
+            return "j", _ATOM
+        if node == DELTA:
+            return f"np.eye({self(LENGTH)})", _ATOM
+        if node.is_Rational and node.q != 1:
+            decimal = 10**6 % node.q == 0 and abs(node.p) < 10**9
+            return (
+                (repr(node.p / node.q), _ATOM if node > 0 else _PRODUCT)
+                if decimal
+                else (f"{node.p} / {node.q}", _PRODUCT)
+            )
+        if node.is_Integer and abs(node) >= 2**53:
+            return repr(float(node)).replace("inf", "np.inf"), _PRODUCT
+        text = _CONSTANTS.get(node) or (str(node) if node.is_Integer else "np.nan")
+        return text, _PRODUCT if text.startswith("-") else _ATOM
+
+    def _a_vector(self) -> str:
+        return min((node.name != "eta", name) for node, name in self.names.items() if isinstance(node, Component))[1]
+
+    def _widened(self, node: sp.Expr, to_rank: int, at_least: int) -> str:
+        """`node` with the axes that it lacks beside a vector or matrix."""
+        missing = 0 if node.is_number else to_rank - rank(node)
+        return f"{self(node, _ATOM)}[...{', None' * missing}]" if missing else self(node, at_least)
+
+    def _sum(self, node: sp.Expr) -> str:
+        signed = [(True, -t) if t.as_coeff_Mul()[0] < 0 and t not in self.names else (False, t) for t in node.args]
+        signed.sort(key=lambda pair: (pair[0], pair[1].is_number, _reading_order(pair[1])))
+        text = "".join(f" {'-' if minus else '+'} {self._widened(t, rank(node), _PRODUCT)}" for minus, t in signed)
+        return text[3:] if text[1] == "+" else "-" + text[3:]
+
+    def _product(self, node: sp.Expr) -> str:
+        number, rest = node.as_coeff_Mul(rational=True)
+        above, below = [sp.Integer(abs(number.p))], [sp.Integer(number.q)]
+        for factor in (rest,) if rest in self.names and rest != node else sp.Mul.make_args(rest):
+            base, exponent = factor.as_base_exp()
+            inverted = factor.is_Pow and exponent.is_Rational and exponent < 0
+            (below if inverted else above).append(base**-exponent if inverted else factor)
+        top, bottom = (
+            [self._widened(f, rank(node), _POWER) for f in sorted(side, key=_reading_order) if f != 1]
+            for side in (above, below)
+        )
+        divisor = "" if not bottom else f" / {bottom[0]}" if len(bottom) == 1 else f" / ({' * '.join(bottom)})"
+        return ("-" if number < 0 else "") + (" * ".join(top) or "1") + divisor
+
+    def _call(self, node: sp.Expr) -> str:
+        first = node.args[0]
+        if isinstance(node, When | Below):
+            subject, point, there, elsewhere = map(self, node.args)
+            condition = f"{subject} {'==' if isinstance(node, When) else '<'} {point}"
+            return f"np.where({condition}, {there}, {elsewhere})"
+        if node == LENGTH:
+            return f"{self._a_vector()}.shape[-1]"
+        if isinstance(node, Total | Peak):
+            return f"{self(first, _ATOM)}.{'sum' if isinstance(node, Total) else 'max'}(axis=-1)"
+        if isinstance(node, Other):
+            return f"{self(first, _ATOM)}[..., None, :]"
+        if isinstance(node, ZeroSum):
+            return f"with_zero_row_sums({self(first)})"
+        if isinstance(node, Terms):
+            return f"Series(lambda j: {self(first)}, {self(node.args[2])}, {self(node.args[3])})"
+        if isinstance(node, LogSum):
+            return f"{self(first)}.log_sum"
+        if isinstance(node, Average | Covariance):
+            values = ", ".join(f"lambda j: {self(value)}" for value in node.args[1:])
+            return f"{self(first)}.{node.func.__name__.lower()}({values})"
+        if node.func == sp.polygamma and first == 0:
+            return f"special.digamma({self(node.args[1])})"
+        if node.func not in TABLE:
+            raise GlmsymError(f"{node} is needed, and has no numerical form here")
+        return TABLE[node.func].code.format(*(self._widened(argument, rank(node), _SUM) for argument in node.args))
+
+
+def _reading_order(node: sp.Expr) -> tuple[Any, ...]:
+    """Numbers, then what holds y, then the simpler before the more complex."""
+    names = {symbol.name for symbol in node.free_symbols}
+    return not node.is_number, "y" not in names, sp.count_ops(node), node.sort_key()
+
+
+@lru_cache(maxsize=5000)
+def _compiled(expression: sp.Expr) -> tuple[list[sp.Symbol], Callable[..., Any]]:
+    # Only text that the printer made is compiled: every name in it is ours.
+    symbols = inputs(expression)
+    names = {symbol: f"v{position}" for position, symbol in enumerate(symbols)}
+    return symbols, eval(f"lambda {', '.join(names.values())}: {Printer(names)(expression)}", _Helpers())
+
+
+class _Helpers(dict[str, Any]):
+    """The names that printed code uses. SciPy is slow to import, so it waits until one of its own is needed."""
+
+    def __missing__(self, name: str) -> Any:
+        return (
+            getattr(elementary, name, None)
+            or getattr(series, name, None)
+            or getattr(import_module("glmsym.runtime.special"), name)
+        )
+
+
+def evaluate(expression: sp.Expr, values: Mapping[sp.Symbol, Any]) -> Array:
+    """The value in float64, broadcast over whichever values are arrays."""
+    symbols, function = _compiled(expression)
+    with np.errstate(all="ignore"):
+        return np.asarray(function(*(np.asarray(values[symbol], dtype=float) for symbol in symbols)), dtype=float)

@@ -1,0 +1,38 @@
+"""Recognising a simple formula from its values."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from glmsym.core.precise import Point, value
+from glmsym.runtime.family import Array
+from glmsym.spec.model import Model
+
+
+def monomial(values: Array, model: Model, points: Sequence[Point]) -> sp.Expr | None:
+    """A constant times powers of the parameters and their complements that has these values, if there is one."""
+    if model.size is not None or not np.all(np.isfinite(values)):
+        return None
+    if np.all(np.abs(values) < 1e-12):
+        return sp.S.Zero
+    domains = model.known | model.parameters
+    bases = [*domains, *(domain.upper - symbol for symbol, domain in domains.items() if domain.upper.is_finite)]
+    table = np.array([[1.0, *(value(base, point) for base in bases)] for point in points])
+    if len(points) < len(bases) + 3 or not (np.all(table) and np.all(values)):
+        return None
+    logs = np.log(np.abs(table)) + np.eye(1, len(bases) + 1)
+    powers = np.round(2 * np.linalg.lstsq(logs, np.log(np.abs(values)))[0][1:]).astype(int)
+    if np.any(np.abs(powers) > 20):
+        return None
+    shape = sp.Mul(*(base ** sp.Rational(int(power), 2) for base, power in zip(bases, powers, strict=True)))
+    ratios = values / np.array([value(shape, point) for point in points])
+    for unit in (sp.S.One, sp.pi, sp.sqrt(sp.pi), 1 / sp.pi, 1 / sp.sqrt(sp.pi)):
+        if not np.isfinite(ratios[0]):
+            break
+        square = Fraction((ratios[0] / float(unit)) ** 2).limit_denominator(400)
+        constant = int(np.sign(ratios[0])) * sp.sqrt(sp.Rational(square.numerator, square.denominator)) * unit
+        if square < 10**4 and np.allclose(ratios, float(constant), rtol=1e-8, atol=0):
+            return constant * shape
+    return None

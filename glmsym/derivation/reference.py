@@ -1,0 +1,93 @@
+"""The truth that everything is held against: the original density, and its finite differences, in high precision.
+
+Nothing here uses the canonical form, a symbolic derivative or a rewriting rule.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from glmsym.core.functions import with_complements
+from glmsym.core.precise import Balls, Point, balls, program, resolve
+from glmsym.derivation.link import Link
+from glmsym.runtime.family import Array
+from glmsym.spec.model import Model
+
+Derivatives = tuple[float, Array, Array]  # a value, its gradient and its Hessian
+
+_STEP = arb(2) ** -60
+_BESIDE = arb(2) ** -200
+
+
+class Reference:
+    def __init__(self, model: Model, link: Link) -> None:
+        self.link, self.is_vector = link, model.size is not None
+        self.density = program(with_complements(model.density.xreplace(link.parameters)))
+
+    def coordinates(self, point: Point) -> list[float]:
+        """The free entries of eta."""
+        if not self.is_vector:
+            return [point[symbol] for symbol in self.link.eta]
+        return list(point[self.link.eta[0]][: -1 if self.link.has_reference else None])
+
+    def placed(self, point: Point, coordinates: Sequence[Any]) -> dict[sp.Symbol, Any]:
+        """The point with these as the free entries of eta."""
+        if not self.is_vector:
+            return {**point, **dict(zip(self.link.eta, coordinates, strict=True))}
+        return {**point, self.link.eta[0]: [*coordinates, *[0.0] * self.link.has_reference]}
+
+    def log_likelihood(self, at: Balls, coordinates: Sequence[Any]) -> Any:
+        return self.density(at | balls(self.placed({}, coordinates))).log()
+
+    def __call__(self, point: Point) -> Derivatives:
+        """The log-likelihood and its derivatives in eta; NaN where they are undefined or cannot be resolved."""
+        at, eta = balls(point), self.coordinates(point)
+
+        def height(coordinates: Sequence[Any]) -> Any:
+            return self.log_likelihood(at, coordinates)
+
+        found = differences(height, eta)
+        if math.isnan(found[0]) and 0 in eta:  # a singularity at zero counts only if it is removable
+            near, nearer = (differences(height, [x or shift for x in eta]) for shift in (_BESIDE, _BESIDE**2))
+            return near if math.isclose(near[0], nearer[0], abs_tol=1e-30) else found
+        return found
+
+
+def differences(f: Callable[[Sequence[Any]], Any], centre: Sequence[Any]) -> Derivatives:
+    """Central differences, with steps so small that their error is far below float64's."""
+    size = len(centre)
+    pairs = list(combinations(range(size), 2))
+    steps = [_STEP * (abs(x) if 0 < abs(x) < 1 and isinstance(x, float) else 1) for x in centre]
+
+    def moved(*signed: tuple[int, int]) -> Any:
+        shift = dict(signed)
+        return f([x + shift.get(i, 0) * steps[i] for i, x in enumerate(centre)])
+
+    def compute() -> list[Any]:
+        middle = moved()
+        if not middle.is_finite():
+            return [middle] * (1 + 2 * size + len(pairs))
+        up, down = ([moved((i, sign)) for i in range(size)] for sign in (1, -1))
+        bends = [a + b - 2 * middle for a, b in zip(up, down, strict=True)]
+        twists = [
+            (moved((i, 1), (j, 1)) + moved((i, -1), (j, -1)) - 2 * middle - bends[i] - bends[j])
+            / (2 * steps[i] * steps[j])
+            for i, j in pairs
+        ]
+        curvatures = [bend / step**2 for bend, step in zip(bends, steps, strict=True)] + twists
+        # An entry that is zero beside the others need not be resolved to its last digit.
+        largest = max(float(c.abs_lower()) for c in curvatures)
+        curvatures = [c.mid() if c.is_finite() and c.rad() < 1e-25 * largest else c for c in curvatures]
+        first = [middle, *((a - b) / (2 * step) for a, b, step in zip(up, down, steps, strict=True))]
+        return [ball.mid() if ball.is_finite() and ball.rad() < 1e-25 else ball for ball in first] + curvatures
+
+    values = resolve(compute) * np.ones(1 + 2 * size + len(pairs))
+    hessian = np.diag(values[1 + size : 1 + 2 * size])
+    for (i, j), twist in zip(pairs, values[1 + 2 * size :], strict=True):
+        hessian[i, j] = hessian[j, i] = twist
+    return float(values[0]), values[1 : 1 + size], hessian

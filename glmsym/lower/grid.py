@@ -1,0 +1,64 @@
+"""The points on which the search scores its candidates. Verification uses others."""
+
+import math
+import random
+from collections.abc import Sequence
+from itertools import product
+
+import sympy as sp
+
+from glmsym.core.precise import Point
+from glmsym.core.tolerance import LIMIT
+from glmsym.derivation.bounds import Interval
+from glmsym.derivation.link import Link
+from glmsym.derivation.probes import concrete, known_values, responses
+from glmsym.spec.model import Model
+
+_FINE = (1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.4, 0.8, 1.3, 2, 3, 4, 5.2, 6.4, 8, 11, 16, 23, 33, 45, 80, 140)
+_FINE += (220, 300, 380, 500, LIMIT)
+_COARSE = (0.4, 2.2, 6, 13, 30, 150, LIMIT)
+MAX_POINTS = 420
+
+
+def predictor_values(bounds: Interval, distances: Sequence[float]) -> list[float]:
+    """Values at these distances from zero and from each finite bound."""
+    lower, upper = bounds
+    anchors = {0.0, *(end for end in bounds if math.isfinite(end))}
+    values = {anchor + side * distance for anchor in anchors for side in (1, -1) for distance in distances}
+    return sorted(value for value in values | {0.0} if lower < value < upper and abs(value) <= LIMIT)
+
+
+def grid(model: Model, link: Link, used: set[sp.Symbol]) -> list[Point]:
+    """Points for an expression in the symbols `used`: every eta, with as many of the other values as is affordable."""
+    generator = random.Random(0)
+    several = len(link.eta) > 1
+    axes = [predictor_values(bounds, _COARSE if several else _FINE) for bounds in link.bounds]
+    axes = [
+        axis if symbol in used else [typical]
+        for symbol, axis, typical in zip(link.eta, axes, link.typical, strict=True)
+    ]
+    if math.prod(map(len, axes)) <= MAX_POINTS:
+        etas = list(product(*axes))
+    else:
+        etas = [tuple(axis[int(generator.random() * len(axis))] for axis in axes) for _ in range(MAX_POINTS // 2)]
+    settings = _settings(model, link, used)
+    share = max(1, min(len(settings), MAX_POINTS // len(etas)))
+    points = []
+    for eta in etas:
+        chosen = sorted(settings, key=lambda _: generator.random())[:share]
+        points += [setting | dict(zip(link.eta, eta, strict=True)) for setting in chosen]
+    return points
+
+
+def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:
+    """The distinct combinations of y and the known parameters."""
+    if model.is_univariate:
+        known = known_values(model, (0.6, 0.02, 0.98, 0.25))
+        full = [at | {model.y: y} for at in known for y in responses(concrete(model.support, at))]
+    else:
+        full = [dict(point) for point in link.points]
+    symbols = [symbol for symbol in (*model.known, *model.response) if symbol in used]
+    return [
+        dict(zip(symbols, values, strict=True))
+        for values in dict.fromkeys(tuple(at[s] for s in symbols) for at in full)
+    ]

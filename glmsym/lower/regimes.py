@@ -1,0 +1,121 @@
+"""Choosing among forms: one that serves everywhere if possible, or else a few thresholds between them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from glmsym.core.nodes import Below
+from glmsym.core.numpy_form import evaluate
+from glmsym.runtime.family import Array
+
+MAX_SWITCHES = 4
+
+_ROUND = [
+    sp.Rational(text)
+    for text in [
+        "1",
+        "1/2",
+        "2",
+        "5",
+        "10",
+        "1/10",
+        "20",
+        "3",
+        "50",
+        "100",
+        "30",
+        "1/100",
+        "200",
+        "300",
+        "1/1000",
+        "1000",
+    ]
+]
+_THRESHOLDS = [sp.S.Zero, *(side * number for number in _ROUND for side in (1, -1))]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    form: sp.Expr
+    passes: Array  # at each point of the grid
+
+
+@lru_cache(maxsize=20_000)
+def cost(form: sp.Expr) -> int:
+    """Operations, with a shared part counted once and a function as several."""
+    nodes = {node for node in sp.preorder_traversal(form) if node.args}
+    return sum(4 if node.is_Function else len(node.args) - 1 for node in nodes)
+
+
+def with_regimes(
+    candidates: Sequence[Candidate],
+    switches: Sequence[sp.Expr],
+    eta: Sequence[sp.Symbol],
+    columns: Mapping[sp.Symbol, Array],
+) -> tuple[sp.Expr, Array]:
+    """The best arrangement of the candidates, and the points at which it is accurate."""
+    if perfect := [candidate for candidate in candidates if candidate.passes.all()]:
+        best = min(perfect, key=lambda candidate: cost(candidate.form))
+        return best.form, best.passes
+    plain = [
+        s.as_independent(*eta, as_Add=False)[1] if s.as_coeff_Mul()[1] in eta else s for s in switches if s.has(*eta)
+    ]
+    subjects = sorted(dict.fromkeys([*eta, *plain]), key=cost)[:24]
+    subjects += [
+        sp.Abs(subject, evaluate=False) for subject in subjects if not (subject.is_positive or subject.is_negative)
+    ]
+    features = {subject: evaluate(subject, columns) for subject in subjects}
+    # Far tails count for less than the values at which models are used.
+    worth = 1 / (1 + np.max([np.abs(columns[symbol]) for symbol in eta], axis=0) / 10)
+    outcomes = [_overlaid(default, candidates, features, worth) for default in candidates]
+    return min(outcomes, key=lambda outcome: (round(worth @ ~outcome[1], 9), cost(outcome[0])))
+
+
+def _overlaid(
+    default: Candidate, candidates: Sequence[Candidate], features: Mapping[sp.Expr, Array], worth: Array
+) -> tuple[sp.Expr, Array]:
+    """Greedily hand one side of a threshold to another form, never losing a point that was right."""
+    form, right = default.form, default.passes
+    for _ in range(MAX_SWITCHES):
+        options = []
+        for candidate in candidates:
+            mends, breaks = candidate.passes & ~right, right & ~candidate.passes
+            for subject, values in features.items() if mends.any() else ():
+                for side in (1, -1):  # the candidate takes over where side * subject is below a threshold
+                    ranks = np.nan_to_num(side * values, nan=side * np.inf, posinf=np.inf, neginf=-np.inf)
+                    limit = np.min(ranks[breaks], initial=np.inf)
+                    if (gained := mends & (ranks < limit)).any():
+                        reach = ranks[gained].max()
+                        spare = np.count_nonzero((reach < ranks) & (ranks < limit) & candidate.passes)
+                        score = (
+                            round(worth @ gained, 9),
+                            min(spare, len(ranks) // 25),
+                            -cost(candidate.form),
+                            -cost(subject),
+                        )
+                        options.append((score, candidate, subject, side, ranks, reach, limit))
+        if not options:
+            break
+        _, candidate, subject, side, ranks, reach, limit = max(options, key=lambda option: option[0])
+        threshold = _between(ranks, reach, limit)
+        sides = (candidate.form, form) if side > 0 else (form, candidate.form)
+        form, right = (
+            Below(subject, side * threshold, *sides),
+            np.where(ranks < float(threshold), candidate.passes, right),
+        )
+    return form, right
+
+
+def _between(ranks: Array, reach: float, limit: float) -> sp.Expr:
+    """A round number well inside the stretch on which both forms are right."""
+    both = np.unique(ranks[(reach < ranks) & (ranks < limit) & np.isfinite(ranks)])
+    low, high = (both[len(both) // 5], both[-1 - len(both) // 5]) if len(both) > 1 else (reach, limit)
+    for number in _THRESHOLDS:
+        if low <= number <= high and reach < number < limit:
+            return number
+    middle = float(np.sinh(np.mean(np.arcsinh(np.clip([low, high], -1e300, 1e300)))))
+    rounded = (sp.Rational(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((number for number in rounded if reach < number < limit), sp.Rational(middle))

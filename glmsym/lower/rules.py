@@ -1,0 +1,166 @@
+"""The rewritings that an expert would make at sight. They come before differentiation, and cost no search."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+
+import sympy as sp
+
+from glmsym.core.functions import (
+    Expit,
+    Expm1,
+    Group,
+    Log1mexp,
+    Log1p,
+    LogAbs,
+    LogPhi,
+    LogRising,
+    LogScaledBessel,
+    Phi,
+    Softplus,
+    XLogY,
+    with_complements,
+)
+from glmsym.core.nodes import Component, Peak, Total, rank
+from glmsym.core.precise import value
+from glmsym.core.rational import distributed, factored, merged
+from glmsym.derivation.logarithms import Splitter, is_residual
+from glmsym.derivation.probes import sign
+
+
+class StableSplitter(Splitter):
+    """Takes the logarithm of each sum by way of softplus and its kin."""
+
+    def stable(self, expression: sp.Expr) -> sp.Expr:
+        return self.inside(with_complements(expression))
+
+    def inside(self, node: sp.Expr) -> sp.Expr:
+        if not node.has(*self.varying):
+            return super().inside(node)
+        if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
+            return self.inside(node.rewrite(sp.exp))
+        if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):
+            return node if node.base in self.varying else sp.exp(oriented(self.inside(node.exp) * self.log(node.base)))
+        return super().inside(node)
+
+    def log(self, node: sp.Expr) -> sp.Expr:
+        return super().log(node.rewrite(sp.exp) if isinstance(node, sp.sinh | sp.cosh | sp.tanh) else node)
+
+    def irreducible(self, node: sp.Expr) -> sp.Expr:
+        if isinstance(node, Phi):
+            return LogPhi(*node.args)
+        if isinstance(node, sp.besseli):
+            return LogScaledBessel(*node.args) + node.args[1]
+        if node.is_Add:
+            is_exponential = any(part.has(*self.varying) for part in node.atoms(sp.exp, Phi))
+            if is_exponential and all(map(self._never_zero, node.args)):
+                return self._of_exponentials(node)
+            if (side := sign(node, self.points)) and (side * node).as_coeff_Add()[0] == 1:
+                return Log1p(side * node - 1)
+        return super().irreducible(node)
+
+    def _never_zero(self, term: sp.Expr) -> bool:
+        if term.is_positive or term.is_negative:
+            return True
+        if term.is_Mul or term.is_Pow or isinstance(term, sp.Abs):
+            return all(map(self._never_zero, term.args if term.is_Mul else term.args[:1]))
+        values = [value(term, point, floor=1e-25) for point in self.points] if not rank(term) else [0]
+        return not any(v <= 0 for v in values) or not any(v >= 0 for v in values)
+
+    def _of_exponentials(self, node: sp.Expr) -> sp.Expr:
+        up, down = sp.sift(node.args, lambda term: sign(term, self.points) > 0, binary=True)
+        if not up or not down:
+            return self._log_sum(up or down)
+        larger, smaller = (self._log_sum(terms) for terms in (up, down))
+        side = sign(node, self.points)
+        larger, smaller = (smaller, larger) if side < 0 else (larger, smaller)
+        excess = oriented(smaller - larger)
+        return larger + (Log1mexp(excess) if side else LogAbs(Expm1(excess)))
+
+    def _log_sum(self, terms: list[sp.Expr]) -> sp.Expr:
+        varying, fixed = sp.sift(terms, lambda term: term.has(*self.varying), binary=True)
+        result, *rest = map(self.log, [*([sp.Add(*fixed)] if fixed else []), *sp.ordered(varying)])
+        for logarithm in rest:
+            # Softplus(z) and Softplus(-z) are written as one, so that they can cancel.
+            excess = distributed(logarithm - result)
+            flip = excess.as_independent(*self.varying, as_Add=True)[1].could_extract_minus_sign()
+            result += excess + Softplus(oriented(-excess)) if flip else Softplus(oriented(excess))
+        return result
+
+    def products(self, expression: sp.Expr) -> Iterator[sp.Expr]:
+        """Forms of a fraction in which each factor a + b exp(z) is an expit, and each a - b exp(z) an expm1."""
+        options = [self._factor_forms(factor) for factor in sp.Mul.make_args(factored(expression, is_residual))]
+        return (merged(sp.Mul(*choice)) for choice in islice(product(*options), 27))
+
+    def _factor_forms(self, factor: sp.Expr) -> list[sp.Expr]:
+        base, power = factor.as_base_exp()
+        fixed, varying = base.as_independent(*self.varying, as_Add=True)
+        if not (base.is_Add and power.is_Integer and varying.has(sp.exp) and not varying.is_Add):
+            return [factor]
+        if not (self._never_zero(fixed) and self._never_zero(varying)):
+            return [factor]
+        z = oriented(self.log(varying) - self.log(fixed))
+        if sign(fixed * varying, self.points) > 0:
+            first, second = fixed / Expit(-z), varying / Expit(z)
+        else:
+            first, second = -fixed * Expm1(z), -varying * Expm1(-z)
+        shares = range(0, power + sp.sign(power), sp.sign(power))
+        return [first**share * second ** (power - share) for share in shares]
+
+
+def oriented(expression: sp.Expr) -> sp.Expr:
+    """With softplus(z) as z + softplus(-z) wherever that lets z cancel."""
+    expression = _collected(expression)
+    for node in sp.ordered(expression.atoms(Softplus)):
+        flipped = _collected(expression.xreplace({node: node.args[0] + Softplus(-node.args[0])}))
+        if len(sp.Add.make_args(flipped)) < len(sp.Add.make_args(expression)):
+            expression = flipped
+    return expression
+
+
+def _collected(expression: sp.Expr) -> sp.Expr:
+    return min(
+        distributed(expression), sp.Add(*map(factored, sp.Add.make_args(distributed(expression)))), key=sp.count_ops
+    )
+
+
+def with_rising_factorials(expression: sp.Expr, y: sp.Symbol) -> sp.Expr:
+    """log gamma(x + h) - log gamma(x) as one node, where h is free of what x holds: they cancel for large x."""
+    for node in sp.ordered(expression.atoms(sp.loggamma)):
+        for other in sp.ordered(expression.atoms(sp.loggamma)):
+            start, step = node.args[0], sp.expand(other.args[0] - node.args[0])
+            weight = expression.coeff(other)
+            is_pair = start.free_symbols - {y} and not step.free_symbols & (start.free_symbols - {y})
+            is_rising = step != 0 and not step.is_nonpositive and not step.could_extract_minus_sign()
+            if is_pair and is_rising and weight.is_number and weight != 0 and expression.coeff(node) == -weight:
+                expression += weight * (LogRising(start, step) - other + node)
+    return expression
+
+
+def with_zero_logs(expression: sp.Expr, y: sp.Symbol) -> sp.Expr:
+    """x log(x) as a node that is 0 at x = 0, for the edges of a discrete support."""
+    terms = sp.Add.make_args(distributed(expression))
+    weights: dict[sp.Expr, sp.Expr] = {}
+    for term in terms:
+        logs = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log | Log1p | LogAbs) and f.has(y)]
+        key = logs[0] if len(logs) == 1 else sp.S.One
+        weights[key] = weights.get(key, sp.S.Zero) + merged(term / key)
+    result = weights.pop(sp.S.One, sp.S.Zero)
+    for node, weight in weights.items():
+        argument = node.args[0] + int(isinstance(node, Log1p))
+        result += weight * node if argument.is_positive else XLogY(weight, argument)
+    return result
+
+
+def shifted_by_peak(expression: sp.Expr) -> sp.Expr:
+    """A sum of exponentials over the entries with its largest exponent taken out, and each entry as a share of it."""
+    for node in sp.ordered(expression.atoms(Total)):
+        if isinstance(power := node.args[0], sp.exp):
+            share, log_total = Component("share of the sum", positive=True), sp.Dummy(real=True)
+            rewritten = expression.xreplace({node: sp.exp(log_total)}).subs(power, share * sp.exp(log_total))
+            rewritten = sp.Add(*map(merged, sp.Add.make_args(distributed(rewritten))))
+            if not any(part.has(log_total) for part in rewritten.atoms(sp.exp)):
+                peak = Peak(power.args[0])
+                shifted = sp.exp(power.args[0] - peak)
+                names = {share: Group(shifted / Total(shifted)), log_total: Group(peak + sp.log(Total(shifted)))}
+                expression = rewritten.xreplace(names)
+    return expression

@@ -1,0 +1,112 @@
+"""Finds, for one expression, forms that are accurate over the whole grid, and where to switch between them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+
+import numpy as np
+import sympy as sp
+
+from glmsym.core.errors import GlmsymError
+from glmsym.core.nodes import Terms
+from glmsym.core.numpy_form import evaluate
+from glmsym.core.precise import Point, value
+from glmsym.core.tolerance import RELATIVE, TINY, nudged
+from glmsym.lower.expansion import Expansion
+from glmsym.lower.regimes import Candidate, cost, with_regimes
+from glmsym.runtime.family import Array
+
+MARGIN = 25  # the search aims this much closer than the tolerance, to leave room between its points
+MAX_WITNESSES = 10
+MAX_COST = 700
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`absolute` is the error that is always acceptable; an entry of a matrix is judged beside its `peers`."""
+
+    absolute: float = 0.0
+    peers: tuple[sp.Expr, ...] = ()
+    thorough: bool = True  # otherwise only the given forms are scored
+
+
+class Search:
+    def __init__(self, eta: Sequence[sp.Symbol], points: Sequence[Point]) -> None:
+        self.eta, self.points = tuple(eta), points
+        self.columns = {symbol: np.array([point[symbol] for point in points]) for symbol in points[0]}
+        self.truth = cache(self._truth)
+
+    def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> sp.Expr:
+        """The cheapest accurate form. `forms` are equal on paper, and the first is the reference."""
+        forms = list(dict.fromkeys(forms))
+        if forms[0].has(Terms) or not forms[0].has(*self.eta):
+            return forms[0]
+        judge = _Judge(self, forms[0], goal)
+        candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
+        switches: list[sp.Expr] = []
+        tried = np.zeros(len(self.points), bool)
+        for _ in range(MAX_WITNESSES if goal.thorough else 0):
+            chosen, covered = with_regimes(candidates, switches, self.eta, self.columns)
+            if covered.all() or not (open_points := np.flatnonzero(~covered & ~tried)).size:
+                return chosen
+            # Points that no form gets right come first, and among them those nearest to where models are used.
+            lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
+            witness = max(open_points, key=lambda i: (lacking[i], self._promise[i]))
+            tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
+            expansion = Expansion(self.eta, self.points[witness])
+            candidates += islice(self._mended(expansion, forms[0], judge, witness), 1)
+            switches += expansion.switches
+        return with_regimes(candidates, switches, self.eta, self.columns)[0]
+
+    def _mended(self, expansion: Expansion, form: sp.Expr, judge: "_Judge", witness: int) -> Iterable[Candidate]:
+        try:
+            for rewritten in expansion.candidates(form):
+                if cost(rewritten) > MAX_COST:
+                    return
+                if (passes := judge.passes(rewritten))[witness]:
+                    yield Candidate(rewritten, passes)
+        except (GlmsymError, RecursionError):
+            return
+
+    @cached_property
+    def _promise(self) -> Array:
+        """A witness shows most where it is extreme, for then it is plain what is small and what is large."""
+        sizes = np.array([np.abs(np.log(np.abs(self.columns[s]) + 1e-9)) for s in self.eta]).sum(axis=0)
+        return np.asarray(
+            sizes if len(self.eta) == 1 else -np.abs(np.max([np.abs(self.columns[s]) for s in self.eta], axis=0) - 30)
+        )
+
+    def _truth(self, expression: sp.Expr, floor: float) -> Array:
+        return np.array([self.at(expression, point, floor) for point in self.points])
+
+    def at(self, expression: sp.Expr, point: Point, floor: float) -> float:
+        found = value(expression, point, floor=floor)
+        if np.isnan(found) and any(point[symbol] == 0 for symbol in self.eta):
+            near, nearer = (
+                value(expression, {**point, **{s: point[s] or x for s in self.eta}}, floor=floor)
+                for x in (1e-60, 1e-120)
+            )
+            return float(near) if abs(near - nearer) <= 1e-30 else np.nan
+        return float(found)
+
+
+class _Judge:
+    def __init__(self, search: Search, reference: sp.Expr, goal: Goal) -> None:
+        self.search, self.reference, self.floor = search, reference, goal.absolute / 1000
+        self.truth = search.truth(reference, self.floor)
+        scale = np.max([np.abs(search.truth(e, self.floor)) for e in (reference, *goal.peers)], axis=0)
+        self.slack = np.where(scale < TINY, TINY, RELATIVE / MARGIN * scale) + goal.absolute
+        self.unjudged = ~np.isfinite(scale)
+        self.conditioned = np.zeros(len(scale), bool)
+
+    def passes(self, form: sp.Expr) -> Array:
+        with np.errstate(all="ignore"):
+            error = np.abs(evaluate(form, self.search.columns) - self.truth)
+            # The condition number costs another evaluation, so it is found only where it could matter.
+            for i in np.flatnonzero((error > self.slack) & np.isfinite(error) & ~self.conditioned):
+                point, self.conditioned[i] = self.search.points[i], True
+                for symbol in self.search.eta:
+                    moved = self.search.at(self.reference, {**point, symbol: nudged(point[symbol])}, self.floor)
+                    self.slack[i] += np.nan_to_num(abs(moved - self.truth[i]), posinf=0) / MARGIN
+            return np.asarray((error <= self.slack) | self.unjudged)

@@ -1,0 +1,75 @@
+"""Normalisers that are series."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glmsym.runtime.distribution import discretise
+from glmsym.runtime.family import Array, Domain
+
+OfIndex = Callable[[Array], Array]
+
+
+class Series:
+    """The terms exp(log_term(j)) for j from `first` to `last`, summed in log space around the largest.
+
+    The derivatives of the sum's logarithm are averages and covariances with the terms as weights.
+    """
+
+    def __init__(self, log_term: OfIndex, first: Any, last: Any) -> None:
+        self.shape = np.broadcast_shapes(np.shape(log_term(np.ones(()))), np.shape(first), np.shape(last))
+        first, last = (np.broadcast_to(end, self.shape).ravel().astype(float) for end in (first, last))
+        height = self._by_rows(log_term)
+        self.j, log_terms = _around_peak(height, first, last) or discretise(
+            height, Domain("integers", first, last), len(last)
+        )
+        peak = log_terms.max(axis=0, initial=-np.inf)
+        terms = np.exp(log_terms - peak)
+        self.weights = terms / terms.sum(axis=0)
+        self.log_sum = (peak + np.log(terms.sum(axis=0))).reshape(self.shape)
+
+    def _by_rows(self, f: OfIndex) -> OfIndex:
+        return lambda j: np.reshape(f(j.reshape(len(j), *self.shape)), j.shape)
+
+    def _mean(self, values: Array) -> Any:
+        return np.where(self.weights == 0, 0, self.weights * values).sum(axis=0)
+
+    def average(self, f: OfIndex) -> Any:
+        return self._mean(self._by_rows(f)(self.j)).reshape(self.shape)
+
+    def covariance(self, f: OfIndex, g: OfIndex) -> Any:
+        first, second = self._by_rows(f)(self.j), self._by_rows(g)(self.j)
+        return self._mean((first - self._mean(first)) * (second - self._mean(second))).reshape(self.shape)
+
+
+def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Array] | None:
+    """Indexes and log terms that make up a series with one peak; None if its tail is too long for this.
+
+    A wide peak that vanishes on both sides is so smooth that every s-th term, times s, gives the same sum.
+    """
+    if not np.all(np.isfinite(first)):
+        return None
+    low, high = first, np.minimum(last, 1e14)
+    for _ in range(60):
+        middle = np.floor(first - 1 + np.sqrt((low - first + 1) * (high - first + 1)))
+        here, further = height(np.stack([middle, np.minimum(middle + np.ceil(1e-7 * np.abs(middle) + 0.5), last)]))
+        low, high = np.where(further > here, middle + 1, low), np.where(further > here, high, middle)
+        if np.all(high - low <= np.sqrt(np.abs(low)) / 4):
+            break
+    peak = np.minimum(low, high)
+    top, reach = height(peak[None]), np.stack([4 + 3 * np.sqrt(np.abs(peak))] * 2)
+    for _ in range(24):
+        ends = np.clip(np.round(peak + [[-1], [1]] * reach), first, last)
+        matters = (height(ends) > top - 40) & (peak < 1e13)
+        if not np.any(short := matters & (ends != [first, last])):
+            break
+        reach = np.where(short, 1.5 * reach, reach)
+    lengths = ends[1] - ends[0] + 1
+    count = max(np.max(lengths[matters.any(axis=0)], initial=1), min(np.max(lengths, initial=1), 64))
+    if count > 2000:
+        return None
+    stride = np.ceil(lengths / count)
+    j = ends[0] + stride * np.arange(count)[:, None]
+    log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
+    return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
