@@ -53,7 +53,7 @@ class Basis(NamedTuple):
     def rotated(self, root: Array) -> "Basis":
         """The basis whose coefficients c, for each predictor's kept columns, stand for root @ c in this one."""
         kept = self.free.any(axis=0)
-        turn = np.zeros((len(kept), len(kept)))
+        turn = np.zeros((kept.size, kept.size))
         turn[np.ix_(kept, kept)] = root
         rotation, back = (turn if old is None else old @ turn for old in (self.rotation, self.back))
         return self._replace(rotation=rotation, back=back)

@@ -11,19 +11,19 @@ from glmsym.runtime.errors import BoundaryOptimum, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import Inverse
 from glmsym.runtime.newton import Optimum, Progress, newton
-from glmsym.runtime.objective import Objective, linear_predictor
+from glmsym.runtime.objective import Objective, diagonal_rows, linear_predictor
 
 
 def barrier_terms(objective: Objective, strength: float, span: Array, block: Block, eta: Array) -> Iterator[Array]:
-    """The terms with log(gap / (gap + span)) added for the gap to each finite bound; it fades beyond `span`."""
+    """The terms with a barrier added at each bound: log(gap) close to it, fading smoothly to 0 at a gap of `span`."""
     assert objective.bounds is not None
     terms = objective.terms(block, eta)
-    gaps = np.stack([eta - objective.bounds[0], objective.bounds[1] - eta])
-    near, far = 1 / gaps, 1 / (gaps + span)
-    yield next(terms) + strength * np.subtract(*(near - far))
-    yield next(terms) - strength * np.log1p(span * near).sum(axis=0).reshape(len(eta), -1).sum(axis=1)
-    bend = strength * (near**2 - far**2).sum(axis=0)
-    yield next(terms) - (bend if eta.ndim == 1 else bend[:, :, None] * np.eye(eta.shape[1]))
+    gap = np.minimum(np.stack([eta - objective.bounds[0], objective.bounds[1] - eta]) / span, 1.0)
+    yield next(terms) + strength / span * np.subtract(*((1 - gap) ** 2 / gap))
+    height = np.log(gap) + (1 - gap) * (3 - gap) / 2
+    yield next(terms) + strength * height.reshape(2, len(eta), -1).sum(axis=(0, 2))
+    bend = strength / span**2 * (gap**-2 - 1).sum(axis=0)
+    yield next(terms) - diagonal_rows(bend)
 
 
 def boundary_gaps(objective: Objective, coef: Array, block: Block) -> tuple[Array, Array]:

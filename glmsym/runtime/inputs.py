@@ -100,6 +100,8 @@ def read_rows(
     designs = read_designs(family, X)
     count = designs[0].shape[0]
     known = read_known(family, known, count)
+    if family.per_class and family.trials and family.trials not in known:
+        known[family.trials] = read_per_row("y", y, count, vector=True).sum(axis=1)
     for name in sorted(family.known.keys() - known.keys() - {family.dispersion}):
         raise InvalidData(f"{family.name} needs its known parameter {name}: pass {name}=...")
     vector = family.support(**known).kind in ("counts", "simplex", "vectors")
@@ -113,8 +115,10 @@ def domain_holds(domain: Domain, values: Array) -> Any:
     inside: Array
     if domain.kind == "points":
         inside = np.zeros(values.shape, bool)
-    elif domain.kind in ("classes", "counts"):
+    elif domain.kind == "classes":
         inside = values >= 0
+    elif domain.kind == "counts":
+        inside = (values >= 0) & ((values.sum(axis=1) == domain.upper) | np.isinf(domain.upper))[:, None]
     elif domain.kind == "simplex":
         inside = (values > 0) & (np.abs(values.sum(axis=1, keepdims=True) - 1) < 1e-6)
     else:
@@ -135,7 +139,7 @@ def describe_domain(domain: Domain, row: int) -> str:
         "integers": f"a whole number from {lower}" + f" to {upper}" * (upper != "inf"),
         "points": " or ".join(f"{atom:g}" for atom in domain.atoms),
         "classes": "a class code: 0, 1, 2, ...",
-        "counts": "whole numbers, none negative",
+        "counts": "whole numbers, none negative" + f", that sum to {upper}" * (upper != "inf"),
         "simplex": "positive numbers that sum to 1",
     }.get(domain.kind, "a finite number" if interval == "in (-inf, inf)" else interval)
 

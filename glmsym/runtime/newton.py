@@ -1,17 +1,17 @@
 """Three ways up the objective: Newton's method, BFGS and gradient ascent."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Block, Rows
+from glmsym.runtime.blocks import Rows
 from glmsym.runtime.errors import NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, Inverse, invert
 from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
-from glmsym.runtime.steps import Reach, line_search, measure_step, refuse_runaway
+from glmsym.runtime.separation import moving_columns, no_finite_estimate, refuse_runaway
+from glmsym.runtime.steps import Reach, cautious_step, line_search, measure_step
 
 TOLERANCE = 1e-5  # the length of the last step, in standard errors; the error that it leaves is far smaller
 
@@ -71,47 +71,39 @@ def newton(
     Where no estimate exists, the gain of a step vanishes too, but its length does not. So convergence also needs every
     row's predictor to change by less than the share `rest`; None says that the estimate is known to exist.
     """
-    point, previous = begin(objective, rows, coef, CURVATURE), np.inf
+    point, least, idle = begin(objective, rows, coef, CURVATURE), np.inf, 0
     progress.visit(objective, rows, coef, step=False)
-    while True:
+    while idle < 10 and edge_steps >= 0:
         inverse = invert(point.curvature)
         if inverse.inflation > ILL_CONDITIONED:
             objective, point, inverse = recondition(objective, rows, point, inverse)
-        definite = inverse.inflation < np.inf
-        step = (inverse if definite else expected_inverse(objective, rows, point.coef) or inverse).times(point.gradient)
-        gain = float(point.gradient @ step)
-        stalled = previous <= gain <= 1e-15 * abs(point.value)
-        small = stalled or gain <= tolerance**2 * point.unit + rounding_gain(point, np.abs(point.curvature.diagonal()))
-        if inverse.upturn is not None and gain <= 1e-4 * point.unit:  # a saddle
-            step = step + inverse.upturn * np.copysign(np.sqrt(point.unit), inverse.upturn @ point.gradient)
+        definite = inverse.inflation < 1e14
+        step = inverse.times(point.gradient)
         reach = Reach() if rest is None else measure_step(objective, rows, point.coef, step)
+        gain, noise = float(point.gradient @ step), rounding_gain(point, np.abs(point.curvature.diagonal()))
+        small = gain <= tolerance**2 * point.unit + noise or least <= gain <= 1e-15 * abs(point.value)
         if small and definite and reach.change <= (rest or 0.0):
             progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
             return Optimum(objective, point.coef + step, point.value + gain / 2, inverse)
-        if reach.change > 1e-3 and gain <= reach.flat * (point.unit if objective.unit is None else reach.weight):
-            refuse_runaway(objective, rows, point.coef, step, gain)
-        edge_steps -= reach.edge < 1
+        if not definite or reach.trust < 0.01:
+            step = cautious_step(objective, rows, point, inverse)
+            reach, gain = measure_step(objective, rows, point.coef, step), float(point.gradient @ step)
+        if noise > point.unit and len(objective.basis.free) > 1 and reach.change > 1e-3:
+            raise no_finite_estimate(moving_columns(objective, rows, step))  # one predictor is collapsing onto y
+        if gain <= reach.flat * (point.unit if objective.unit is None else reach.weight):
+            refuse_runaway(objective, rows, point, step, gain)
         following = line_search(objective, rows, point, step * min(1.0, reach.trust, reach.edge), CURVATURE)
-        if following is None or edge_steps < 0 or np.array_equal(following.coef, point.coef):
-            refuse_runaway(objective, rows, point.coef, step, 0.0)
-            raise NotConverged("the fit has not converged: the likelihood is too flat or too rough to show its top")
-        point, previous = following, gain
+        if following is None:
+            break
+        progressed = gain < 0.9 * least or following.value > point.value + 1e-12 * abs(point.value)
+        point, least, idle = following, min(gain, least), 0 if progressed else idle + 1
+        edge_steps -= reach.edge < 1
+        if progress.steps == progress.limit:
+            refuse_runaway(objective, rows, point, step, 0.0)
         progress.visit(objective, rows, point.coef)
-
-
-def expected_inverse(objective: Objective, rows: Rows, coef: Array) -> Inverse | None:
-    """What to step with where the observed curvature is not positive, if the expected information is at hand."""
-    family = objective.family
-    if family.observed_is_expected or not family.closed_information:
-        return None
-
-    def expected_terms(block: Block, eta: Array) -> Iterator[Array]:
-        gradient, value, hessian = objective.terms(block, eta)
-        expected = -family.information(eta, **block.known)
-        return iter((gradient, value, expected if eta.ndim > 1 else np.minimum(hessian, expected)))
-
-    point = objective._replace(terms=expected_terms).evaluate(rows, coef, CURVATURE)
-    return None if point is None else invert(point.curvature)
+    if edge_steps >= 0:
+        refuse_runaway(objective, rows, point, step, 0.0)
+    raise NotConverged("the fit has not converged: the likelihood is too flat or too rough to show its top")
 
 
 def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point, Inverse]:
@@ -125,7 +117,8 @@ def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse
         table[predictors, columns] = point.coef
         coef = np.linalg.solve(shared.root, table.T)[columns, predictors]
         rotated = objective._replace(basis=basis.rotated(shared.root))
-        if (moved := rotated.evaluate(rows, coef, CURVATURE)) is not None:
+        moved = rotated.evaluate(rows, coef, CURVATURE)
+        if moved is not None and abs(moved.value - point.value) <= 1e-8 * (abs(point.value) + point.unit):
             return rotated, moved, invert(moved.curvature)
     return objective, point, inverse
 

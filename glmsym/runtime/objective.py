@@ -147,5 +147,10 @@ def held_in_range(eta: Array, values: list[Array]) -> Array:
     return np.where(lost, np.clip(eta, -VERIFIED_ETA, VERIFIED_ETA).T, eta.T).T
 
 
+def diagonal_rows(values: Array) -> Array:
+    """Values for each row and predictor, in the shape of a Hessian."""
+    return values if values.ndim == 1 else values[:, :, None] * np.eye(values.shape[1])
+
+
 def family_terms(family: Family, block: Block, eta: Array) -> Iterator[Array]:
     return family.terms(block.y, eta, **block.known)

@@ -61,13 +61,13 @@ def careful_optimum(problem: Problem, given: Array | None, progress: Progress, t
         try:
             return climb(problem, coef, progress, tolerance)
         except NotConverged:
-            if progress.steps >= progress.limit:
+            if progress.steps >= progress.limit and progress.limit < 100:  # the caller's own limit, not a bad start
                 raise
             progress.restart()
     starts = [feasible_start(objective, rows, start)]
     if not objective.family.concave and objective.family.best_eta is not None and len(start.centre) == 1:
         starts.append(robust_start(objective, rows, start))
-    if len(starts) == 1 or objective.evaluate(rows, starts[1], VALUE) is None:
+    if len(starts) == 1 or not objective.plain_value(rows, starts[1]) > objective.plain_value(rows, starts[0]):
         return climb(problem, starts[0], progress, tolerance)
     outcomes: list[tuple[float, Optimum | FitError, Progress]] = []
     for coef in starts:

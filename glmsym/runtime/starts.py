@@ -13,7 +13,7 @@ from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import Inverse, column_sums, gram_matrix, invert
 from glmsym.runtime.newton import Progress, newton
-from glmsym.runtime.objective import VALUE, Objective, has_several_predictors
+from glmsym.runtime.objective import VALUE, Objective, diagonal_rows, has_several_predictors
 from glmsym.runtime.sampling import spaced_rows
 
 
@@ -96,7 +96,7 @@ def regression_terms(target: Array, eta: Array, weights: Array) -> Iterator[Arra
     """Weighted least squares, in the form of a family's terms."""
     yield weights * (target - eta)
     yield -(weights * (target - eta) ** 2).reshape(len(eta), -1).sum(axis=1) / 2
-    yield -weights if eta.ndim == 1 else -weights[:, :, None] * np.eye(eta.shape[1])
+    yield -diagonal_rows(weights)
 
 
 def central_gap(objective: Objective, start: Start) -> Array:

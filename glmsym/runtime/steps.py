@@ -1,14 +1,15 @@
-"""How far a step may go, and whether it leads to infinity."""
+"""Which way a step should go when Newton's will not do, and how far."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Block, Rows, Sums, dense
-from glmsym.runtime.errors import NoFiniteEstimate
+from glmsym.runtime.blocks import Block, Rows, Sums
 from glmsym.runtime.family import Array
-from glmsym.runtime.objective import Objective, Point, held_in_range, linear_predictor
+from glmsym.runtime.linear import Inverse, invert
+from glmsym.runtime.objective import CURVATURE, Objective, Point, diagonal_rows, linear_predictor
 
 
 class Reach(NamedTuple):
@@ -69,34 +70,23 @@ def line_search(objective: Objective, rows: Rows, point: Point, step: Array, ord
     return None
 
 
-def far_slopes(objective: Objective, coef: Array, step: Array, block: Block) -> Sums:
-    """The slope of the log-likelihood along the step, at distances of up to thousands of steps."""
-    eta, move = predictor_and_move(objective, coef, step, block)
-    move[np.abs(move) < 1e-13 * np.abs(eta)] = 0.0
-    # A path that is curved, as it may be with several predictors and no concavity, is straight only for a while.
-    distances = (2, 4, 8) if eta.ndim == 2 and not objective.family.concave else (2, 16, 128, 1024, 8192)
-    slopes = []
-    for distance in distances:
-        far = eta + distance * move
-        gradient = next(objective.terms(block, held_in_range(far, [next(objective.terms(block, far))])))
-        slopes.append(np.vdot(block.weigh(gradient), move) if objective.allows(far).all() else np.nan)
-    return np.array(slopes), [np.abs(move).max()]
+def cautious_terms(objective: Objective, block: Block, eta: Array) -> Iterator[Array]:
+    """The terms with a curvature that is safe to step by: the expected one where the observed may be negative, and
+    never so small that a row on its own would ask to move far."""
+    family = objective.family
+    gradient, value, hessian = objective.terms(block, eta)
+    if not family.concave and family.closed_information:
+        expected = -family.information(eta, **block.known)
+        hessian = expected if eta.ndim > 1 else np.minimum(hessian, expected)
+    bends = np.abs(hessian if eta.ndim == 1 else hessian.diagonal(0, 1, 2))
+    least = np.abs(gradient) / (4 + np.abs(eta).max(axis=0)) + 1e-13 * np.median(bends, axis=0)
+    return iter((gradient, value, hessian - diagonal_rows(np.maximum(least - bends, 0.0))))
 
 
-def refuse_runaway(objective: Objective, rows: Rows, coef: Array, step: Array, gain: float) -> None:
-    """Raise if the likelihood never turns down, next to the `gain` that is left, along the step or away from 0."""
-    for direction in (step, coef):
-        slopes, lengths = objective.total(rows, partial(far_slopes, objective, coef, direction))
-        if max(lengths) > 1e-3 and (slopes >= -0.01 * gain).all():
-            break
-    else:
-        return
-    (sizes,) = rows.total(lambda block: ([np.abs(dense(block.X)).max(axis=0)],))
-    effects = np.abs(objective.basis.original(direction)).max(axis=0) * np.max(sizes, axis=0)
-    columns = np.flatnonzero(effects > 1e-5 * max(lengths))
-    if objective.ridge is None or not objective.ridge[columns].any():
-        raise NoFiniteEstimate(
-            "no finite estimate exists: the likelihood keeps rising as the coefficients go to infinity (separation). "
-            "Remove these columns, merge their levels with others, or penalise them with ridge",
-            columns,
-        )
+def cautious_step(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> Array:
+    """For where Newton's step would go downhill or absurdly far."""
+    cautious = objective._replace(terms=partial(cautious_terms, objective)).evaluate(rows, point.coef, CURVATURE)
+    step = (inverse if cautious is None else invert(cautious.curvature)).times(point.gradient)
+    if inverse.upturn is not None and point.gradient @ step <= 1e-4 * point.unit:  # a saddle
+        step += inverse.upturn * np.copysign(np.sqrt(point.unit), inverse.upturn @ point.gradient)
+    return step
