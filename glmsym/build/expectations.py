@@ -20,7 +20,7 @@ _AGAINST = "sums or integrals of the density"
 
 def expectation_checks(subject: Subject) -> list[Check]:
     derivation, model = subject.derivation, subject.model
-    points = quadrature.affordable(model, subject.link.points)[:6]
+    points = list(quadrature.resolvable(model, derivation.log_density, subject.link.points)[:6])
     tolerance = 10 * quadrature.accuracy(model)
     quantities = [("mean", "variance", "y", model.response)]
     if derivation.form and derivation.form.sufficient_statistic != model.response:
@@ -93,17 +93,17 @@ def _deviance_cases(subject: Subject) -> Iterator[Case]:
         elif subject.several or not model.is_univariate:
             best = 0.0
         else:
-            best, at, is_attained = _best_fit(subject, y, known)
+            best, is_attained = _best_fit(subject, y, known)
             if not is_attained and got >= 2 * scale * (best - fitted) - 1e-7:
                 continue  # the link cannot reach the best fit, so this is only a lower bound
-            if is_attained and abs(at) < 25 and hasattr(subject.module, "best_eta"):
+            if is_attained and best < -1e-9 and hasattr(subject.module, "best_eta"):
                 claimed = subject.call("log_likelihood", y, subject.call("best_eta", y, **known), **known)
                 yield claimed, best, 1 + abs(best), f"the best eta for {subject.where(point)}"
         yield got, 2 * scale * (best - fitted), 1 + np.abs(2 * scale * (best - fitted)), subject.where(point)
 
 
-def _best_fit(subject: Subject, y: Any, known: dict[str, Any]) -> tuple[float, float, bool]:
-    """The largest log-likelihood over eta, where it is, and whether it is a true maximum rather than a limit."""
+def _best_fit(subject: Subject, y: Any, known: dict[str, Any]) -> tuple[float, bool]:
+    """The largest log-likelihood over eta, and whether it is a true maximum rather than a limit."""
     lower, upper = np.clip(subject.link.bounds[0], -60, 60)
     for _ in range(8):
         etas = np.linspace(lower, upper, 121)[1:-1]
@@ -112,7 +112,7 @@ def _best_fit(subject: Subject, y: Any, known: dict[str, Any]) -> tuple[float, f
         lower, upper = etas[best] - step, etas[best] + step
     slope, bend = (subject.call(name, y, etas[[best]], **known)[0] for name in ("gradient", "hessian"))
     is_certain = subject.model.support.kind != "interval" and heights[best] > -1e-9
-    return heights[best], etas[best], bool(is_certain or (bend < -1e-6 and abs(slope) < 1e-5 * -bend))
+    return heights[best], bool(is_certain or (bend < -1e-6 and abs(slope) < 1e-5 * -bend))
 
 
 def _support_cases(subject: Subject) -> Iterator[Case]:

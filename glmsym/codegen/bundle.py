@@ -1,6 +1,7 @@
 """The runtime as text: which of its definitions some code needs, and their source in one piece."""
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -69,7 +70,10 @@ def helper_functions(source: str) -> str:
     while found - wanted:
         wanted |= found
         found = {name for helper in wanted for name in names_in(available[helper]) if name in available}
-    return "\n\n\n".join(text for name, text in available.items() if name in wanted)
+    # They stand above the solver, which defines the types, so they lose their annotations.
+    return re.sub(
+        r": (Array|int)\b| -> (Any|Array)(?=:)", "", "\n\n\n".join(t for name, t in available.items() if name in wanted)
+    )
 
 
 def solver_names(source: str) -> list[str]:

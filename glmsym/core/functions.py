@@ -6,6 +6,7 @@ name the helpers of runtime/elementary.py and runtime/special.py.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from math import factorial
 from operator import add
 from typing import Any
@@ -19,7 +20,7 @@ HALF = sp.S.Half
 @dataclass(frozen=True)
 class Entry:
     code: str
-    precise: Callable[..., Any]
+    precise: Callable[..., Any] | None  # None where `meaning` serves
     meaning: Callable[..., sp.Expr] | None = None  # in SymPy's own functions, for an opaque node
 
 
@@ -170,6 +171,33 @@ LogRising = _opaque(
         lambda x, step: sp.loggamma(x + step) - sp.loggamma(x),
     ),
 )
+
+
+def _with_derivatives(name: str, code: str, meaning: Callable[..., sp.Expr]) -> Any:
+    """A node f(order, w, ...): the derivative of that order in w of `meaning`."""
+
+    @cache
+    def derivative(order: int, arity: int) -> tuple[tuple[sp.Symbol, ...], sp.Expr]:
+        symbols = sp.symbols(f"argument:{arity}", real=True)
+        return symbols, meaning(*symbols).diff(symbols[0], order)
+
+    def spelled(order: sp.Expr, *arguments: sp.Expr) -> sp.Expr:
+        symbols, expression = derivative(int(order), len(arguments))
+        return expression.xreplace(dict(zip(symbols, arguments, strict=True)))
+
+    node = _opaque(name, Entry(code, None, spelled), None, lambda order, *rest: node(order + 1, *rest), None)
+    return node
+
+
+# Log gamma of exp(w), less the terms that grow. Those then cancel on paper against the rest of a density.
+StirlingRest = _with_derivatives(
+    "StirlingRest", "stirling_rest({}, {})", lambda w: sp.loggamma(sp.exp(w)) - (sp.exp(w) - HALF) * w + sp.exp(w)
+)
+RisingRest = _with_derivatives(
+    "RisingRest",
+    "rising_rest({}, {}, {})",
+    lambda w, step: sp.loggamma(sp.exp(w) + step) - sp.loggamma(sp.exp(w)) - step * w,
+)
 LogScaledBessel = _opaque(
     "LogScaledBessel",
     Entry(
@@ -197,6 +225,7 @@ ExpTail = _opaque(
         lambda x, n: (x.exp() - exp_polynomial(x, int(n.unique_fmpz()))) / x**n,
         lambda x, n: (sp.exp(x) - exp_polynomial(x, int(n))) / x**n,
     ),
+    lambda x, n: ExpTail(x, n) - n * ExpTail(x, n + 1),
     positive=True,
 )
 Log1pTail = _opaque(
@@ -206,6 +235,7 @@ Log1pTail = _opaque(
         lambda x, n: (x.log1p() - log1p_polynomial(x, int(n.unique_fmpz()))) / x**n,
         lambda x, n: (sp.log(1 + x) - log1p_polynomial(x, int(n))) / x**n,
     ),
+    lambda x, n: (-1) ** n / (1 + x) - n * Log1pTail(x, n + 1),
 )
 StirlingTail = _opaque(
     "StirlingTail",

@@ -45,13 +45,13 @@ def merged(expression: sp.Expr) -> sp.Expr:
     return sp.Mul(*(base**exponent for base, exponent in exponents.items()))
 
 
-def distributed(node: sp.Expr) -> sp.Expr:
-    """Products of sums multiplied out, but not inside a denominator or a function."""
+def distributed(node: sp.Expr, whole: Callable[[sp.Expr], bool] = _never) -> sp.Expr:
+    """Products of sums multiplied out, but not inside a denominator or a function, nor sums that are `whole`."""
     if node.is_Add:
-        return sp.Add(*map(distributed, node.args))
+        return sp.Add(*(distributed(term, whole) for term in node.args))
     terms = [sp.S.One]
     for factor in sp.Mul.make_args(node):
-        parts = sp.Add.make_args(distributed(factor)) if factor.is_Add else (factor,)
+        parts = sp.Add.make_args(distributed(factor, whole)) if factor.is_Add and not whole(factor) else (factor,)
         terms = [term * part for term in terms for part in parts]
     return sp.Add(*terms)
 
@@ -101,8 +101,8 @@ class _Field:
 
     def _powers(self, leaf: sp.Expr) -> list[tuple[Unknown, sp.Rational]]:
         base, exponent = leaf.as_base_exp()
-        if base.is_Add and self.whole(base) and exponent == 1:
-            return [((base, exponent), exponent)]
+        if leaf.is_Add:
+            return [((_primitive(leaf)[1], exponent), exponent)]
         if (leaf.is_number and base != sp.pi) or (base.is_Add and exponent.is_Rational):
             return [((leaf, sp.S.One), sp.S.One)]
         terms = (term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(sp.expand_mul(exponent, deep=False)))
@@ -124,7 +124,8 @@ class _Field:
             parts = (
                 [(self.fraction(node.base), node.exp)] if node.is_Pow else [(self.fraction(f), 1) for f in node.args]
             )
-        top = bottom = one
+        number = _primitive(node)[0] if node.is_Add else sp.S.One
+        top, bottom = one * number.p, one * number.q
         for (above, below), power in parts:
             if abs(power) > MAX_DEGREE or max(len(above), len(below)) ** min(abs(power), 4) > MAX_MONOMIALS**2:
                 raise _TooLarge
@@ -155,6 +156,16 @@ class _Field:
             )
             terms.append(merged(sp.Mul(sp.Rational(int(number.p), int(number.q)), *factors)))
         return sp.Add(*terms)
+
+
+def _primitive(total: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """A number, and the one sum that stands for all multiples of this one."""
+    number, rest = total.primitive()
+    return (
+        (-number, -rest)
+        if max(rest.args, key=lambda t: str(t.as_coeff_Mul()[1])).as_coeff_Mul()[0] < 0
+        else (number, rest)
+    )
 
 
 def _bounded(polynomial: Any) -> Any:

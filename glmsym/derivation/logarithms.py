@@ -68,7 +68,12 @@ class Splitter:
         sums = [base for base in (f.as_base_exp()[0] for f in sp.Mul.make_args(product)) if base.is_Add]
         if product.is_Add or any(base in (node, -node) or sp.count_ops(base) > sp.count_ops(node) + 1 for base in sums):
             return None
-        return product
+        is_mixed = len(sums) == 1 and sums[0].has(*self.varying) and any(map(_is_response, sums[0].free_symbols))
+        if is_mixed and not any(
+            part.is_Pow and part.base.is_Add and part.exp.is_negative for part in node.atoms(sp.Pow)
+        ):
+            product = sp.factor_terms(node, clear=False)  # clearing denominators would only spoil 1 + z^2
+        return None if product.is_Add or -product == node else product
 
     def _by_cases(self, node: sp.Expr) -> sp.Expr:
         case = next(sp.ordered(node.atoms(When)))
@@ -93,10 +98,14 @@ def _as_gammas(node: sp.Expr) -> sp.Expr:
     return sp.gamma(node.args[0] + 1)
 
 
+def _is_response(symbol: sp.Symbol) -> bool:
+    return bool(symbol.name.rstrip("0123456789") == "y")
+
+
 def is_residual(node: sp.Expr) -> bool:
     """A difference like y - mu, which multiplying out would turn into large terms that cancel."""
-    plain = [term for term in node.args if term.as_coeff_Mul()[1].is_Symbol]
-    return len(plain) == len(node.args) and any(symbol.name.rstrip("0123456789") == "y" for symbol in node.free_symbols)
+    symbols = [term.as_coeff_Mul()[1] for term in node.args]
+    return all(symbol.is_Symbol for symbol in symbols) and any(map(_is_response, symbols))
 
 
 def total(summand: sp.Expr) -> sp.Expr:

@@ -203,7 +203,7 @@ def _against_density(
     variance: Matrix | None,
     points: Sequence[Point],
 ) -> list[Verdict]:
-    points = quadrature.affordable(model, points)
+    points = quadrature.resolvable(model, log_density, points) or points[:1]
     verdicts = []
     for claim, reference in zip((mean, variance), quadrature.moments(model, log_density, of, points), strict=True):
         pairs = (

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.numpy_form import evaluate
-from glmsym.core.precise import Point
+from glmsym.core.precise import Point, value
 from glmsym.derivation.probes import concrete
 from glmsym.runtime.distribution import discretise, expectation
 from glmsym.runtime.family import Array, Domain
@@ -122,6 +122,19 @@ def accuracy(model: Model) -> float:
     if model.is_univariate or model.support.kind in ("classes", "counts"):
         return 1e-6
     return 1e-6 if (model.support.size or 2) <= 2 else 1e-3
+
+
+def resolvable(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Sequence[Point]:
+    """The affordable points, less those with mass so near an end of the support that floats cannot place it."""
+    ends = [end for end in (model.support.lower, model.support.upper) if end.is_finite and end != 0]
+    if model.support.kind != "interval" or not ends:
+        return affordable(model, points)
+    return [
+        point
+        for point, (nodes, masses) in zip(points, rules(model, log_density, points), strict=True)
+        if all(masses[np.isclose(nodes[model.y], value(end, point), 1e-14, 0)].sum() < 1e-9 for end in ends)
+        or model.support.atoms
+    ]
 
 
 def affordable(model: Model, points: Sequence[Point]) -> Sequence[Point]:

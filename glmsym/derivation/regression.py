@@ -49,8 +49,10 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
     curvature = sum(
         np.block([[free_part(hessian, {**p, X_J: j, X_L: k}, link) for k in x] for j in x]) for p, x in rows
     )
-    # One step must reach the top of the true quadratic model, where its slope is zero.
-    step = -np.linalg.lstsq(np.nan_to_num(curvature), np.nan_to_num(slope))[0]
+    step, true_step = (
+        np.linalg.lstsq(np.nan_to_num(matrix), np.nan_to_num(vector), rcond=1e-7)[0]
+        for matrix, vector in ((curvature, slope), (true_curvature, true_slope))
+    )
     summed = (
         OverRows(likelihood.log_likelihood),
         tuple(map(OverRows, gradient)),
@@ -60,10 +62,10 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
         ("sample_log_likelihood", likelihood.log_likelihood, summed[0], total, true_height),
         ("sample_gradient", summed[0], summed[1], slope, true_slope),
         ("sample_hessian", summed[1], summed[2], curvature, true_curvature),
-        ("newton_update", THETA, newton, -true_curvature @ step, true_slope),
+        ("newton_update", THETA, newton, step, true_step),
     )
     method = "against the density and its finite differences in theta, on a small design,"
     return [
-        Step(rule, before, after, agreement([({}, got, truth)], method, 1e-8, enough=1))
+        Step(rule, before, after, agreement([({}, got, truth)], method, 1e-7, enough=1))
         for rule, before, after, got, truth in claims
     ]

@@ -20,24 +20,25 @@ from glmsym.core.functions import (
     Expit,
     Expm1,
     ExpTail,
+    Group,
     Log1mexp,
     Log1p,
     Log1pTail,
     LogAbs,
     LogPhi,
-    LogRising,
     Mills,
     Phi,
     Softplus,
     StirlingTail,
     normal_density,
-    spelled_out,
     stirling_head,
 )
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import PRECISIONS, Point, balls, program
 from glmsym.core.rational import distributed, factored, merged
 from glmsym.derivation.logarithms import is_residual
+from glmsym.lower.pieces import differentiated
+from glmsym.lower.regimes import cost
 
 MAX_ORDER = 4
 SMALL, LARGE = 0.6, 8
@@ -54,10 +55,41 @@ class Expansion:
     def candidates(self, expression: sp.Expr) -> Iterator[sp.Expr]:
         """Ever more thorough rewritings."""
         oriented = self.oriented(expression)
-        yield sp.Add(*map(self._scaled, sp.Add.make_args(distributed(oriented))))
-        yield self._scaled(oriented)
+        by_terms = self._by_terms(oriented)
+        yield from map(_with_softplus, (by_terms, self._scaled(oriented), _absorbed(by_terms, self.eta)))
         for order in range(1, MAX_ORDER + 1):
-            yield self._scaled(_Taylor(self).of(oriented, order))
+            yield _with_softplus(self._with_shorter_tails(self._scaled(_Taylor(self).of(oriented, order))))
+
+    def derivatives(self, origin: sp.Expr, symbols: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
+        """Rewriting before differentiating keeps the shape of the chain rule, which is far shorter if it works."""
+        derivative = differentiated(_with_softplus(self._by_terms(self.oriented(origin))), symbols)
+        yield derivative
+        yield _with_softplus(self._by_terms(self.oriented(derivative)))
+
+    def _by_terms(self, node: sp.Expr) -> sp.Expr:
+        return sp.Add(*map(self._scaled, sp.Add.make_args(distributed(node, is_residual))))
+
+    def _with_shorter_tails(self, product: sp.Expr) -> sp.Expr:
+        """Once the leading terms have cancelled, each factor takes back those that it does not need apart."""
+        factors = []
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(product)):
+            while base.is_Add and (shorter := self._shortened(base)) is not None:
+                base = shorter
+            factors.append(base**power)
+        return merged(sp.Mul(*factors))
+
+    def _shortened(self, total: sp.Expr) -> sp.Expr | None:
+        for tail in sp.ordered(total.atoms(ExpTail, Log1pTail)):
+            x, order = tail.args
+            if order > 1:
+                leading = (
+                    sp.Rational(1, factorial(order - 1)) if isinstance(tail, ExpTail) else (-1) ** order / (order - 1)
+                )
+                form = self._scaled(total.xreplace({tail: (tail.func(x, order - 1) - leading) / x}))
+                truth = float(self.size(total))
+                if cost(form) < cost(total) and abs(evaluate(form, self.point) - truth) <= 1e-14 * abs(truth):
+                    return form
+        return None
 
     def _size(self, node: sp.Expr) -> Any:
         at = balls(self.point)
@@ -110,7 +142,7 @@ class Expansion:
         if isinstance(node, Softplus):
             return self.oriented(x) + Log1p(self._exp(-x)) if self._decide(x) > 0 else Log1p(self._exp(x))
         if isinstance(node, Expm1):
-            return Expm1(self._accurate(x)) if abs(self._decide(x)) < SMALL else self._exp(x) - 1
+            return Expm1(self._accurate(self.oriented(x))) if abs(self._decide(x)) < SMALL else self._exp(x) - 1
         if isinstance(node, Log1mexp):
             return self._log(Expm1(x)) if self._decide(x) > -SMALL else Log1p(-self._exp(x))
         if isinstance(node, Log1p):
@@ -130,8 +162,6 @@ class Expansion:
         if isinstance(node, BesselRatio) and self._decide(x) > LARGE:
             inner = self.oriented(x)
             return 1 - (node.args[0] + sp.S.Half) / inner - BesselTail(node.args[0], x) / inner**2
-        if isinstance(node, LogRising):
-            return self.oriented(spelled_out(node))
         if isinstance(node, sp.gamma):
             return self._exp(sp.loggamma(x))
         if isinstance(node, sp.loggamma) or (isinstance(node, sp.polygamma) and node.args[0] < 2):
@@ -176,6 +206,25 @@ class Expansion:
     def _log_of_product(self, product: sp.Expr) -> sp.Expr:
         parts = (factor.as_base_exp() for factor in sp.Mul.make_args(product))
         return sp.Add(*(power * (LogAbs(base) if base.is_Add else self._log_of_factor(base)) for base, power in parts))
+
+
+def _with_softplus(node: sp.Expr) -> sp.Expr:
+    return node.replace(
+        lambda n: isinstance(n, Log1p) and isinstance(n.args[0], sp.exp), lambda n: Softplus(n.args[0].args[0])
+    )
+
+
+def _absorbed(total: sp.Expr, eta: Sequence[sp.Symbol]) -> sp.Expr:
+    """With positive factors inside the exponential beside them, which alone may overflow where the product does not."""
+    terms = []
+    for term in sp.Add.make_args(total):
+        fixed, varying = term.as_independent(*eta, as_Add=False)
+        positive = sp.Mul(*(factor for factor in sp.Mul.make_args(fixed) if factor.is_positive))
+        power = next((factor for factor in sp.Mul.make_args(varying) if isinstance(factor, sp.exp)), None)
+        if power is not None and positive.free_symbols:
+            term = term / positive / power * sp.exp(power.args[0] + Group(sp.expand_log(sp.log(positive))))
+        terms.append(term)
+    return sp.Add(*terms)
 
 
 class _Taylor:

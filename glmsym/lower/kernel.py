@@ -1,12 +1,12 @@
 """A derivation's quantities in the forms that the generated code uses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy as sp
 
-from glmsym.core.functions import with_complements
+from glmsym.core.functions import Group, with_complements
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import DELTA, Below, Component, Total, When, ZeroSum
 from glmsym.core.rational import distributed, factored, merged, tidy
@@ -15,12 +15,11 @@ from glmsym.core.verdict import equal
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.indexed import derivative, with_constraints
 from glmsym.derivation.inversion import invert
-from glmsym.derivation.logarithms import is_residual
 from glmsym.derivation.moments import Matrix, Vector
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import concrete, extended, responses
 from glmsym.lower.grid import grid
-from glmsym.lower.pieces import Piece, in_pieces
+from glmsym.lower.pieces import Piece, in_pieces, piece
 from glmsym.lower.regimes import cost
 from glmsym.lower.rules import StableSplitter, oriented, shifted_by_peak, with_rising_factorials, with_zero_logs
 from glmsym.lower.search import Goal, Search
@@ -125,17 +124,17 @@ class _Lowering:
                 mirrored = heights[1].xreplace({self.eta[0]: -self.eta[0]})
                 if equal(mirrored, heights[0], self.link.points):
                     side = (2 * y - atoms[0] - atoms[1]) / (atoms[1] - atoms[0])
-                    return Piece(heights[1]), sp.S.Zero, {SIGN: side, MARGIN: SIGN * self.eta[0]}
+                    return piece(heights[1], self.splitter), sp.S.Zero, {SIGN: side, MARGIN: SIGN * self.eta[0]}
             if len(atoms) == 2 or any(
                 node.has(y) and node.has(*model.parameters) for node in self.derivation.log_density.atoms(sp.log)
             ):
-                pieces = Piece(heights[0])
+                pieces = piece(heights[0], self.splitter)
                 for atom, height in zip(atoms[1:], heights[1:], strict=True):
-                    pieces = When(y, atom, Piece(height), pieces)
+                    pieces = When(y, atom, piece(height, self.splitter), pieces)
                 return pieces, sp.S.Zero, {}
         base, varying = distributed(self._in_eta(self.derivation.log_density)).as_independent(*self.eta, as_Add=True)
         varying = varying.xreplace(self.unit)
-        return varying if model.size is not None else in_pieces(varying, model, self.eta), base, {}
+        return varying if model.size is not None else in_pieces(varying, model, self.splitter), base, {}
 
     def _accurate(self, forms: Iterator[sp.Expr] | list[sp.Expr], goal: Goal) -> sp.Expr:
         forms = list(forms)
@@ -145,27 +144,22 @@ class _Lowering:
     def _by_pieces(self, node: sp.Expr, peers: tuple[sp.Expr, ...], goal: Goal) -> sp.Expr:
         """Each piece made accurate; pieces that differ only by a known factor are then joined."""
         if isinstance(node, When):
-            branches = [[p.args[side] if isinstance(p, When) else p for p in peers] for side in (2, 3)]
+            sides = [tuple(peer.args[side] if isinstance(peer, When) else peer for peer in peers) for side in (2, 3)]
             return When(
-                *node.args[:2],
-                *(self._by_pieces(n, tuple(b), goal) for n, b in zip(node.args[2:], branches, strict=True)),
+                *node.args[:2], *(self._by_pieces(*pair, goal) for pair in zip(node.args[2:], sides, strict=True))
             )
+        if len(peers) > 1:
+            whole = (peer.xreplace({part: part.forms[0] for part in peer.atoms(Piece)}) for peer in peers)
+            goal = replace(goal, peers=tuple(dict.fromkeys(whole)))
         weights: dict[sp.Expr, sp.Expr] = {}
         for term in sp.Add.make_args(node):
-            weight, piece = term.as_independent(Piece, as_Add=False) if term.has(Piece) else (term, sp.S.One)
-            inner, target = piece.args[0] if piece.args else piece, goal
-            forms = [
-                inner,
-                factored(inner, is_residual),
-                sp.Add(*(factored(t, is_residual) for t in sp.Add.make_args(distributed(inner)))),
-            ]
-            if goal.absolute > 0.1 * ABSOLUTE:
-                forms.append(with_rising_factorials(inner, self.model.y))
-            if len(peers) > 1:
-                target = Goal(goal.absolute, tuple(dict.fromkeys(p.replace(Piece, lambda x: x) for p in peers)))
-            factor, function = self._accurate(forms, target).as_independent(*self.eta, as_Add=False)
-            weights[function] = weights.get(function, sp.S.Zero) + weight * factor
-        return sp.Add(*(sp.factor_terms(weight) * function for function, weight in weights.items()))
+            weight, part = term.as_independent(Piece, as_Add=False)
+            if isinstance(part, Piece):
+                forms = [form for seed in part.forms for form in self.splitter.arrangements(seed)]
+                part = self._accurate(forms, replace(goal, origin=(part.args[0][-1], tuple(part.args[1]))))
+            factor, function = part.as_independent(*self.eta, as_Add=False)
+            weights[function] = weights.get(function, sp.S.Zero) + weight.replace(Group, lambda x: x) * factor
+        return sp.Add(*(_bracketed(weight, self.model.y) * function for function, weight in weights.items()))
 
     def _plain(self, expression: sp.Expr, *also: sp.Expr) -> sp.Expr:
         """A moment or an information: a product rather than a logarithm, so it has rules of its own."""
@@ -240,3 +234,15 @@ class _Lowering:
         varying = distributed(self.derivation.log_density).as_independent(*model.parameters, as_Add=True)[1]
         saturated = varying.xreplace({parameter: root.xreplace({unknown: model.y}) for parameter, root in best.items()})
         return saturated.replace(Total, lambda entry: Total(with_zero_logs(entry, model.y)))
+
+
+def _bracketed(weight: sp.Expr, y: sp.Symbol) -> sp.Expr:
+    """A weight such as y - 1 is exactly zero at an edge only if it is computed first."""
+    factor, rest = factored(weight).as_independent(y, as_Add=False)
+    if not rest.is_Add:
+        return factor * rest
+    return (
+        -factor * Group(-rest)
+        if rest.coeff(y).is_negative and rest.as_independent(y)[0].is_number
+        else factor * Group(rest)
+    )

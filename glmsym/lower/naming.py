@@ -99,7 +99,7 @@ class Namer:
         return stages
 
     def _parts_first(self, node: sp.Expr) -> Iterator[sp.Expr]:
-        for part in [self.definitions[node]] if node in self.definitions else node.args:
+        for part in [self.definitions[node]] if node in self.definitions else _parts(node):
             yield from self._parts_first(_positive(part))
         yield node
 
@@ -113,7 +113,7 @@ class Namer:
             uses[node] += 1
             if uses[node] > 1:
                 return
-            for part, hint in zip(map(_positive, node.args), _hints(node), strict=False):
+            for part, hint in zip(map(_positive, _parts(node)), _hints(node), strict=False):
                 hints[part] = hints.get(part) or hint
                 is_branch = isinstance(node, Below | When) and hint and cost(part) > 6
                 is_long = (
@@ -127,6 +127,11 @@ class Namer:
             visit(_positive(result))
         shared = {node for node, count in uses.items() if count > 1 and (cost(node) > 1 or node.is_Add)}
         return {node: hints.get(node, "") for node in shared | needed if _stands_alone(node)}
+
+
+def _parts(node: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Brackets and what they hold are one thing."""
+    return node.args[0].args if isinstance(node, Group) and node.args[0].args else node.args  # type: ignore[no-any-return]
 
 
 def _positive(node: sp.Expr) -> sp.Expr:
@@ -154,6 +159,8 @@ def _stands_alone(node: sp.Expr) -> bool:
 
 def _hints(node: sp.Expr) -> list[str]:
     """What to call each argument of `node`, going by its place there."""
+    if isinstance(node, Group):
+        return [""] * len(_parts(node))
     if isinstance(node, Below):
         return ["", "", *(("near_zero", "elsewhere") if isinstance(node.args[0], sp.Abs) else ("below", "above"))]
     if isinstance(node, When):

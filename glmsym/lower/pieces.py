@@ -9,44 +9,61 @@ from typing import Any
 
 import sympy as sp
 
+from glmsym.core.functions import Group
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import When
 from glmsym.core.rational import distributed, factored
-from glmsym.lower.rules import oriented
+from glmsym.lower.rules import StableSplitter
 from glmsym.spec.model import Model
 
 
 class Piece(sp.Function):
-    """Marks an expression that is to be made accurate as a whole."""
+    """Piece(forms, symbols): an expression to be made accurate as a whole, differentiated in these symbols."""
+
+    is_commutative = True
 
     @classmethod
-    def eval(cls, inner: sp.Expr) -> Any:
-        return inner if inner.is_number else None
+    def eval(cls, forms: sp.Tuple, symbols: sp.Tuple) -> Any:
+        derivative = differentiated(forms[0], symbols)
+        return derivative if derivative.is_number else None
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        return Piece(self.args[0].diff(symbol))
+        return Piece(self.args[0], sp.Tuple(*self.args[1], symbol))
+
+    @property
+    def forms(self) -> list[sp.Expr]:
+        return [differentiated(form, self.args[1]) for form in self.args[0]]
 
 
-def in_pieces(kernel: sp.Expr, model: Model, eta: Sequence[sp.Symbol]) -> sp.Expr:
+def differentiated(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
+    for symbol in symbols:  # one at a time, since SymPy rearranges a higher derivative
+        expression = expression.diff(symbol)
+    return expression
+
+
+def piece(expression: sp.Expr, splitter: StableSplitter) -> sp.Expr:
+    return Piece(sp.Tuple(*splitter.alternatives(expression)), sp.Tuple())
+
+
+def in_pieces(kernel: sp.Expr, model: Model, splitter: StableSplitter) -> sp.Expr:
     """`kernel` holds only terms with eta."""
-    cases = [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]
-    if cases:
+    eta, y, support = splitter.varying, model.y, model.support
+    if cases := [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]:
         subject, point, there, elsewhere = cases[0].args
-        branches = (
-            substitute(kernel.xreplace({cases[0]: there}), {subject: point}),
-            kernel.xreplace({cases[0]: elsewhere}),
-        )
-        return When(subject, point, *(in_pieces(branch, model, eta) for branch in branches))
-    if len(eta) > 1 or not model.is_univariate:
-        return Piece(oriented(kernel))
-    y, support = model.y, model.support
+        at_point = substitute(kernel.xreplace({cases[0]: there}), {subject: point})
+        branches = (in_pieces(branch, model, splitter) for branch in (at_point, kernel.xreplace({cases[0]: elsewhere})))
+        return When(subject, point, *branches)
+    if len(eta) > 1 or support.kind not in ("integers", "points"):
+        return piece(kernel, splitter)
     functions: dict[sp.Expr, sp.Expr] = {sp.S.One: sp.S.Zero}
     for term in sp.Add.make_args(distributed(kernel)):
         weight = term.as_independent(*eta, as_Add=False)[0].as_independent(y, as_Add=False)[1]
         functions[weight] = functions.get(weight, sp.S.Zero) + term / weight
-    if support.kind != "interval" and support.lower.is_finite and not any(f.has(y) for f in functions.values()):
+    if any(function.has(y) for function in functions.values()):
+        return piece(kernel, splitter)
+    if support.lower.is_finite:
         functions = _anchored(functions, y, support.lower, support.upper)
-    return sp.Add(*(weight * Piece(oriented(function)) for weight, function in functions.items()))
+    return sp.Add(*(Group(weight) * piece(function, splitter) for weight, function in functions.items()))
 
 
 def _anchored(

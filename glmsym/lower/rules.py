@@ -1,7 +1,8 @@
 """The rewritings that an expert would make at sight. They come before differentiation, and cost no search."""
 
-from collections.abc import Iterator
-from itertools import islice, product
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, permutations, product
 
 import sympy as sp
 
@@ -16,8 +17,11 @@ from glmsym.core.functions import (
     LogRising,
     LogScaledBessel,
     Phi,
+    RisingRest,
     Softplus,
+    StirlingRest,
     XLogY,
+    spelled_out,
     with_complements,
 )
 from glmsym.core.nodes import Component, Peak, Total, rank
@@ -25,6 +29,7 @@ from glmsym.core.precise import value
 from glmsym.core.rational import distributed, factored, merged
 from glmsym.derivation.logarithms import Splitter, is_residual
 from glmsym.derivation.probes import sign
+from glmsym.lower.regimes import cost
 
 
 class StableSplitter(Splitter):
@@ -86,6 +91,56 @@ class StableSplitter(Splitter):
             result += excess + Softplus(oriented(-excess)) if flip else Softplus(oriented(excess))
         return result
 
+    def alternatives(self, expression: sp.Expr) -> list[sp.Expr]:
+        """Forms of a sum that are worth differentiating: as it is, and with the growth of each log gamma taken out."""
+        forms = [expression, self._without_growth(expression)]
+        return list(dict.fromkeys(self._with_expits(oriented(form)) for form in forms))
+
+    def _without_growth(self, expression: sp.Expr) -> sp.Expr:
+        def is_plain(x: sp.Expr) -> bool:
+            return bool(x.has(*self.varying)) and self._never_zero(x) and sign(x, self.points) > 0
+
+        for start, end, step in _rising_pairs(expression):
+            if is_plain(x := start.args[0]) and not step.has(*self.varying):
+                w = oriented(self.log(x))
+                expression = expression.xreplace({end: RisingRest(0, w, step) + start + step * w})
+        for node in sp.ordered(distributed(expression).atoms(sp.loggamma)):
+            if is_plain(x := node.args[0]):
+                w = oriented(self.log(x))
+                expression = expression.xreplace({node: StirlingRest(0, w) + (x - sp.S.Half) * w - x})
+        return expression
+
+    def _with_expits(self, expression: sp.Expr) -> sp.Expr:
+        """Each fraction in exp(eta) that multiplies something else, or stands in a log gamma, in its shortest form."""
+
+        def is_fraction(factor: sp.Expr) -> bool:
+            return (
+                all(isinstance(f, sp.exp) for f in factor.atoms(sp.Function))
+                and factor.free_symbols <= set(self.varying)
+                and factor.has(sp.exp)
+            )
+
+        def shortest(fraction: sp.Expr) -> sp.Expr:
+            return min(self.products(fraction), key=cost) if fraction.has(sp.Pow) else fraction
+
+        expression = expression.xreplace(
+            {node: sp.loggamma(self._with_expits(node.args[0])) for node in expression.atoms(sp.loggamma)}
+        )
+        fractions: dict[sp.Expr, sp.Expr] = {}
+        for term in sp.Add.make_args(distributed(expression, is_residual)):
+            inner, outer = sp.sift(sp.Mul.make_args(term), lambda f: f.is_Rational or is_fraction(f), binary=True)
+            fractions[sp.Mul(*outer)] = fractions.get(sp.Mul(*outer), sp.S.Zero) + sp.Mul(*inner)
+        return sp.Add(*(shortest(fraction) * rest for rest, fraction in fractions.items()))
+
+    def arrangements(self, expression: sp.Expr) -> list[sp.Expr]:
+        """A derivative as it came, as one product, term by term, and with common factors outside."""
+        terms = [factored(term, is_residual) for term in sp.Add.make_args(distributed(expression, is_residual))]
+        forms = [expression, factored(expression, is_residual), sp.Add(*terms), _nested(terms)]
+        plain = spelled_out(expression)
+        if all(isinstance(call, sp.exp) for call in plain.atoms(sp.Function)) and cost(plain) < 150:
+            forms += sorted(self.products(plain), key=cost)[:3]
+        return forms
+
     def products(self, expression: sp.Expr) -> Iterator[sp.Expr]:
         """Forms of a fraction in which each factor a + b exp(z) is an expit, and each a - b exp(z) an expm1."""
         options = [self._factor_forms(factor) for factor in sp.Mul.make_args(factored(expression, is_residual))]
@@ -107,6 +162,18 @@ class StableSplitter(Splitter):
         return [first**share * second ** (power - share) for share in shares]
 
 
+def _nested(terms: Sequence[sp.Expr]) -> sp.Expr:
+    """A sum with the factor that most terms share taken out, again and again, as in Horner's rule."""
+    shares = Counter(f for term in terms for f in sp.Mul.make_args(term) if not f.is_Rational)
+    factor = max(sp.ordered(shares), key=lambda f: (shares[f], cost(f)), default=None)
+    if factor is None or shares[factor] < 2:
+        return sp.Add(*terms)
+    having, others = sp.sift(terms, lambda term: factor in sp.Mul.make_args(term), binary=True)
+    return factor * _nested([sp.Mul(*(f for f in sp.Mul.make_args(term) if f != factor)) for term in having]) + _nested(
+        others
+    )
+
+
 def oriented(expression: sp.Expr) -> sp.Expr:
     """With softplus(z) as z + softplus(-z) wherever that lets z cancel."""
     expression = _collected(expression)
@@ -118,21 +185,27 @@ def oriented(expression: sp.Expr) -> sp.Expr:
 
 
 def _collected(expression: sp.Expr) -> sp.Expr:
-    return min(
-        distributed(expression), sp.Add(*map(factored, sp.Add.make_args(distributed(expression)))), key=sp.count_ops
-    )
+    terms = sp.Add.make_args(distributed(expression, is_residual))
+    return min(sp.Add(*terms), sp.Add(*(factored(term, is_residual) for term in terms)), key=sp.count_ops)
+
+
+def _rising_pairs(expression: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:
+    """The nodes of each log gamma(x + step) - log gamma(x), and its step, which shares no symbol with x."""
+    free = list(sp.ordered(expression.atoms(sp.loggamma)))
+    for start, end in permutations(list(free), 2):
+        step = factored(end.args[0] - start.args[0])
+        is_rising = step != 0 and not step.is_nonpositive and (step.is_Add or not step.could_extract_minus_sign())
+        is_pair = expression.coeff(end) == -expression.coeff(start) != 0 and start in free and end in free
+        if is_pair and is_rising and start.free_symbols and not step.free_symbols & start.free_symbols:
+            free = [node for node in free if node not in (start, end)]
+            yield start, end, step
 
 
 def with_rising_factorials(expression: sp.Expr, y: sp.Symbol) -> sp.Expr:
-    """log gamma(x + h) - log gamma(x) as one node, where h is free of what x holds: they cancel for large x."""
-    for node in sp.ordered(expression.atoms(sp.loggamma)):
-        for other in sp.ordered(expression.atoms(sp.loggamma)):
-            start, step = node.args[0], sp.expand(other.args[0] - node.args[0])
-            weight = expression.coeff(other)
-            is_pair = start.free_symbols - {y} and not step.free_symbols & (start.free_symbols - {y})
-            is_rising = step != 0 and not step.is_nonpositive and not step.could_extract_minus_sign()
-            if is_pair and is_rising and weight.is_number and weight != 0 and expression.coeff(node) == -weight:
-                expression += weight * (LogRising(start, step) - other + node)
+    """log gamma(x + step) - log gamma(x) as one node, for an x that may be huge and is not the response."""
+    for start, end, step in _rising_pairs(expression):
+        if not start.has(y):
+            expression = expression.xreplace({end: LogRising(start.args[0], step) + start})
     return expression
 
 

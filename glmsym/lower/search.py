@@ -1,9 +1,10 @@
 """Finds, for one expression, forms that are accurate over the whole grid, and where to switch between them."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
+from itertools import takewhile
 
 import numpy as np
 import sympy as sp
@@ -19,7 +20,7 @@ from glmsym.runtime.family import Array
 
 MARGIN = 25  # the search aims this much closer than the tolerance, to leave room between its points
 MAX_WITNESSES = 10
-MAX_COST = 700
+MAX_COST = 400
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Goal:
     absolute: float = 0.0
     peers: tuple[sp.Expr, ...] = ()
     thorough: bool = True  # otherwise only the given forms are scored
+    origin: tuple[sp.Expr, tuple[sp.Symbol, ...]] | None = None  # what the expression is a derivative of, and in what
 
 
 class Search:
@@ -55,19 +57,9 @@ class Search:
             witness = max(open_points, key=lambda i: (lacking[i], self._promise[i]))
             tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
             expansion = Expansion(self.eta, self.points[witness])
-            candidates += islice(self._mended(expansion, forms[0], judge, witness), 1)
+            candidates += _mended(expansion, forms[0], goal, judge, witness)
             switches += expansion.switches
         return with_regimes(candidates, switches, self.eta, self.columns)[0]
-
-    def _mended(self, expansion: Expansion, form: sp.Expr, judge: "_Judge", witness: int) -> Iterable[Candidate]:
-        try:
-            for rewritten in expansion.candidates(form):
-                if cost(rewritten) > MAX_COST:
-                    return
-                if (passes := judge.passes(rewritten))[witness]:
-                    yield Candidate(rewritten, passes)
-        except (GlmsymError, RecursionError):
-            return
 
     @cached_property
     def _promise(self) -> Array:
@@ -110,3 +102,18 @@ class _Judge:
                     moved = self.search.at(self.reference, {**point, symbol: nudged(point[symbol])}, self.floor)
                     self.slack[i] += np.nan_to_num(abs(moved - self.truth[i]), posinf=0) / MARGIN
             return np.asarray((error <= self.slack) | self.unjudged)
+
+
+def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witness: int) -> list[Candidate]:
+    """Rewritings that are right at the witness: of the expression itself, and of what it is a derivative of."""
+    found = []
+    sources = [expansion.candidates(form)]
+    if goal.origin and goal.origin[1]:
+        sources.append(expansion.derivatives(*goal.origin))
+    for source in sources:
+        with suppress(GlmsymError, RecursionError):  # a form that needs a function beyond the table is no candidate
+            for rewritten in takewhile(lambda rewritten: cost(rewritten) <= MAX_COST, source):
+                if (passes := judge.passes(rewritten))[witness]:
+                    found.append(Candidate(rewritten, passes))
+                    break
+    return found

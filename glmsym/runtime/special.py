@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from glmsym.runtime.elementary import log1p_tail
 from glmsym.runtime.family import Array
 
 
@@ -30,18 +31,50 @@ def stirling_tail(order: int, x: Array) -> Any:
     elif order == 0:
         near, coefficients = special.digamma(x) - np.log(x) + 0.5 / x, -bernoulli_numbers / n
     else:
-        near, coefficients = special.polygamma(1, x) - (1 + 0.5 / x) / x, bernoulli_numbers
+        near, coefficients = special.zeta(2, x) - (1 + 0.5 / x) / x, bernoulli_numbers
     return np.where(x < 10, near * x ** (order + 2), np.polyval(coefficients, 1 / (x * x)))
+
+
+def stirling_rest(order: int, w: Array) -> Any:
+    """log gamma(x) - (x - 1/2) w + x at x = exp(w), or its derivative of this order in w."""
+    x = np.exp(w)
+    if order == 0:
+        near = special.gammaln(x + 1) - (x + 0.5) * w + x
+        return np.where(x < 10, near, np.log(2 * np.pi) / 2 + stirling_tail(-1, x) / x)
+    slope = x * (special.digamma(x + 1) - w)
+    if order == 1:
+        return np.where(x < 10, slope - 0.5, stirling_tail(0, x) / x)
+    return np.where(
+        x < 10, slope + x * (x * special.zeta(2, x + 1) - 1), (stirling_tail(0, x) + stirling_tail(1, x)) / x
+    )
+
+
+def rising_rest(order: int, w: Array, step: Array) -> Any:
+    """log gamma(x + step) - log gamma(x) - step w at x = exp(w), or its derivative of this order in w."""
+    x = np.exp(w)
+    end, u = x + step, step / x
+    if order == 0:
+        rest = special.gammaln(end) - special.gammaln(x + 1) - (step - 1) * w
+    else:
+        rest = x * (special.digamma(end) - special.digamma(x + 1))
+        rest = rest + (1 - step if order == 1 else x * x * (special.zeta(2, end) - special.zeta(2, x + 1)))
+    if np.any(is_far := (x > 30) & (u < 10)):  # there the two gamma functions cancel, and Stirling's series does not
+
+        def tails(order: int) -> Any:
+            return (stirling_tail(order, end) / (1 + u) ** (order + 2) - stirling_tail(order, x)) / x
+
+        far = step * u * log1p_tail(u, 2) + (
+            (step - 0.5) * np.log1p(u) + tails(-1) if order == 0 else u / (2 + 2 * u) + tails(0)
+        )
+        if order == 2:
+            far = far + u / (1 + u) * (step - (2 + u) / (2 + 2 * u)) + tails(1)
+        rest = np.where(is_far, far, rest)
+    return np.where((step == 0) | (step == 1), 0, rest)
 
 
 def log_rising(x: Array, step: Array) -> Any:
     """log gamma(x + step) - log gamma(x), also where x is so large that the two cancel."""
-    end = x + step
-    plain = special.gammaln(end) - special.gammaln(x)
-    if not np.any(x > 100):
-        return plain
-    tails = stirling_tail(-1, end) / end - stirling_tail(-1, x) / x
-    return np.where(x > 100, (x - 0.5) * np.log1p(step / x) + step * (np.log(end) - 1) + tails, plain)
+    return rising_rest(0, np.log(x), step) + step * np.log(x)
 
 
 def log_scaled_bessel(order: Array, x: Array) -> Any:
