@@ -1,0 +1,1 @@
+"""What a formula means where it stands, and its value in a small concrete world."""

@@ -1,0 +1,205 @@
+"""The quantities of a regression model that the notes may use without defining: likelihood, predictor, deviance."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from glmsym.checking.notes.meaning.family import RESPONSE, Density
+from glmsym.checking.notes.meaning.free import Cell, free_cell, is_one_row, response_at
+from glmsym.checking.notes.meaning.roles import Roles, roles_of
+from glmsym.checking.notes.meaning.scope import Definition
+from glmsym.checking.notes.meaning.solving import root
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import is_objective, links
+from glmsym.checking.notes.meaning.values import Misshapen, OutOfRange, Unknown, Value, apply_function, inner, rank
+from glmsym.checking.notes.meaning.world import Env, World
+from glmsym.checking.notes.syntax.statements import parse_formula
+from glmsym.checking.notes.syntax.tree import Node, make, substituted, symbol
+
+_MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "y", "a", "φ", "λ", "q", "s", "o", "f", "p\u0302", "P")
+_PREDICTOR = symbol("§η")
+_MEAN = make("call", symbol("𝔼"), symbol(RESPONSE))
+
+
+def roles_in(env: Env) -> Roles:
+    roles = roles_of(env.world)
+    if roles is None:
+        raise Unknown("the text names no distribution here")
+    return roles
+
+
+def log_density(env: Env) -> Value:
+    world = env.world
+    if world.density is None:
+        raise Unknown("the text names no distribution here")
+    world.trace.marks.add("distribution")
+    if world.density.tree is None:
+        return roles_in(env).log_density(env)
+    return apply_function("log", [env.value(world.density.tree)])
+
+
+def _log_likelihood(env: Env) -> Value:
+    env.world.trace.marks.add("likelihood")
+    rows = [env.row] if is_one_row(env.world) else range(1, env.world.rows + 1)
+    return sum(log_density(env.at((), row)) for row in rows)
+
+
+def _objective(env: Env) -> Value:
+    """The function that the text is optimising."""
+    world = env.world
+    mentioned = [name for name in sorted(world.setting.names) if is_objective(name) and name not in MOMENT_NAMES]
+    defined = [name for name in world.scope.objectives if world.scope.current(name)]
+    names = mentioned or defined[:3] or ["§ℓ" if world.scope.family else "J"]
+    name = world.choose(("objective",), names)
+    if name[0] != "§" and not world.scope.current(name):
+        return env.value(make("call", symbol(name), symbol("§β")))
+    return env.value(symbol(name))
+
+
+def _predictor(env: Env) -> Value:
+    setting = env.world.setting
+    if not setting.is_coefficient(setting.coefficient):
+        return env.value(symbol("§z"))
+    feature = next((name for name in setting.survey.features if setting.is_feature(name)), "x")
+    coefficients, features = (env.value(Node("sym", name, bold=True)) for name in (setting.coefficient, feature))
+    if rank(features) != 1 or rank(coefficients) == 0:
+        raise Misshapen("the linear predictor has an unexpected shape")
+    return inner(coefficients, features) if rank(coefficients) == 1 else coefficients @ features
+
+
+def _deviance(env: Env) -> Value:
+    """Twice the log-likelihood lost by moving from the parameter whose mean is the response."""
+    density, response = env.world.density, response_at(env, env.row)
+    fitted = log_density(env)
+    assert density is not None
+    if rank(response):
+        return -2 * fitted
+    name = density.modelled
+    try:
+        start = env.value(symbol(name))
+        best = root(lambda value: env.changed(bound={name: value}).value(_MEAN) - response, start, 1e-9)
+        saturated = log_density(env.changed(bound={name: best}))
+    except OutOfRange:
+        if density.support.kind == "interval":
+            raise
+        saturated = 0.0  # at the edge of a discrete support, all the mass is on the response
+    return 2 * (saturated - fitted) * env.value(symbol("§φ"))
+
+
+def _dispersion(env: Env) -> Value:
+    roles = roles_in(env)
+    return roles.value("dispersion", env) if roles.template.origin is None else env.value(roles.template.scale)
+
+
+BUILT_IN = {
+    name: Definition(name, body)
+    for name, body in {
+        "§ℓ": _log_likelihood,
+        "§J": _objective,
+        "§η": _predictor,
+        "§θ": lambda env: roles_in(env).value("natural", env),
+        "§φ": _dispersion,
+        "§n": lambda env: 1.0 if is_one_row(env.world) else float(env.world.rows),
+        "§density": lambda env: apply_function("exp", [log_density(env)]),
+        "§deviance": _deviance,
+    }.items()
+}
+
+
+def implicit(name: str, left: Callable[[Env], Value], right: Node) -> Callable[[Env], Value]:
+    """The value of `name` at which left = right."""
+
+    def solution(env: Env) -> Value:
+        world, target = env.world, env.unobserved.value(right)
+        env = env.unobserved
+        is_simplex = world.density is not None and world.density.ranges.get(name) == "simplex"
+        key = "solution", solution, env.row
+        start = world.cache.get(key, _starting_point(name, is_simplex, target, env))
+
+        def residual(value: Value) -> Value:
+            found = left(env.changed(bound={name: value / value.sum() if is_simplex else value}))
+            if is_simplex and rank(found) == rank(target) == 1:
+                length = len(value) - 1
+                return found[:length] - (target[:length] - (target[-1] if len(target) > length else 0))
+            if np.shape(found) != np.shape(target):
+                raise Misshapen("the sides of a defining equation differ in shape")
+            return found - target
+
+        world.cache[key] = value = root(residual, start)
+        return value / value.sum() if is_simplex else value
+
+    return solution
+
+
+def _starting_point(name: str, is_simplex: bool, target: Value, env: Env) -> Value:
+    if is_simplex or rank(target):
+        return np.full(env.world.size if is_simplex else len(target), 0.4)
+    cell: Cell = free_cell(name, symbol(name), env)
+    value = cell.get(env)
+    return value if rank(value) == 0 else 0.4
+
+
+def parameter_ties(name: str, world: World) -> list[Definition | None]:
+    """How the modelled parameter may depend on the features: through the author's mean, or through a link."""
+    scope, setting, density = world.scope, world.setting, world.density
+    assert density is not None
+    if world.literal:
+        return [None]
+    ties: list[Definition | None] = [_mean_tie(name, each, density) for each in _means(world, density)[:2]]
+    named = [_link_tie(name, formula, density) for words, formula in links().items() if words in scope.links]
+    ties += [*named, _canonical_tie(name)] if density.tree else [_canonical_tie(name), *named]
+    if density.tree and density.support.kind == "interval":
+        ties += [_link_tie(name, formula, density) for formula in (r"z", r"\exp(z)", "1/z")]
+    ties = list(dict.fromkeys(ties))
+    is_modelled = scope.predictor is not None or setting.is_coefficient(setting.coefficient)
+    needs_model = name[0] == "§" or any(is_objective(each) or each in "ηHWh" for each in setting.names - MOMENT_NAMES)
+    is_natural = scope.template is not None and scope.template.name("natural") == "η"
+    if is_natural and not any(each.family == scope.model for each in scope.current("η")):
+        needs_model = needs_model and ("η" not in setting.names or name[0] == "§")
+    is_regression = any(map(setting.is_coefficient, scope.closure(setting.names))) or setting.is_regression
+    is_tied = is_regression or (needs_model and (is_modelled or bool(_means(world, density))))
+    is_tied |= "η" in setting.names and not is_natural
+    is_tied |= scope.predictor is not None and scope.predictor.family == scope.model
+    return [*ties, None] if is_tied else [None, *ties] if needs_model else [None]
+
+
+def _means(world: World, density: Density) -> list[Definition]:
+    """The author's definitions that may be the mean of the response, latest first."""
+    found = [definition for name in _MEAN_NAMES for definition in world.scope.current(name)[:1]]
+    circular = MOMENT_NAMES | DENSITY_NAMES - {"f", "p", "q"} | set(density.parameters)
+    usable = [each for each in found if not each.is_pure and not each.names & circular]
+    return sorted(usable, key=lambda definition: (definition.name not in world.setting.names, -definition.position))
+
+
+@cache
+def _canonical_tie(name: str) -> Definition:
+    def natural(env: Env) -> Value:
+        return roles_in(env).value("natural", env)
+
+    return Definition(name, implicit(name, natural, _PREDICTOR), description="the canonical link")
+
+
+def _link_tie(name: str, formula: str, density: Density) -> Definition:
+    return _tie_to_mean(name, _inverse_link(formula), density.tree is None or name not in "§m§pμλpπφ", "a named link")
+
+
+@cache
+def _inverse_link(formula: str) -> Node:
+    return substituted(parse_formula(formula)[0], {"z": _PREDICTOR})
+
+
+def _mean_tie(name: str, mean: Definition, density: Density) -> Definition:
+    node = _bare(mean.name, density.support.is_multivariate)
+    return _tie_to_mean(name, node, density.tree is None, f"{mean.name} is the mean")
+
+
+@cache
+def _bare(name: str, bold: bool) -> Node:
+    return Node("sym", name, bold=bold)
+
+
+@cache
+def _tie_to_mean(name: str, mean: Node, by_solving: bool, description: str) -> Definition:
+    body = implicit(name, lambda env: env.value(_MEAN), mean) if by_solving else mean
+    return Definition(name, body, description=description)

@@ -1,0 +1,124 @@
+"""What is in force at a point in the document: definitions, the distribution and the notation."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from glmsym.checking.notes.document import Place
+from glmsym.checking.notes.finding import Finding
+from glmsym.checking.notes.meaning.family import Family
+from glmsym.checking.notes.meaning.tables import Convention
+from glmsym.checking.notes.meaning.template import Template
+from glmsym.checking.notes.meaning.values import Value
+from glmsym.checking.notes.meaning.world import Env, Key
+from glmsym.checking.notes.syntax.tree import Node
+
+_REMEMBERED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """name_{slots}(parameters) = body. A body that is not a tree is computed by the checker."""
+
+    name: str
+    body: Node | Callable[[Env], Value]
+    slots: tuple[Node, ...] = ()
+    parameters: tuple[Node, ...] = ()
+    origin: Place | None = None
+    section: int = -1
+    family: Hashable = None
+    convention: Convention | None = None
+    description: str = ""
+    position: int = -1
+    mentions: frozenset[str] = frozenset()  # the symbols that a computed body depends on
+    mistake: Finding | None = None  # set on a definition kept as it was written, to find what inherits from it
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.body.names if isinstance(self.body, Node) else self.mentions
+
+    @property
+    def tree(self) -> Node | None:
+        return self.body if isinstance(self.body, Node) else None
+
+    @cached_property
+    def letters(self) -> list[str]:
+        return [(slot.args[0] if slot.kind == "row" else slot).text for slot in self.slots]
+
+    @cached_property
+    def is_general(self) -> bool:
+        """σ(z) holds for any model, but V(μ) and g(μ) belong to one."""
+        return self.is_pure and (len(self.name) > 1 or self.name in "σΦ" or self.parameters[0].text not in "μηθypπλ")
+
+    @cached_property
+    def is_pure(self) -> bool:
+        """Whether it is a function of its arguments alone."""
+        return bool(self.parameters) and self.tree is not None and self.tree.names <= {p.text for p in self.parameters}
+
+    def evaluate(self, env: Env) -> Value:
+        return env.value(self.body) if isinstance(self.body, Node) else self.body(env)
+
+
+@dataclass(frozen=True, eq=False)
+class Assumption:
+    """An equation that the text may be assuming for now, such as σ = 1, j ≠ k or a score set to zero."""
+
+    relation: Node
+    origin: Place
+    position: int
+
+
+@dataclass
+class Scope:
+    """`families` are the distributions that a formula may be about, likeliest first.
+
+    `settled` narrows a choice to the options that verified formulas allow, and `preferred` only reorders them.
+    """
+
+    definitions: dict[str, list[Definition]] = field(default_factory=lambda: defaultdict(list))
+    mistakes: dict[str, Definition] = field(default_factory=dict)
+    families: list[Family | None] = field(default_factory=lambda: [None])
+    template: Template | None = None
+    predictor: Definition | None = None
+    objectives: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    settled: dict[Key, list[object]] = field(default_factory=dict)
+    preferred: dict[Key, object] = field(default_factory=dict)
+    section: int = 0
+
+    @property
+    def family(self) -> Family | None:
+        return self.families[0]
+
+    @property
+    def model(self) -> Hashable:
+        """Tells apart the stretches of text that are about different distributions."""
+        return self.family.identity if self.family else None
+
+    def define(self, definition: Definition) -> None:
+        history = self.definitions[definition.name]
+        history.insert(0, definition)
+        del history[_REMEMBERED:]
+        self.mistakes.pop(definition.name, None)
+        for key in [key for key in (*self.preferred, *self.settled) if key[:2] == ("meaning", definition.name)]:
+            self.preferred.pop(key, None)
+            self.settled.pop(key, None)
+
+    def is_current(self, definition: Definition) -> bool:
+        """A definition made for one distribution does not carry over to the next."""
+        return definition.family in (None, self.model) or definition.is_general
+
+    def closure(self, names: frozenset[str]) -> frozenset[str]:
+        """The names, and all that their definitions mention."""
+        found, frontier = names, names
+        while frontier:
+            frontier = frozenset(n for name in frontier for each in self.current(name)[:1] for n in each.names) - found
+            found |= frontier
+        return found
+
+    def current(self, name: str) -> list[Definition]:
+        if name not in self.definitions:
+            return []
+        return [definition for definition in self.definitions[name] if self.is_current(definition)]

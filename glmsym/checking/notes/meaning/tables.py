@@ -1,0 +1,118 @@
+"""The checker's background knowledge, read from spec/catalogue/reading."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from glmsym.spec.source import CATALOGUE
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One parameterisation; distributions.toml explains the fields."""
+
+    density: str
+    support: str
+    parameters: Mapping[str, str]
+    title: str = ""
+    modelled: str = ""
+    ranges: Mapping[str, str] = field(default_factory=dict)
+    cue: str = ""
+    without: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    name: str
+    title: str
+    words: str
+    forms: tuple[Form, ...]
+    models: str = ""
+    symbols: tuple[str, ...] = ()
+    often_one: str = ""
+    carrier: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Convention:
+    """A usual meaning of some names; conventions.toml explains the fields."""
+
+    names: str
+    formula: str
+    of_model: bool
+    cue: str | None = None
+    rare: bool = False
+    bare: bool = False
+    objective: bool = False
+    unless_cued: bool = False
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((CATALOGUE / "reading" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def distributions() -> dict[str, Distribution]:
+    return {
+        name: Distribution(name=name, **entry | {"forms": tuple(Form(**form) for form in entry["forms"])})
+        for name, entry in _read("distributions").items()
+    }
+
+
+@cache
+def conventions() -> dict[str, list[Convention]]:
+    by_name: dict[str, list[Convention]] = {}
+    for group in ("functions", "model"):
+        for entry in _read("conventions")[group]:
+            convention = Convention(**entry, of_model=group == "model")
+            for name in convention.names.replace("ŷ", "y\u0302").split():
+                by_name.setdefault(name, []).append(convention)
+    return by_name
+
+
+def is_objective(name: str) -> bool:
+    return any(convention.objective for convention in conventions().get(name.partition("_")[0], ()))
+
+
+def links() -> Mapping[str, str]:
+    """The words that name a link, and its inverse as a formula in z."""
+    return dict(_read("conventions")["links"])
+
+
+def column_meaning(heading: str) -> str | None:
+    """The role, or the formula, that the words over a table's column name."""
+    return next((meaning for words, meaning in _read("conventions")["columns"].items() if says(words, heading)), None)
+
+
+def says(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def has_cue(kind: str, text: str) -> bool:
+    return says(_read("conventions")["cues"][kind], text)
+
+
+def named_in(text: str) -> list[tuple[Distribution, bool]]:
+    """The distributions that the text names, in order, and whether each is named outright or through a method."""
+    found = [
+        (match.start(), match.end(), distribution, pattern is distribution.words)
+        for distribution in distributions().values()
+        for pattern in (distribution.words, distribution.models)
+        if pattern
+        for match in re.finditer(pattern, text, re.IGNORECASE)
+    ]
+    # "Negative binomial" does not also name the binomial.
+    kept: list[tuple[int, int, Distribution, bool]] = []
+    for mention in sorted(found, key=lambda mention: (mention[0], -mention[1])):
+        if not kept or mention[0] >= kept[-1][1]:
+            kept.append(mention)
+    return [(distribution, outright) for _, _, distribution, outright in kept]
+
+
+def distribution_called(symbol: str) -> Distribution | None:
+    wanted = symbol.partition("_")[0].lower().replace("-", "")
+    return next((each for each in distributions().values() if wanted in each.symbols), None)

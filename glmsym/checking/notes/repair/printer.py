@@ -1,0 +1,92 @@
+"""Turn a change to a tree into a change to the text, keeping whatever the author typed."""
+
+from collections.abc import Iterator
+
+from glmsym.checking.notes.repair.edits import ONE, ZERO, Change
+from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.syntax.vocabulary import GREEK
+
+TextEdit = tuple[int, int, str]
+
+_COMMANDS = {letter: f"\\{name}" for name, letter in reversed(GREEK.items())}
+
+
+def printed(node: Node, plain: bool) -> str:
+    """LaTeX, or plain text if that is what the author uses."""
+    if node.source:
+        return node.typed
+    parts = [printed(arg, plain) for arg in node.args]
+
+    def tight(n: int, loose: tuple[str, ...]) -> str:
+        return f"({parts[n]})" if node.args[n].kind in loose else parts[n]
+
+    def script(text: str) -> str:
+        return text if len(text) == 1 else f"({text})" if plain else f"{{{text}}}"
+
+    sums, products = ("add", "neg"), ("add", "neg", "mul", "div", "sum")
+    match node.kind:
+        case "sym":
+            rows = "".join(f"^{{({part})}}" for arg, part in zip(node.args, parts, strict=True) if arg.kind == "row")
+            below = "".join(part for arg, part in zip(node.args, parts, strict=True) if arg.kind != "row")
+            return (node.text if plain else _COMMANDS.get(node.text, node.text)) + (below and f"_{script(below)}") + rows
+        case "add":
+            return parts[0] + "".join(f" {_signed(arg, plain)}" for arg in node.args[1:])
+        case "neg":
+            return "-" + tight(0, sums)
+        case "mul":
+            return " ".join(tight(n, ("add", "neg", "div") if plain else sums) for n in range(len(parts)))
+        case "div":
+            if plain or (node.text != "frac" and all(arg.source for arg in node.args)):
+                return f"{tight(0, ('add',))}/{tight(1, products)}"
+            return f"\\frac{{{parts[0]}}}{{{parts[1]}}}"
+        case "pow" | "transpose":
+            base = tight(0, (*products, "fn", "pow")) if "^" not in parts[0][-6:] or plain else f"{{{parts[0]}}}"
+            return f"{base}^{script(parts[1]) if node.kind == 'pow' else 'T'}"
+        case "fn" if node.text == "factorial":
+            return tight(0, products) + "!"
+        case "fn" if node.text == "sqrt" and not plain:
+            return f"\\sqrt{{{parts[0]}}}"
+        case "fn":
+            inside = printed(node.args[0].core, plain) if node.args[0].kind == "paren" else parts[0]
+            return ("" if plain else "\\") + f"{node.text}({inside})"
+        case "call":
+            return parts[0] + node.text + f"({', '.join(parts[1:])})"
+        case "sum" | "prod":
+            below = node.text + (parts[0] and f"={parts[0]}")
+            sign = {"sum": "Σ", "prod": "Π"}[node.kind] if plain else f"\\{node.kind}"
+            return f"{sign}_{script(below)}" + (parts[1] and f"^{script(parts[1])}") + f" {tight(3, ('add',))}"
+        case "paren":
+            return f"({parts[0]})"
+    return parts[0] if parts else node.text
+
+
+def _signed(term: Node, plain: bool) -> str:
+    if term.kind == "neg":
+        return "- " + printed(term, plain).lstrip("-−– ")
+    return "+ " + printed(term, plain)
+
+
+def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
+    """Ways to type a change, tidiest first. The caller finds out which of them parses as meant."""
+    old, new, parent = change.old, change.new, change.parent
+    start, end, source = old.start, old.end, old.source
+    if parent is not None and parent.kind == "add" and parent.args[0] is not old:
+        before = parent.args[[arg is old for arg in parent.args].index(True) - 1]
+        start = start if old.kind == "neg" else max(source.rfind("+", before.end, start), before.end)
+        yield (len(source[:start].rstrip(" ")), end, "") if new is ZERO else (start, end, _signed(new, plain))
+        return
+    if parent is not None and parent.kind == "add" and new is ZERO:
+        after = parent.args[1]
+        yield start, after.start, ""
+    if parent is not None and parent.kind == "mul" and new is ONE:
+        yield start, end + (source[end : end + 1] == " "), ""
+    text = printed(new, plain)
+    if source[start - 1 : start].isalpha() and text[0].isalpha():
+        text = " " + text
+    if source[end : end + 1].isalpha() and text[-1].isalpha():
+        text += " "
+    yield start, end, text
+    if not plain and source[:start].rstrip()[-1:] in ("^", "_"):
+        yield start, end, f"{{{text.strip()}}}"
+    yield start, end, f"({text.strip()})"
+    yield start, end, f"{{{text.strip()}}}"

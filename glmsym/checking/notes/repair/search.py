@@ -1,0 +1,158 @@
+"""Search the small edits of one side of a claim for one that makes it hold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+
+from glmsym.checking.notes.meaning.values import Exhausted, Undecided
+from glmsym.checking.notes.repair.edits import Change, changes, sites
+from glmsym.checking.notes.repair.printer import TextEdit, spellings
+from glmsym.checking.notes.syntax.tree import Node, rewritten
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, multiple_gap, tolerance, value_of
+
+REPAIR_STEPS = 50_000
+MAX_NODES = 250
+_SMALL = 16  # nodes in a formula that may need two edits
+_POOL = 24
+
+Reparse = Callable[[Node, Sequence[TextEdit]], Node | None]
+
+
+@dataclass
+class Repair:
+    """`side` became `tree` by `changes`, which are typed as `edits`."""
+
+    side: Node
+    tree: Node
+    changes: tuple[Change, ...]
+    edits: tuple[TextEdit, ...]
+    failure: Attempt
+    success: Attempt
+
+    @property
+    def cost(self) -> float:
+        return sum({change.what: change.cost for change in self.changes}.values())
+
+    @property
+    def is_rescaling(self) -> bool:
+        """Whether the edit only changes the sign or the scale of the whole side."""
+        assert self.failure.pair is not None and self.success.pair is not None
+        a, b = (np.ravel(sample.value) for sample in self.failure.pair)
+        if len(a) != len(b) or not a.any() or not b.any():
+            return False
+        ratio = abs(float(a @ b / (a @ a)))
+        is_plain = any(abs(ratio - plain) < 1e-3 * plain for n in (1, 2, 3, 4, 5, 6, 10) for plain in (n, 1 / n, n / 2, 2 / n))
+        return is_plain and gap(ratio * np.abs(a), np.abs(b)) < 1e-3
+
+
+@dataclass
+class Repairer:
+    """`nearby` are formulas from which a missing factor or term may be taken."""
+
+    trial: Trial
+    claim: Claim
+    nearby: Sequence[Node]
+    reparse: Reparse
+    plain: bool
+
+    def find(self, side: Node, failures: Sequence[Attempt], worse_than: float = 99) -> Repair | None:
+        self.trial.meter.left = REPAIR_STEPS
+        try:
+            for twice, failure in product((False, True), failures):
+                tree = side if side.kind != "either" else failure.choices.get(("parse", side), side.args[0])
+                if len(tree.nodes) <= (_SMALL if twice else MAX_NODES) and (not twice or failure is failures[0]):
+                    if found := self._search(side, tree, failure, twice, worse_than):
+                        return found
+        except Exhausted:
+            pass
+        return None
+
+    def _with(self, side: Node, tree: Node) -> Claim:
+        return replace(self.claim, written=tree) if side is self.claim.written else replace(self.claim, expected=tree)
+
+    def _search(self, side: Node, tree: Node, failure: Attempt, twice: bool, worse_than: float) -> Repair | None:
+        assert failure.pair is not None
+        own, other = failure.pair[::-1] if side is self.claim.written else failure.pair
+        other_side = self.claim.expected if side is self.claim.written else self.claim.written
+        if own.env is None or other.error:
+            return None
+        singles = changes(tree, *self._materials(tree, other_side, other))
+        for group in _pairs(singles) if twice else _with_repeats(tree, singles):
+            if group[0].cost * (1 + twice) >= worse_than:
+                return None
+            swaps = {id(change.old): change.new for change in group}
+            edited = rewritten(tree, lambda node, swaps=swaps: swaps.get(id(node)))  # type: ignore[misc]
+            self.trial.meter.left -= 2
+            if edited.key == other_side.key and len(edited.nodes) < 8 or not self._is_promising(side, edited, own, other, failure):
+                continue
+            success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
+            if success.holds and not success.doubts and _keeps_its_unknowns(own, other, success, side is self.claim.written):
+                if edits := self._typed(side, tree, group, failure):
+                    return Repair(side, edited, group, edits, failure, success)
+        return None
+
+    def _is_promising(self, side: Node, edited: Node, own: Sample, other: Sample, failure: Attempt) -> bool:
+        """A quick look in the world where the claim failed, reusing every value that the edit leaves alone."""
+        assert own.env is not None
+        world = own.env.world
+        trace, world.trace = world.trace, replace(world.trace, roots={}, used={}, shown={}, doubts=[], choices={})
+        try:
+            value = value_of(edited, own.env)
+            if self.claim.mode == "equal":
+                return gap(value, other.value) <= 10 * tolerance((own, other), self.claim)
+            if self.claim.mode.endswith("multiple"):
+                return multiple_gap(self.claim, other, value)[0] <= 10 * tolerance((own, other), self.claim)
+            return np.shape(value) == np.shape(other.value)
+        except Undecided:
+            return False
+        finally:
+            world.trace = trace
+
+    def _materials(self, tree: Node, other_side: Node, other: Sample) -> tuple[list[Node], list[Node]]:
+        """The symbols that may replace one, and the pieces that may be missing."""
+        bodies = [definition.tree for definition in other.trace.used if definition.tree and definition.origin]
+        typed = [site.node for formula in (tree, other_side, *bodies, *self.nearby) for site in sites(formula.core)]
+        known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
+        pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 9}
+        ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
+        symbols = [node for node in ordered if node.kind == "sym"][:10]
+        return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]
+
+    def _typed(self, side: Node, tree: Node, group: tuple[Change, ...], failure: Attempt) -> tuple[TextEdit, ...]:
+        """The edits as text that, when parsed afresh, makes the claim hold."""
+        for edits in product(*(list(spellings(change, self.plain)) for change in group[:3])):
+            reread = self.reparse(side, edits) if len(group) <= 3 else None
+            for reading in () if reread is None else reread.args if reread.kind == "either" and side.kind == "either" else (reread.core,):
+                if reading.kind != "bad" and self.trial.attempt(self._with(side, reading), failure.choices).holds:
+                    return edits
+                if tree is side.core:
+                    break
+        return ()
+
+
+def _with_repeats(tree: Node, singles: list[Change]) -> Iterator[tuple[Change, ...]]:
+    """Each change alone, and then everywhere that the same thing is written."""
+    groups: dict[tuple[str, str], list[Change]] = {}
+    for change in singles:
+        groups.setdefault((change.old.key, change.new.key), []).append(change)
+    for change in singles:
+        yield (change,)
+        group = groups[change.old.key, change.new.key]
+        if len(group) > 1 and change is group[-1]:
+            yield tuple(group)
+
+
+def _pairs(singles: list[Change]) -> Iterator[tuple[Change, ...]]:
+    cheap = [change for change in singles if change.cost < 3.5 and change.old.kind != "num" or change.cost < 2.5][:60]
+    for a, b in sorted(combinations(cheap, 2), key=lambda pair: pair[0].cost + pair[1].cost):
+        if a.old.end <= b.old.start or b.old.end <= a.old.start:
+            yield a, b
+
+
+def _keeps_its_unknowns(own: Sample, other: Sample, success: Attempt, is_written: bool) -> bool:
+    """Deleting a symbol that the other side does not involve explains nothing: it may have a meaning that was missed."""
+    assert success.pair is not None
+    after = success.pair[is_written].trace.roots
+    return all(name in other.trace.roots or name in after for name in own.trace.roots)

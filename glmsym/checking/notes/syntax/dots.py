@@ -1,0 +1,78 @@
+"""Read "…" by finding the pattern in the items around it."""
+
+from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make, number, product, symbol, total
+
+Difference = tuple[Node, Node]
+
+
+def expand_dots(items: list[Node], kind: str) -> list[Node]:
+    """The items with each run around dots replaced by one `sum`, `prod` or `seq`."""
+    items = [part for item in items for part in _apart_from_dots(item)]
+    at = next((n for n, item in enumerate(items) if _is_dots(item)), None)
+    if at is None:
+        return items
+    before, after = items[:at], items[at + 1 :]
+    while after and _is_dots(after[0]):
+        after.pop(0)
+    index = f"#{max((len(node.text) for item in items for node in item.find('seq')), default=0) * '#'}"
+    if before and after and (pattern := _pattern(before[-1], after[0], index)):
+        body, (lower, upper) = pattern
+        while len(before) > 1 and (earlier := _pattern(before[-2], after[0], index)) and earlier[0].key == body.key:
+            lower = earlier[1][0]
+            before.pop()
+        if lower.kind == "num" and (upper.kind != "num" or float(upper.text) > float(lower.text)):
+            return [*before[:-1], _run(kind, index, lower, upper, body, items), *expand_dots(after[1:], kind)]
+    if len(before) > 1 and after and (pattern := _pattern(before[-2], before[-1], index)):
+        # The last item breaks the pattern, but its index still shows where the run ends.
+        body, (lower, _) = pattern
+        if last := _index_at_hole(body, after[0], index):
+            upper = total([last, make("neg", number(1))])
+            return [*before[:-2], _run(kind, index, lower, upper, body, items), *expand_dots(after, kind)]
+    if kind == "seq":
+        return [*before, make("dots"), *expand_dots(after, kind)]
+    raise Unreadable("the pattern behind its dots is not clear")
+
+
+def _apart_from_dots(item: Node) -> list[Node]:
+    if item.kind == "mul" and item.args[0].kind == "dots":
+        return [item.args[0], product(list(item.args[1:]))]
+    if item.kind == "mul" and item.args[-1].kind == "dots":
+        return [product(list(item.args[:-1])), item.args[-1]]
+    return [item]
+
+
+def _is_dots(item: Node) -> bool:
+    if item.kind in ("vec", "mul", "neg"):
+        return bool(item.args) and all(_is_dots(arg) or arg.kind == "blank" for arg in item.args)
+    return item.kind == "dots"
+
+
+def _run(kind: str, index: str, lower: Node, upper: Node, body: Node, items: list[Node]) -> Node:
+    return Node(kind, index, (lower, upper, BLANK, body), items[0].start, items[-1].end)
+
+
+def _pattern(first: Node, last: Node, index: str) -> tuple[Node, Difference] | None:
+    """The tree that gives both items as one index changes, with the two values of the index."""
+    differences: list[Difference] = []
+
+    def merge(a: Node, b: Node) -> Node:
+        if a.key == b.key:
+            return a
+        if a.kind != "num" and (a.kind, a.text, len(a.args)) == (b.kind, b.text, len(b.args)):
+            return Node(a.kind, a.text, tuple(map(merge, a.args, b.args)), bold=a.bold)
+        differences.append((a, b))
+        return symbol(index)
+
+    body = merge(first, last)
+    if len({(a.key, b.key) for a, b in differences}) != 1 or differences[0][0].kind != "num":
+        return None
+    return (body, differences[0]) if len(differences[0][1].nodes) <= 4 and not differences[0][1].arguments else None
+
+
+def _index_at_hole(body: Node, item: Node, index: str) -> Node | None:
+    if body.kind == "sym" and body.text == index:
+        return item if item.kind == "sym" else None
+    if (body.kind, body.text) != (item.kind, item.text):
+        return None
+    holes = (_index_at_hole(a, b, index) for a, b in zip(body.args, item.args, strict=False))
+    return next((hole for hole in holes if hole), None)

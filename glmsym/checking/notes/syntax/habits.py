@@ -1,0 +1,51 @@
+"""What a whole document shows about its own syntax, before any formula is parsed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from glmsym.checking.notes.syntax.tokens import Token
+
+
+@dataclass
+class Habits:
+    """Which letters are functions, which are indexes, which count iterations, and whether π is a variable."""
+
+    functions: set[str] = field(default_factory=lambda: set("σgfhFΓψΨΦ"))
+    indexes: set[str] = field(default_factory=lambda: set("ijklmncKNMCdDptrsJqy"))
+    iterations: set[str] = field(default_factory=set)
+    pi_varies: bool = False
+
+
+def is_one_symbol(tokens: list[Token]) -> bool:
+    """Whether the tokens are a lone number, or a lone symbol with its indexes."""
+    texts = [token.text for token in tokens if token.text not in ("{", "}")]
+    if not texts or not any(token.kind in ("name", "num") and token.text == texts[0] for token in tokens):
+        return False
+    rest = "".join(texts[1:])
+    for index in "ijknm":
+        rest = rest.replace(f"^({index})", "").replace(f"^{index}", "")
+    return not rest or (rest[0] == "_" and rest[1:].isalnum() and len(rest) <= 3 and tokens[-1].kind != "op")
+
+
+def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
+    habits = Habits()
+    for tokens in formulas:
+        bare = [token for token in tokens if token.text not in ("{", "}")]
+        texts = [token.text for token in bare]
+        for at, token in enumerate(bare):
+            after = texts[at + 1 : at + 7]
+            if token.is_op("sum", "prod") and after[:1] == ["_"] and after[2:3] == ["="] and after[1] not in "xy":
+                habits.indexes.add(after[1])
+            elif token.is_op("^") and after[:1] == ["("] and after[2:5] in (["+", "1", ")"], ["-", "1", ")"]):
+                habits.iterations.add(after[1])
+            elif token.is_op("^") and after[1:3] == ["+", "1"] and after[3:4] in (["="], [":="], ["←"]):
+                habits.iterations.add(after[0])
+            elif token.text == "π" and (texts[max(at - 2, 0) : at] == ["1", "-"] or after[:1] in (["="], ["_"])):
+                habits.pi_varies = True
+            if token.kind == "name":
+                call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])
+                if texts[call : call + 1] == ["("] and ")" in texts[call : call + 9]:
+                    if is_one_symbol(bare[call + 1 : texts.index(")", call)]):
+                        habits.functions.add(token.text)
+    habits.iterations -= {"i"}
+    return habits

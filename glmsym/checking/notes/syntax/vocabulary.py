@@ -1,0 +1,131 @@
+"""What each LaTeX command, Unicode sign and bare word stands for."""
+
+import unicodedata
+
+
+def _table(rows: dict[str, str]) -> dict[str, str]:
+    return {spelling: meaning for meaning, spellings in rows.items() for spelling in spellings.split()}
+
+
+def _greek() -> dict[str, str]:
+    letters = {}
+    for code in range(ord("α"), ord("ω") + 1):
+        name = unicodedata.name(chr(code)).split()[-1].lower().replace("lamda", "lambda")
+        for prefix in ("", "var", "up"):
+            letters[prefix + name] = chr(code)
+            letters[prefix + name.title()] = chr(code).upper()
+    return letters
+
+
+GREEK = _greek()
+LETTERS = GREEK | {"ell": "ℓ", "imath": "i", "jmath": "j", "Pr": "P", "Reals": "ℝ", "R": "ℝ"}
+
+RELATIONS = _table(
+    {
+        "=": r"= \equiv ≡ == \eq",
+        ":=": r":= \coloneqq \coloneq \triangleq \doteq \defeq ≔ ≜ \eqqcolon =:",
+        "←": r"\leftarrow \gets \longleftarrow ← <- \Leftarrow",
+        "+=": "+=",
+        "-=": "-=",
+        "∝": r"\propto ∝ \varpropto",
+        "≈": r"\approx ≈ \simeq \cong \approxeq",
+        "~": r"\sim ∼ \thicksim \backsim",
+        "∈": r"\in ∈",
+        "≠": r"\neq \ne ≠ \notin",
+        "<": r"< \lt \ll \prec",
+        ">": r"> \gt \gg \succ",
+        "≤": r"\le \leq \leqslant \leqq ≤ <= \preceq",
+        "≥": r"\ge \geq \geqslant \geqq ≥ >= \succeq",
+        "→": r"\to \rightarrow \longrightarrow \mapsto → -> \subset \subseteq",
+    }
+)
+OPERATORS = _table(
+    {
+        "+": "+",
+        "-": "- − – — ‐",
+        "·": r"\cdot \times \ast \bullet \cdotp \centerdot · × * ⋅ ∗ ∙ •",
+        "⊙": r"\odot \circ ⊙ ∘ .*",
+        "⊗": r"\otimes ⊗",
+        "/": r"/ \div ÷ ∕ \big/",
+        "^": "^ **",
+        "_": r"_ \_",
+        "!": "!",
+        "'": r"' \prime ′ ’",
+        "|": r"| \vert \lvert \rvert",
+        "∣": r"\mid ∣",
+        "‖": r"\| \Vert \lVert \rVert \parallel ‖ ∥ ||",
+        ",": ", 、",
+        ";": ";",
+        ":": r": \colon",
+        ".": ". 。",
+        "⊤": r"\top \intercal \transpose ⊤",
+        "∂": r"\partial ∂",
+        "∇": r"\nabla \triangledown \bigtriangledown ∇ ▽",
+        "∞": r"\infty ∞",
+        "…": r"\dots \ldots \cdots \vdots \ddots \dotsc \dotsb \dotsm … ⋯ ⋮ ⋱ ...",
+        "sum": r"\sum ∑",
+        "prod": r"\prod ∏",
+        "int": r"\int ∫",
+        "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
+        "binom": r"\binom \dbinom \tbinom",
+        "sqrt": r"\sqrt √",
+        "over": r"\over",
+        "choose": r"\choose",
+        "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \leftrightarrow "
+        r"\therefore ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
+    }
+)
+OPENERS = _table({"(": r"( \lparen", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})
+CLOSERS = _table({")": r") \rparen", "]": r"] \rbrack", "⦄": r"\} \rbrace", "}": "}", "⟩": r"\rangle ⟩"})
+GAPS = {"quad", "qquad", "forall", "because", "hfill", "land", "wedge"}
+ROW_BREAKS = {"\\", "newline", "cr"}
+
+FUNCTIONS = _table(
+    {
+        "log": "log ln Log Ln",
+        "exp": "exp Exp EXP",
+        "tr": "tr Tr trace",
+        "diag": "diag Diag",
+        "sign": "sign sgn",
+        "arctan": "arctan atan",
+        "artanh": "artanh arctanh atanh",
+        **{name: name for name in "sqrt sin cos tan sinh cosh tanh coth sech erf erfc det max min abs".split()},
+        **{name: name for name in "lgamma digamma trigamma log1p expm1 lim arg argmax argmin sup inf".split()},
+    }
+)
+# Names that an author may define, or leave to their usual meaning.
+NAMED_FUNCTIONS = _table(
+    {
+        "sigmoid": "sigmoid Sigmoid sigm logistic Logistic expit invlogit sig",
+        "logit": "logit Logit",
+        "softmax": "softmax Softmax SoftMax",
+        "softplus": "softplus Softplus",
+        "logsumexp": "logsumexp LogSumExp LSE lse",
+        "probit": "probit Probit",
+        "cloglog": "cloglog",
+        "Var": "Var var VAR Variance 𝕍",
+        "Cov": "Cov cov COV",
+        "𝔼": "𝔼",
+    }
+)
+SHORT_WORDS = set("MSE NLL RSS SSE SSR BCE MLE MAP OLS AIC BIC CE LL KL OR NB Pr Bin Ber Poi Dir Cat Geo".split())
+CONNECTIVES = set(
+    "if for and where with when otherwise else or so then thus hence since all is as by i.e. s.t. iff let".split()
+)
+
+BOLD_FONTS = set("mathbf boldsymbol bm pmb vec overrightarrow underline bold mathbfit symbf utilde".split())
+WORD_FONTS = set("mathrm mathit mathsf mathtt operatorname mathop mathnormal rm".split())
+TEXT_FONTS = set("text textrm textit textbf textsf texttt textnormal mbox hbox emph textsc intertext".split())
+SCRIPT_FONTS = {"mathcal", "mathscr", "mathfrak", "cal"}
+BLACKBOARD_FONTS = {"mathbb", "mathbbm", "mathds", "Bbb"}
+ACCENTS = _table({"\u0302": "hat widehat", "\u0304": "bar overline", "\u0303": "tilde widetilde", "\u0307": "dot"})
+ACCENTS["ddot"] = "\u0308"
+WRAPPERS = set("boxed cancel bcancel xcancel ensuremath smash mathclap substack lefteqn mathrel mathbin".split())
+SKIPPED_WITH_ARGUMENT = set("label tag color phantom hphantom vphantom hspace vspace ref eqref mspace".split())
+SKIPPED = set(
+    "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm displaystyle textstyle "
+    "scriptstyle limits nolimits nonumber notag it sf tt large Large LARGE huge Huge small normalsize tiny space "
+    "footnotesize thinspace enspace qed qedhere square blacksquare Box hline allowbreak mathstrut strut checkmark "
+    ", ; : ! > /".split()
+)
+MATRICES = {"pmatrix", "bmatrix", "Bmatrix", "vmatrix"}

@@ -1,0 +1,1 @@
+"""Deciding each step: is it a definition, and if not, does it hold?"""

@@ -1,0 +1,173 @@
+"""A document as a list of statements, each with the headings and prose that lead up to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
+from glmsym.checking.notes.meaning.survey import Setting, Survey, with_arrays_marked
+from glmsym.checking.notes.meaning.tables import column_meaning, has_cue
+from glmsym.checking.notes.repair.printer import TextEdit
+from glmsym.checking.notes.syntax.habits import Habits, learn_habits
+from glmsym.checking.notes.syntax.statements import Statement, parse_statements
+from glmsym.checking.notes.syntax.tokens import Token, tokenize
+from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable
+
+_CONTEXT = 600  # characters of prose kept on each side of a formula
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A heading (with its level), the start of a table's row, or a stretch of prose."""
+
+    text: str
+    place: Place
+    level: int | None = None
+    starts_row: bool = False
+
+
+@dataclass(eq=False)
+class Entry:
+    """`words` is the prose around the statement. `column` names what a bare formula in a table is the value of."""
+
+    statement: Statement
+    math: Math
+    position: int
+    section: int
+    leading: list[Passage | Pin]
+    words: str
+    column: str | None = None
+    guards: list[Node] = field(default_factory=list)
+
+    @property
+    def members(self) -> list[Node]:
+        return self.statement.members
+
+    @property
+    def place(self) -> Place:
+        return self.math.span(max(self.members[0].start, 0) if self.members[0].source is self.math.text else 0).place
+
+
+class Outline:
+    def __init__(self, document: Document) -> None:
+        self.entries: list[Entry] = []
+        self.refused: list[tuple[Math, str]] = []
+        self.survey = Survey()
+        self._tokens = self._tokenize(document)
+        self.habits: Habits = learn_habits(self._tokens.values())
+        self._leading: list[Passage | Pin] = []
+        self._section = 0
+        self._heading = ""
+        self._read(document)
+        for entry in self.entries:
+            self.survey.note(entry.members, entry.section)
+
+    def setting(self, entry: Entry, members: Sequence[Node]) -> Setting:
+        return Setting(self.survey, entry.position, members, entry.words)
+
+    def reparse(self, member: Node, edits: Sequence[TextEdit], plain: bool) -> Node | None:
+        """A member as it reads after some edits to its text."""
+        text, end = member.source, member.end
+        for start, stop, replacement in sorted(edits, reverse=True):
+            text, end = text[:start] + replacement + text[stop:], end + len(replacement) - (stop - start)
+        text = text[member.start : end]
+        try:
+            statements = parse_statements(text, tokenize(text, plain=plain), self.habits)
+        except Unreadable:
+            return None
+        return with_arrays_marked(statements[0].members[0]) if len(statements) == 1 else None
+
+    def _tokenize(self, document: Document) -> dict[Math, list[Token]]:
+        headers = {part for block in document.blocks if isinstance(block, TableRow) for cell in block.header for part in cell}
+        tokens = {}
+        for math in [*document.formulas(), *(part for part in headers if isinstance(part, Math))]:
+            try:
+                if math.unreadable:
+                    raise Unreadable(math.unreadable)
+                tokens[math] = tokenize(math.text, plain=math.plain)
+            except Unreadable as reason:
+                self.refused.append((math, str(reason)))
+        return tokens
+
+    def _read(self, document: Document) -> None:
+        prose = [_prose(block.parts) for block in document.blocks]
+        self.survey.signed_labels = any(has_cue("signed_labels", text) for text in prose) or any(
+            has_cue("signed_labels", math.text) for math in self._tokens if len(math.text) < 60
+        )
+        recent = ""
+        for at, block in enumerate(document.blocks):
+            if isinstance(block, Pin):
+                self._leading.append(block)
+            elif isinstance(block, TableRow):
+                self._read_row(block)
+            elif isinstance(block, Display):
+                self._add(block.math, f"{self._heading}\n{recent[-_CONTEXT:]}")
+            elif isinstance(block, Heading):
+                self._section += 1
+                self._heading, recent = prose[at], ""
+                self._leading.append(Passage(prose[at], block.place, block.level))
+                for math in _formulas(block.parts):
+                    self._add(math, prose[at])
+            else:
+                recent = prose[at] if len(prose[at]) > 25 else f"{recent[-100:]}\n{prose[at]}"
+                self._read_paragraph(block.parts, block.place, recent)
+
+    def _read_paragraph(self, parts: Inlines, place: Place, prose: str) -> None:
+        """Each sentence comes before its formulas, so a name at its end applies to them too."""
+        sentences: list[list[str | Math]] = [[]]
+        for part in parts:
+            if isinstance(part, Math):
+                sentences[-1].append(part)
+            else:
+                first, *rest = part.replace("。", ". ").replace(".\n", ". ").split(". ")
+                sentences[-1].append(first)
+                sentences += [[piece] for piece in rest]
+        for number, sentence in enumerate(sentences):
+            formulas = _formulas(sentence)
+            self._leading.append(Passage(_prose(sentence), formulas[0].span().place if formulas and number else place))
+            around = "".join(_prose(each) for each in sentences[max(number - 2, 0) : number + 1]) if number else prose
+            for math in formulas:
+                self._add(math, f"{self._heading}\n{around[:_CONTEXT]}")
+
+    def _read_row(self, row: TableRow) -> None:
+        self._section += 1
+        words = " , ".join(_prose(cell) for cell in row.cells)
+        self._leading.append(Passage(words, row.place, starts_row=True))
+        for cell, header in zip(row.cells, row.header, strict=False):
+            formulas, heads = _formulas(cell), [s.members[0] for math in _formulas(header) for s in self._parse(math)]
+            is_value = len(formulas) == 1 and not _prose(cell).strip(" $.") and cell is not row.cells[0]
+            start = len(self.entries)
+            for math in formulas:
+                self._add(math, f"{_prose(header)}\n{words}")
+            if is_value and len(self.entries) == start + 1 and not (entry := self.entries[-1]).statement.listed:
+                member = entry.members[0]
+                if heads and member.key == heads[-1].key or (entry.statement.relations and member.head):
+                    continue
+                entry.column = None if heads else column_meaning(_prose(header))
+                if heads or entry.column:
+                    entry.members.insert(0, heads[-1] if heads else BLANK)
+                    entry.statement.relations.insert(0, Token("rel", "=", member.start, member.start))
+
+    def _parse(self, math: Math) -> list[Statement]:
+        try:
+            statements = parse_statements(math.text, self._tokens.get(math, []), self.habits)
+        except Unreadable as reason:
+            self.refused.append((math, str(reason)))
+            return []
+        for statement in statements:
+            statement.members = [with_arrays_marked(member) for member in statement.members]
+        return statements
+
+    def _add(self, math: Math, words: str) -> None:
+        for statement in self._parse(math):
+            if len(statement.lead) > 6:
+                self._leading.append(Passage(statement.lead, math.span().place))
+            self.entries.append(Entry(statement, math, len(self.entries), self._section, self._leading, words))
+            self._leading = []
+
+
+def _formulas(parts: Sequence[str | Math]) -> list[Math]:
+    return [part for part in parts if isinstance(part, Math)]
+
+
+def _prose(parts: Sequence[str | Math]) -> str:
+    return "".join(part if isinstance(part, str) else "$" for part in parts)

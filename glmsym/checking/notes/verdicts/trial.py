@@ -1,0 +1,309 @@
+"""Try a claim in several worlds, under every plausible reading."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Literal
+
+import numpy as np
+
+from glmsym.checking.notes.meaning.evaluate import RULES
+from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.scope import Scope
+from glmsym.checking.notes.meaning.survey import Setting
+from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
+from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
+from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.verdicts.assumptions import Inapplicable, under_assumptions
+
+SEARCH_STEPS = 60_000
+MAX_READINGS = 64
+MAX_DEVIATIONS = 3
+MAX_COST = 3.0
+_UNLIKELINESS = {
+    **dict.fromkeys(("one row", "objective", "assume", "response", "picked", "form", "labels ±1", "one"), 0.5),
+    **dict.fromkeys(("parse", "meaning", "baseline", "adds to 1", "entrywise", "layout", "partial"), 0.8),
+    **dict.fromkeys(("stacked", "shape", "outer", "turned", "symmetric"), 1.3),
+}
+_SEEDS = 8
+_SWITCHES = (("tall",), ("literal",), ("as written",), ("density",))
+
+# equal; equal up to a term or a factor that is free of the variables; equal up to a positive or to any number
+Mode = Literal["equal", "offset", "proportional", "positive multiple", "multiple"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    expected: Node
+    written: Node
+    mode: Mode = "equal"
+    guards: tuple[Node, ...] = ()
+    given: Choices = field(default_factory=dict)
+    start: Node | None = None  # an update's old value, which is taken off the written side before comparing
+
+
+@dataclass
+class Sample:
+    """One side of a claim in one world."""
+
+    trace: Trace
+    env: Env | None = None
+    value: Value = None
+    error: Undecided | None = None
+
+
+@dataclass
+class Attempt:
+    """A claim under one reading. `pair` is where the sides differ, or else the last pair that was compared."""
+
+    choices: Choices
+    holds: bool = False
+    error: Undecided | None = None
+    pair: tuple[Sample, Sample] | None = None
+    seed: int = 0
+    gap: float = 0.0
+    consulted: dict[Key, tuple[object, list[object]]] = field(default_factory=dict)
+    redrawn: frozenset[str] = frozenset()
+
+    @property
+    def differs(self) -> bool:
+        return not self.holds and self.error is None
+
+    @property
+    def doubts(self) -> list[str]:
+        return [doubt for sample in self.pair or () for doubt in sample.trace.doubts]
+
+    @property
+    def marks(self) -> set[str]:
+        return {mark for sample in self.pair or () for mark in sample.trace.marks}
+
+
+@dataclass
+class Outcome:
+    """The readings tried, likeliest first. If one holds, it is the last."""
+
+    attempts: list[Attempt]
+    is_complete: bool = True
+
+    @property
+    def holding(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts and self.attempts[-1].holds else None
+
+    @property
+    def failures(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.differs]
+
+
+def gap(a: Value, b: Value) -> float:
+    """The relative distance between two values."""
+    if type(a) is float and type(b) is float:
+        distance, sizes = abs(a - b), (abs(a), abs(b))
+    else:
+        a, b = _comparable(a, b)
+        distance, sizes = np.abs(a - b).max(), (np.abs(a).max(), np.abs(b).max())
+    if min(sizes) > 0 and max(sizes) < 1e-6 and distance > 1e-8 * max(sizes):
+        raise OutOfRange("both sides are too small to compare")
+    return float(distance / (max(sizes) + (2e-3 if min(sizes) < 1e-6 else 0)))
+
+
+def _comparable(a: Value, b: Value) -> tuple[Value, Value]:
+    a, b = np.squeeze(np.asarray(a)), np.squeeze(np.asarray(b))
+    if a.ndim == b.ndim == 1 and abs(len(a) - len(b)) == 1 and min(len(a), len(b)) > 1:
+        return a[: min(len(a), len(b))], b[: min(len(a), len(b))]  # one of them leaves out the baseline class
+    if a.shape != b.shape and not any(side.ndim == 0 and side == 0 for side in (a, b)):
+        raise Misshapen("its sides have different shapes")
+    return a, b
+
+
+def _ratio(a: Value, b: Value) -> float:
+    """The multiple of `a` that is nearest to `b`."""
+    a, b = _comparable(a, b)
+    if not np.any(a):
+        raise OutOfRange("one side is zero")
+    return float((a * b).sum() / (a * a).sum())
+
+
+def multiple_gap(claim: Claim, expected: Sample, written: Value, ratio: float | None = None) -> tuple[float, float]:
+    """How far the written value is from an allowed multiple of the expected one, and that multiple."""
+    if claim.start is not None and expected.env is not None:
+        start = expected.env.value(claim.start)
+        written = written - _comparable(written, start)[1]
+    ratio = ratio or _ratio(expected.value, written)
+    is_allowed = abs(ratio) > 1e-3 and (ratio > 0 or claim.mode == "multiple")
+    return gap(ratio * expected.value, written) if is_allowed else 1.0, ratio
+
+
+class Trial:
+    """Evaluates the sides of claims for one step, and remembers them across readings."""
+
+    def __init__(self, scope: Scope, setting: Setting) -> None:
+        self.scope = scope
+        self.setting = setting
+        self.meter = Meter(SEARCH_STEPS)
+        self._samples: dict[object, list[tuple[Choices, Sample]]] = {}
+
+    def world(self, choices: Choices, seed: int = 0, redrawn: frozenset[str] = frozenset()) -> World:
+        return World(self.scope, self.setting, RULES, self.meter, choices, seed, redrawn)
+
+    def sample(
+        self, node: Node, choices: Choices, seed: int, guards: tuple[Node, ...] = (), redrawn: frozenset[str] = frozenset()
+    ) -> Sample:
+        known = self._samples.setdefault((node, seed, guards, redrawn), [])
+        for earlier, sample in known:
+            if all(choices.get(key) == earlier.get(key) for key in (*sample.trace.choices, *_SWITCHES)):
+                return sample
+        world = self.world(choices, seed, redrawn)
+        sample = Sample(world.trace)
+        try:
+            sample.env = under_assumptions(world, guards)
+            sample.value = value_of(node, sample.env)
+        except Undecided as error:
+            sample.error = error
+        known.append((choices, sample))
+        return sample
+
+    def attempt(self, claim: Claim, choices: Choices, extra_worlds: int = 0) -> Attempt:
+        """The claim in several worlds, under one reading."""
+        choices = {**claim.given, **choices}
+        if ("tall",) not in choices and self._inverts(claim):
+            tall = self._attempt(claim, {**choices, ("tall",): True}, extra_worlds)
+            if not isinstance(tall.error, Misshapen):
+                return tall
+        return self._attempt(claim, choices, extra_worlds)
+
+    def _inverts(self, claim: Claim) -> bool:
+        """Whether a matrix may be inverted, so that the design must not be square."""
+        powers = [node for side in (claim.expected, claim.written) for node in side.find("pow", "optimum")]
+        return self.setting.is_regression and any(node.kind == "optimum" or node.args[1].kind == "neg" for node in powers)
+
+    def _attempt(self, claim: Claim, choices: Choices, extra_worlds: int) -> Attempt:
+        result, agreed, skipped, is_flat, ratio = Attempt(choices), 0, 0, True, None
+        has_cases = len(self.setting.letters) > 1 or "rel" in self.setting.kinds or bool(self.setting.letters)
+        wanted = (4 if has_cases else 3) + extra_worlds
+        for seed in range(_SEEDS):
+            try:
+                pair = result.pair = self._pair(claim, result, seed, frozenset())
+                if claim.mode in ("multiple", "positive multiple"):
+                    distance, ratio = multiple_gap(claim, pair[0], pair[1].value, ratio)
+                elif claim.mode == "equal":
+                    distance = gap(pair[0].value, pair[1].value)
+                else:
+                    distance = self._variation(claim, result, seed, pair)
+            except Undecided as error:
+                result.error = result.error if isinstance(error, Inapplicable) and result.error else error
+                skipped += not isinstance(error, Inapplicable)
+                if not isinstance(error, OutOfRange) or skipped > 2 + agreed:
+                    break
+                continue
+            if not distance <= tolerance(pair, claim):
+                return replace(result, error=None, seed=seed, gap=distance)
+            agreed += 1
+            is_flat &= "flat" in result.marks and not np.any(pair[0].value)
+            if agreed == wanted or (agreed == 2 and seed and self.meter.left < SEARCH_STEPS / 2 and not has_cases):
+                break
+        if agreed and is_flat:
+            return replace(result, error=Unknown(result.doubts[0]))
+        is_enough = agreed >= 2 and (result.error is None or isinstance(result.error, OutOfRange))
+        return replace(result, holds=True, error=None) if is_enough else replace(result, error=result.error or Undecided())
+
+    def _pair(self, claim: Claim, result: Attempt, seed: int, redrawn: frozenset[str]) -> tuple[Sample, Sample]:
+        expected, written = (self.sample(side, result.choices, seed, claim.guards, redrawn) for side in (claim.expected, claim.written))
+        for sample in (written, expected):
+            result.consulted |= sample.trace.choices  # type: ignore[arg-type]
+        if error := expected.error or written.error:
+            result.pair = result.pair if result.pair and not redrawn and isinstance(error, OutOfRange) else (expected, written)
+            raise error
+        return expected, written
+
+    def _variation(self, claim: Claim, result: Attempt, seed: int, pair: tuple[Sample, Sample]) -> float:
+        """How much the difference or the ratio of the sides changes when the variables do."""
+        best = 1.0
+        for redrawn in [result.redrawn] if result.redrawn else self._variables(claim, pair):
+            moved = self._pair(claim, result, seed, redrawn)
+            (a, b), (c, d) = ((p[0].value, p[1].value) for p in (pair, moved))
+            if gap(a, c) < 1e-9:
+                if result.redrawn:
+                    raise OutOfRange("the sides do not vary")
+                continue
+            distance = gap(c - a, d - b) if claim.mode == "offset" else gap(_ratio(a, b) * c, d)
+            if distance <= tolerance(pair, claim):
+                result.redrawn = redrawn
+            best = min(best, distance)
+        return best
+
+    def _variables(self, claim: Claim, pair: tuple[Sample, Sample]) -> list[frozenset[str]]:
+        shared = [name for name in pair[0].trace.roots if name in pair[1].trace.roots and "(" not in name]
+        parameters = [name for name in shared if name != RESPONSE and not self.setting.is_feature(name)]
+        coefficients = [name for name in parameters if self.setting.is_coefficient(name)]
+        modelled = [density.modelled for density in self.scope.family.densities] if self.scope.family else []
+        main = coefficients or [name for name in parameters if name in modelled]
+        options = [main] if main else [[name] for name in parameters]
+        if claim.mode == "proportional" or "likelihood" not in pair[0].trace.marks:
+            options += [[name] for name in shared if name == RESPONSE and claim.mode == "proportional"]
+        return [frozenset(option) for option in options]
+
+    def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
+        """Try readings in order of how far they stray from the likeliest, until one holds."""
+        attempts: list[Attempt] = []
+        order = count()
+        queue: list[tuple[float, int, Choices, Attempt | None]] = [(0, next(order), {}, None)]
+        seen = set()
+        try:
+            while queue and len(attempts) < limit:
+                cost, _, choices, parent = heapq.heappop(queue)
+                attempt = self.attempt(claim, choices)
+                attempts.append(attempt)
+                if attempt.holds:
+                    return Outcome(attempts)
+                if parent is not None and _is_same(attempt, parent):
+                    continue
+                # Mending an error is progress, and causing one is not.
+                if parent is not None and (attempt.error is None) != (parent.error is None):
+                    cost += 2 if attempt.error else -cost * 0.8
+                for step, child in _neighbours(attempt, choices) if len(choices) < MAX_DEVIATIONS else ():
+                    if (key := frozenset(child.items())) not in seen and cost + step <= MAX_COST:
+                        seen.add(key)
+                        heapq.heappush(queue, (cost + step, next(order), child, attempt))
+        except Exhausted:
+            return Outcome(attempts, is_complete=bool(attempts) and cost >= 1)
+        return Outcome(attempts)
+
+
+def value_of(node: Node, env: Env) -> Value:
+    try:
+        value = env.value(node)
+    except (OverflowError, ZeroDivisionError, np.linalg.LinAlgError):
+        raise OutOfRange("it overflows at the values tried") from None
+    except RecursionError:
+        raise Undecided("its definitions nest too deeply") from None
+    if not (np.isfinite(value).all() if rank(value) else np.isfinite(value)):
+        raise OutOfRange("it is undefined at the values tried")
+    return value
+
+
+def tolerance(pair: tuple[Sample, Sample], claim: Claim) -> float:
+    """Looser where differences or quadrature were used, or where the author has rounded a decimal."""
+    is_rough = any("rough" in sample.trace.marks for sample in pair)
+    decimals = [node.typed for side in (claim.expected, claim.written) for node in side.find("num") if "." in node.typed]
+    digits = min((len(text.replace(".", "").lstrip("0")) for text in decimals if len(text) > 3 and text != "0.25"), default=9)
+    return max(2e-4 if is_rough else 1e-8, 10.0 ** (1 - max(digits, 3)))
+
+
+def _is_same(attempt: Attempt, parent: Attempt) -> bool:
+    if attempt.consulted.keys() - parent.consulted.keys():
+        return False
+    return (str(attempt.error), attempt.gap) == (str(parent.error), parent.gap)
+
+
+def _neighbours(attempt: Attempt, choices: Choices) -> Iterator[tuple[float, Choices]]:
+    """The readings that differ in one more choice, each with how unlikely that choice is."""
+    for key, (chosen, options) in attempt.consulted.items():
+        cost = _UNLIKELINESS.get(str(key[0]), 1.0)
+        if key[0] == "range":
+            cost = 0.3 if isinstance(attempt.error, OutOfRange) else math.inf
+        for n, option in enumerate(options if key not in choices else ()):
+            is_usual = getattr(getattr(option, "convention", None), "objective", False)
+            if option != chosen:
+                yield (0.4 if is_usual else cost + 0.6 * (option is None)) + n / 20, {**choices, key: option}
