@@ -21,6 +21,7 @@ from glmsym.checking.notes.meaning.values import (
     Value,
     apply_function,
     inner,
+    power,
     rank,
     scaled,
     stacked,
@@ -112,10 +113,9 @@ class Roles:
     def _split(self) -> tuple[Node, list[Node]]:
         """The terms of the log-density that are free of the varying parameters, and the statistics in the others."""
         assert self.density.tree is not None
-        fixed = {RESPONSE, "Γ", "K", *self.density.parameters} - set(self.varying)
         constant, statistics = [], {}
         for term in log_monomials(self.density.tree):
-            if all(factor.names <= fixed for factor in term):
+            if not any(factor.names & set(self.varying) for factor in term):
                 constant.append(product(term))
             elif part := [factor for factor in term if RESPONSE in factor.names]:
                 statistics[product(part).key] = product(part)
@@ -125,7 +125,7 @@ class Roles:
         response = env.value(_Y)
         if self.density.tree is None:
             natural = self.value("natural", env.unobserved)
-            powers = [response ** (1 / (n + 1)) for n in range(len(natural) if rank(natural) else 0)]
+            powers = [power(response, 1 / (n + 1)) for n in range(len(natural) if rank(natural) else 0)]
             return stacked(powers) if powers else response
         if "statistic" not in self.template.parts or self.density.support.kind in ("classes", "counts"):
             return response
@@ -202,17 +202,18 @@ class Roles:
     def is_consistent(self, world: World) -> bool:
         """Whether the roles rebuild the density, with a base measure that is free of the varying parameters."""
         choices = {**world.choices, ("density",): self.density, ("roles",): self, ("literal",): True}
-        bases = []
+        bases, heights = [], []
         try:
             for redrawn in (frozenset(), frozenset(self.varying)):
                 env = World(world.scope, world.setting, world.rules, world.meter, choices, 0, redrawn).enter()
                 samples = self._at_samples(env, 4)
                 bases.append(stacked([self._base(at) for at in samples]))
+                heights.append(stacked([self.log_density(at) for at in samples]))
                 if "base" in self.trusted and not _close(bases[-1], [self._term("base", at) for at in samples]):
                     return False
         except Undecided:
             return False
-        return _close(*bases)
+        return _close(*bases) and not _close(*heights)
 
     def keeps_the_usual_constant(self, world: World, base: Node) -> bool:
         choices = {**world.choices, ("density",): self.density, ("roles",): self, ("literal",): True}

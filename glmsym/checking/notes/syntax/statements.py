@@ -48,7 +48,7 @@ def parse_statements(source: str, tokens: list[Token], habits: Habits) -> list[S
 @cache
 def parse_formula(source: str) -> tuple[Node, ...]:
     """The members of a formula from the checker's own tables, each in its likeliest reading."""
-    habits = Habits(functions=set("gfΓΦTbahucABV"), pi_varies="_" in source and "\\pi_" in source)
+    habits = Habits(functions=set("gfΓΦTbahucABV"), pi_varies=source == "π")
     (statement,) = parse_statements(source, tokenize(source), habits)
     return tuple(member.args[0] if member.kind == "either" else member for member in statement.members)
 

@@ -8,7 +8,7 @@ from glmsym.checking.notes.meaning.family import RESPONSE, literal_name
 from glmsym.checking.notes.meaning.model import implicit
 from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
-from glmsym.checking.notes.meaning.survey import INDEX_LETTERS, linear_predictors
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, INDEX_LETTERS, linear_predictors
 from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.syntax.tree import Node, rewritten, symbol
 from glmsym.checking.notes.verdicts.step import Step
@@ -43,8 +43,9 @@ def definition_of(step: Step, head: Node, body: Node) -> Definition | None:
         parameters = tuple(part.args[0] if part.kind == "pow" else part for part in parameters)
         if any(part.kind != "sym" for part in parameters):
             return None
-        slots += tuple(index for part in parameters for index in part.args[:1] if not slots and index.kind == "row")
-        parameters = tuple(part for part in parameters if not part.args)
+        data = [part for part in parameters if part.args and (part.text in setting.responses or setting.is_feature(part.text.lower()))]
+        slots = slots or tuple(part.args[0] for part in data[:1] if part.args[0].kind == "row" or setting.is_row_letter(part.args[0].text))
+        parameters = tuple(part.with_args() for part in parameters if part not in data and not any(index.kind == "num" for index in part.args))
     elif setting.is_coefficient(name) or setting.is_feature(name.lower()) or name in setting.letters:
         return None
     elif name in setting.responses and (body.names & _NOISE or not any(body.find("fn", "call"))):
@@ -83,7 +84,8 @@ def ignores_its_argument(step: Step, definition: Definition) -> bool:
 def record(step: Step, definition: Definition) -> None:
     scope = step.scope
     scope.define(definition)
-    if is_objective(definition.name) and definition.tree is not None and len(definition.tree.nodes) > 3:
+    is_about_data = scope.closure(definition.names) & (step.setting.responses | DENSITY_NAMES - {"p"}) or definition.parameters
+    if is_objective(definition.name) and is_about_data:
         scope.objectives = [definition.name, *(name for name in scope.objectives if name != definition.name)]
     if definition.tree is not None and not definition.parameters and is_linear_predictor(definition.tree):
         scope.predictor = definition

@@ -106,7 +106,8 @@ class Step:
         failures = [each for each in outcome.attempts if any(each is kept for kept in failures)][:_READINGS_REPAIRED]
         entries, plain = self.context.outline.entries, self.entry.math.plain
         recent = entries[max(self.entry.position - _NEARBY, 0) : self.entry.position + 1]
-        nearby = [member for entry in reversed(recent) for member in entry.members]
+        following = entries[self.entry.position + 1 : self.entry.position + 4]
+        nearby = [member for entry in (*reversed(recent), *following) for member in entry.members]
         repairer = Repairer(self.trial, claim, nearby, lambda node, edits: self.context.outline.reparse(node, edits, plain), plain)
         best = None
         for side in sides:
@@ -141,6 +142,7 @@ class Step:
     def _keep_reading(self, claim: Claim, attempt: Attempt) -> None:
         """Later formulas try this reading first, and may not use a convention that this one rules out."""
         scope = self.scope
+        assert attempt.pair is not None
         for key, (chosen, options) in attempt.consulted.items():
             is_convention = key[0] != "meaning" or all(getattr(each, "convention", True) for each in options)
             if key[0] in _BINDING and is_convention and key[:2] != ("meaning", "y"):
@@ -150,7 +152,7 @@ class Step:
                     ]
                 except Exhausted:
                     continue
-        if ("family",) in attempt.choices:
+        if ("family",) in attempt.choices and not any(each.convention for each in attempt.pair[0].trace.used):
             self.context.promote(attempt.choices["family",])
         for key, chosen in attempt.choices.items():
             if key[0] in ("range", "parse", "response", "adds to 1", "row index", "objective", "picked", "spelling", "meaning", "baseline"):

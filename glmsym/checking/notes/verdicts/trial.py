@@ -103,8 +103,6 @@ def gap(a: Value, b: Value) -> float:
     else:
         a, b = _comparable(a, b)
         distance, sizes = np.abs(a - b).max(), (np.abs(a).max(), np.abs(b).max())
-    if min(sizes) > 0 and max(sizes) < 1e-6 and distance > 1e-8 * max(sizes):
-        raise OutOfRange("both sides are too small to compare")
     return float(distance / (max(sizes) + (2e-3 if min(sizes) < 1e-6 else 0)))
 
 
@@ -189,6 +187,9 @@ class Trial:
                     distance, ratio = multiple_gap(claim, pair[0], pair[1].value, ratio)
                 elif claim.mode == "equal":
                     distance = gap(pair[0].value, pair[1].value)
+                    if "rough" not in result.marks and all(0 < np.abs(side.value).max() < 1e-6 for side in pair):
+                        if gap(1e9 * pair[0].value, 1e9 * pair[1].value) > 1e-8 or np.abs(pair[0].value).max() < 1e-14:
+                            raise OutOfRange("both sides are too small to compare")
                 else:
                     distance = self._variation(claim, result, seed, pair)
             except Undecided as error:
