@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from glmsym.build.report import Check
-from glmsym.build.subject import Subject, compared
+from glmsym.build.subject import Case, Subject, compared
 from glmsym.core.precise import Point, value
 from glmsym.derivation import quadrature
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.link import trials_symbol
 from glmsym.derivation.probes import concrete, responses
-
-Case = tuple[Any, Any, Any, str]
+from glmsym.derivation.sample import response_rows
 
 _AGAINST = "sums or integrals of the density"
 
@@ -70,7 +69,7 @@ def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
     ):
         if np.isfinite(masses.sum()):
             matters = masses > 1e-30
-            y = subject.y({symbol: column[matters] for symbol, column in nodes.items()})
+            y = response_rows(subject.model, {symbol: column[matters] for symbol, column in nodes.items()})
             eta, known = subject.eta([point]), {name: column[0] for name, column in subject.known([point]).items()}
             slopes = subject.call("gradient", y, np.repeat(eta, len(y), axis=0), **known).reshape(len(y), -1)
             expected = quadrature.weighted_moments(({}, masses[matters]), slopes)[1]

@@ -6,14 +6,16 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from glmsym.build.report import Check
 from glmsym.core.precise import Point
 from glmsym.core.verdict import describe
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.reference import Reference
+from glmsym.derivation.sample import response_rows
 from glmsym.runtime.family import Array
+
+Case = tuple[Any, Any, Any, str]  # what was got, what was expected, the size that errors are relative to, and where
 
 
 class Subject:
@@ -29,18 +31,11 @@ class Subject:
         rows = np.array([self.reference.coordinates(point) for point in points], float)
         return rows if self.several else rows[:, 0]
 
-    def y(self, columns: dict[sp.Symbol, Any]) -> Array:
-        """The response as the module takes it, from a column of values for each response symbol."""
-        rows = np.array([columns[symbol] for symbol in self.model.response], float)
-        if self.model.support.kind == "classes":
-            return np.asarray(rows[0].argmax(axis=1), float)
-        return np.asarray(rows.T if self.model.support.size else rows[0])
-
     def known(self, points: Sequence[Point]) -> dict[str, Array]:
         return {symbol.name: np.array([point[symbol] for point in points], float) for symbol in self.model.known}
 
     def rows(self, points: Sequence[Point]) -> tuple[Array, Array, dict[str, Array]]:
-        y = self.y({symbol: [point[symbol] for point in points] for symbol in self.model.response})
+        y = response_rows(self.model, {symbol: [point[symbol] for point in points] for symbol in self.model.response})
         return y, self.eta(points), self.known(points)
 
     def call(self, name: str, *arguments: Array, **known: Any) -> Any:
@@ -54,8 +49,8 @@ class Subject:
         return describe({symbol: point[symbol] for symbol in symbols})
 
 
-def compared(name: str, against: str, cases: Iterable[tuple[Any, Any, Any, str]], tolerance: float) -> list[Check]:
-    """One check from cases of (got, expected, the size that errors are relative to, where); none if there are no cases."""
+def compared(name: str, against: str, cases: Iterable[Case], tolerance: float) -> list[Check]:
+    """One check, or none if there are no cases."""
     worst, where = -1.0, ""
     for got, expected, size, place in cases:
         same_shape = np.size(got) == np.size(expected)

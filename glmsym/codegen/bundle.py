@@ -53,6 +53,7 @@ def _names(tree: ast.AST) -> set[str]:
 
 
 def names_in(source: str) -> set[str]:
+    """Of a module, or of the lines of a function."""
     return _names(ast.parse(source))
 
 

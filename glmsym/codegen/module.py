@@ -10,7 +10,7 @@ import sympy as sp
 
 from glmsym.codegen import bundle
 from glmsym.codegen.layout import literal, prose
-from glmsym.codegen.routines import Result, Writer
+from glmsym.codegen.routines import LOG_BASE, Result, Writer
 from glmsym.core.functions import Group
 from glmsym.core.numpy_form import Printer
 from glmsym.core.version import VERSION
@@ -42,9 +42,7 @@ class ModuleText:
         self.derivation, writer = derivation, Writer(derivation, kernel)
         context = {"w": writer, "spec": derivation.model.spec, **_facts(derivation, kernel, writer)}
         self.context = context
-        mathematics = (
-            _templates().get_template("mathematics.py.j2").render(context, **_bodies(derivation, kernel, writer))
-        )
+        mathematics = _templates().get_template("mathematics.py.j2").render(context, bodies=_bodies(kernel, writer))
         interface = _templates().get_template("interface.py.j2").render(context)
         helpers = bundle.helper_functions(mathematics)
         needed = sorted({*bundle.solver_names("\n".join((mathematics, helpers, interface))), *_exported()})
@@ -140,45 +138,39 @@ def _domain(domain: Domain, printer: Printer, numbers_only: bool = False) -> str
     return f"Domain({', '.join(parts)})"
 
 
-def _bodies(derivation: Derivation, kernel: Kernel, writer: Writer) -> dict[str, Any]:
+def _bodies(kernel: Kernel, writer: Writer) -> dict[str, list[str] | None]:
     """The lines of each function that has a closed form; the template writes the others."""
 
-    def per_dispersion(entries: Any) -> Any:
+    def scaled(entries: Any) -> Any:
+        if kernel.dispersion is None or entries is None:
+            return entries
         if isinstance(entries, tuple):
-            return tuple(map(per_dispersion, entries))
-        return (
-            sp.Mul(Group(entries) if entries.is_Add else entries, 1 / kernel.dispersion)
-            if kernel.dispersion
-            else entries
-        )
+            return tuple(map(scaled, entries))
+        return (Group(entries) if entries.is_Add else entries) / kernel.dispersion
 
-    def body(arguments: str, entries: Any, in_eta: bool = False) -> list[str] | None:
-        return None if entries is None else writer.body(arguments.split(), [Result(entries, in_eta=in_eta)])
-
-    deviance = body(
-        "y eta", -2 * kernel.objective if kernel.saturated == 0 and kernel.deviance is None else kernel.deviance
-    )
-    gap = None
-    if deviance is None and kernel.saturated is not None:
-        gap = writer.body(["y", "eta"], [Result(kernel.saturated, "saturated ="), Result(kernel.objective, "fitted =")])
-    fused = [
-        Result(kernel.gradient, "yield", True),
-        Result(kernel.objective, "yield"),
-        Result(kernel.hessian, "yield", True),
-    ]
-    return {
-        "bodies": {
-            "mean": body("eta", kernel.mean),
-            "variance": body("eta", kernel.variance),
-            "statistic_mean": body("eta", kernel.statistic_mean),
-            "statistic_variance": body("eta", kernel.statistic_variance),
-            "log_likelihood": body("y eta", per_dispersion(kernel.objective) + kernel.base),
-            "gradient": body("y eta", per_dispersion(kernel.gradient), True),
-            "hessian": body("y eta", per_dispersion(kernel.hessian), True),
-            "information": body("eta", kernel.information and per_dispersion(kernel.information), True),
-            "deviance": deviance,
-            "gap": gap,
-            "best_eta": body("y", kernel.best_eta),
-            "terms": writer.body(["y", "eta"], fused, convert=False),
-        }
+    is_direct = kernel.saturated == 0 and kernel.deviance is None
+    of_eta = {
+        "mean": kernel.mean,
+        "variance": kernel.variance,
+        "statistic_mean": kernel.statistic_mean,
+        "statistic_variance": kernel.statistic_variance,
+        "information": scaled(kernel.information),
+    }
+    of_both = {
+        "log_likelihood": scaled(kernel.objective) + (LOG_BASE if kernel.base.args else kernel.base),
+        "gradient": scaled(kernel.gradient),
+        "hessian": scaled(kernel.hessian),
+        "deviance": -2 * kernel.objective if is_direct else kernel.deviance,
+    }
+    bodies = {
+        name: None if entries is None else writer.body(arguments, [Result(name, entries)])
+        for arguments, group in ((["eta"], of_eta), (["y", "eta"], of_both), (["y"], {"best_eta": kernel.best_eta}))
+        for name, entries in group.items()
+    }
+    ends = {"saturated": kernel.saturated, "fitted": kernel.objective}
+    gap = [Result(name, entries, f"{name} =") for name, entries in ends.items()]
+    fused = [Result(name, getattr(kernel, name), "yield") for name in ("gradient", "objective", "hessian")]
+    return bodies | {
+        "gap": None if kernel.saturated is None else writer.body(["y", "eta"], gap),
+        "terms": writer.body(["y", "eta"], fused, convert=False),
     }

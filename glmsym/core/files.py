@@ -16,7 +16,11 @@ _COMMENTS = {
     ".pdf": "% {}\n",
     ".md": "<!-- {} -->\n",
     ".html": "<!-- {} -->\n",
+    ".svg": "<!-- {} -->\n",
 }
+# What editors and spreadsheets save. With every encoding allowed, one accented word can pass for a rare one.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "gb18030", "cp949"]
+_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
 _SEAL = re.compile(rb"[^\n]*Written by glmsym, checksum ([0-9a-f]{16})[^\n]*\n\Z")
 
 
@@ -24,7 +28,7 @@ def encoding_of(data: bytes) -> str | None:
     """None if the bytes are not text."""
     import chardet
 
-    return chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
 
 
 def decode(data: bytes, name: str) -> str:

@@ -45,6 +45,10 @@ class Printer:
         text, binding = (self.names[node], _ATOM) if node in self.names else self.definition(node)
         return text if binding >= at_least else f"({text})"
 
+    def operand(self, node: sp.Expr) -> str:
+        """Source that can be indexed."""
+        return self(node, _ATOM)
+
     def definition(self, node: sp.Expr) -> tuple[str, int]:
         """The source of `node` itself, and how tightly it binds."""
         if node in _CONSTANTS or not node.args:
@@ -59,7 +63,10 @@ class Printer:
         if node.is_Pow:
             if node.exp == sp.S.Half:
                 return f"np.sqrt({self(node.base)})", _ATOM
-            base, exponent = (self._widened(part, rank(node), _ATOM) for part in node.args)
+            is_even = node.exp.is_even and self._reads_negative(node.base)
+            base, exponent = (
+                self._widened(part, rank(node), _ATOM) for part in (-node.base if is_even else node.base, node.exp)
+            )
             return base + ("**" if (base + exponent).replace("_", "").isalnum() else " ** ") + exponent, _POWER
         return self._call(node), _ATOM
 
@@ -89,24 +96,31 @@ class Printer:
         return f"{self(node, _ATOM)}[...{', None' * missing}]" if missing else self(node, at_least)
 
     def _sum(self, node: sp.Expr) -> str:
-        signed = [(True, -t) if t.as_coeff_Mul()[0] < 0 and t not in self.names else (False, t) for t in node.args]
-        signed.sort(key=lambda pair: (pair[0], pair[1].is_number, _reading_order(pair[1])))
-        text = "".join(f" {'-' if minus else '+'} {self._widened(t, rank(node), _PRODUCT)}" for minus, t in signed)
-        return text[3:] if text[1] == "+" else "-" + text[3:]
+        terms = [
+            self._widened(term, rank(node), _PRODUCT)
+            for term in sorted(node.args, key=lambda t: (t.is_number, _reading_order(t)))
+        ]
+        first, *rest = sorted(terms, key=lambda text: text.startswith("-"))
+        return first + "".join(f" - {text[1:]}" if text.startswith("-") else f" + {text}" for text in rest)
 
     def _product(self, node: sp.Expr) -> str:
         number, rest = node.as_coeff_Mul(rational=True)
         above, below = [sp.Integer(abs(number.p))], [sp.Integer(number.q)]
         for factor in (rest,) if rest in self.names and rest != node else sp.Mul.make_args(rest):
-            base, exponent = factor.as_base_exp()
-            inverted = factor.is_Pow and exponent.is_Rational and exponent < 0
-            (below if inverted else above).append(base**-exponent if inverted else factor)
+            base, exponent = factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One)
+            inverted = exponent.is_Rational and exponent < 0
+            if exponent.is_Integer and self._reads_negative(base) and base ** abs(exponent) not in self.names:
+                base, number = -base, number * (-1) ** exponent
+            (below if inverted else above).append(base ** (-exponent if inverted else exponent))
         top, bottom = (
             [self._widened(f, rank(node), _POWER) for f in sorted(side, key=_reading_order) if f != 1]
             for side in (above, below)
         )
         divisor = "" if not bottom else f" / {bottom[0]}" if len(bottom) == 1 else f" / ({' * '.join(bottom)})"
         return ("-" if number < 0 else "") + (" * ".join(top) or "1") + divisor
+
+    def _reads_negative(self, node: sp.Expr) -> bool:
+        return bool(node.is_Add and (-node in self.names or all(term.as_coeff_Mul()[0] < 0 for term in node.args)))
 
     def _call(self, node: sp.Expr) -> str:
         first = node.args[0]

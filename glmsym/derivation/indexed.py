@@ -24,7 +24,7 @@ ETA = Component("eta", real=True)
 def derivative(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """d/d symbol. In a Component, a scalar gives the generic entry of a vector, and a vector that of a matrix."""
     if not isinstance(symbol, Component):
-        return expression.diff(symbol)
+        return expression.diff(symbol).replace(sp.DiracDelta, lambda *_: sp.S.Zero)  # away from any kink
     sums = {node: sp.Dummy(real=True) for node in sp.ordered(expression.atoms(Total)) if node.has(symbol)}
     if any(node.args[0].has(*sums) for node in sums):
         raise GlmsymError("a sum over the entries inside a function inside another such sum is not supported")
@@ -34,6 +34,11 @@ def derivative(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
         inner = node.args[0].diff(symbol)
         slope += frozen.diff(unknown) * (Other(inner) if is_vector else inner)
     return slope.xreplace({unknown: node for node, unknown in sums.items()})
+
+
+def inner_product(natural: Sequence[sp.Expr], statistics: Sequence[sp.Expr]) -> sp.Expr:
+    products = sp.Add(*(u * t for u, t in zip(natural, statistics, strict=True)))
+    return Total(products) if rank(products) else products
 
 
 def with_constraints(expression: sp.Expr, model: Model) -> sp.Expr:

@@ -40,6 +40,16 @@ def invert(equations: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol], points: 
     return {unknown: solution[unknown] for unknown in unknowns}
 
 
+def invert_freely(equation: sp.Expr, unknown: sp.Symbol, points: Sequence[Point]) -> sp.Expr | None:
+    """A root of an equation that need not hold at the points, which give values to its other symbols."""
+    for root in _roots(equation, unknown):
+        if agreement(
+            ((p, 0.0, value(equation.xreplace({unknown: root}), p, floor=1e-25)) for p in points), "", enough=1
+        ):
+            return root
+    return None
+
+
 def _eliminate(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], points: Sequence[Point]
 ) -> tuple[sp.Expr, sp.Symbol, sp.Expr] | None:

@@ -1,22 +1,23 @@
 """One row's log-likelihood in the linear predictor, with its gradient, Hessian and expected information."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy as sp
 
 from glmsym.core.functions import with_complements
-from glmsym.core.nodes import DELTA, Series, Total, When
+from glmsym.core.nodes import DELTA, When
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import distributed, factored, tidy
-from glmsym.core.verdict import Step, Verdict, agreement, describe
+from glmsym.core.verdict import Step, Verdict, agreement
 from glmsym.derivation.canonical import CanonicalForm
-from glmsym.derivation.indexed import derivative, with_constraints
-from glmsym.derivation.link import Link
+from glmsym.derivation.concavity import concavity
+from glmsym.derivation.indexed import derivative, inner_product, with_constraints
+from glmsym.derivation.inversion import invert_freely
+from glmsym.derivation.link import Link, NoLink
 from glmsym.derivation.logarithms import Splitter, gathered, is_residual
 from glmsym.derivation.moments import Matrix, Moments, Vector, as_array, simple
-from glmsym.derivation.probes import concrete, responses
 from glmsym.derivation.reference import Reference
 from glmsym.spec.model import Model
 
@@ -28,7 +29,8 @@ class Likelihood:
     log_likelihood: sp.Expr
     gradient: Vector
     hessian: Matrix
-    concave: Verdict
+    concave: Verdict = field(default_factory=lambda: Verdict("undecided"))
+    kink: sp.Expr | None = None  # the eta, in y, at which the gradient jumps
     # For an exponential family only:
     natural_parameter: Vector | None = None
     response: Vector | None = None  # the mean of T
@@ -39,48 +41,80 @@ class Likelihood:
 def derive_likelihood(
     model: Model, log_density: sp.Expr, form: CanonicalForm | None, moments: Moments, link: Link
 ) -> tuple[Likelihood, list[Step]]:
-    splitter, eta = Splitter(link.eta, link.points), link.eta
-
-    def in_eta(expression: sp.Expr) -> sp.Expr:
-        return with_constraints(splitter.inside(with_complements(expression.xreplace(link.parameters))), model)
-
-    natural = response = information = None
-    is_canonical = False
     if form is None or moments.statistic_mean is None:
-        height = in_eta(log_density)
-        gradient = tuple(_by_terms(derivative(height, symbol)) for symbol in eta)
+        likelihood = _by_differentiating(model, log_density, link)
     else:
-        natural = tuple(tidy(gathered(in_eta(u), link.points)) for u in form.natural_parameter)
-        if link.acts_on == "natural parameter" and form.log_partition is not None:
-            natural = tuple(
-                symbol * tidy(u / f) for symbol, u, f in zip(eta, form.natural_parameter, link.functions, strict=True)
-            )
-            normaliser = form.log_partition.xreplace(dict(zip(form.eta, natural, strict=True)))
-        else:
-            normaliser = tidy(gathered(in_eta(form.log_normaliser), link.points))
-        response = tuple(
-            tidy(with_constraints(mean.xreplace(link.parameters), model)) for mean in moments.statistic_mean
-        )
-        slopes = [[tidy(u.diff(symbol)) for symbol in eta] for u in natural]
-        products = [u * t for u, t in zip(natural, form.sufficient_statistic, strict=True)]
-        height = (sp.Add(*products) if model.size is None else Total(products[0])) - normaliser + form.log_base_measure
-        residuals = [t - mean for t, mean in zip(form.sufficient_statistic, response, strict=True)]
-        gradient = tuple(_dot(residuals, column) for column in zip(*slopes, strict=True))
-        information = _information(response, slopes, eta, model)
-        is_canonical = not any(slope.has(*eta) for row in slopes for slope in row)
-    hessian = _hessian(gradient, information, eta, form, natural, response, model)
+        likelihood = _from_canonical_form(model, form, moments.statistic_mean, link)
     reference = Reference(model, link)
-    likelihood = Likelihood(
-        height,
-        gradient,
-        hessian,
-        _concavity(model, link, reference, is_canonical, form),
-        natural,
-        response,
-        information,
-        is_canonical,
+    likelihood = replace(
+        likelihood, concave=concavity(model, link, reference, likelihood.is_canonical, form is not None)
     )
     return likelihood, list(_steps(likelihood, log_density, link, reference))
+
+
+def _in_eta(expression: sp.Expr, model: Model, link: Link) -> sp.Expr:
+    split = Splitter(link.eta, link.points).inside(with_complements(expression.xreplace(link.parameters)))
+    return with_constraints(split, model)
+
+
+def _by_differentiating(model: Model, log_density: sp.Expr, link: Link) -> Likelihood:
+    height = _in_eta(log_density, model, link)
+    gradient = tuple(_by_terms(derivative(height, symbol)) for symbol in link.eta)
+    return Likelihood(height, gradient, _jacobian(gradient, link), kink=_kink(model, link, gradient))
+
+
+def _kink(model: Model, link: Link, gradient: Vector) -> sp.Expr | None:
+    """Where a term such as |y - mu| makes the gradient jump."""
+    signs = [node for node in sp.ordered(sp.Tuple(*gradient).atoms(sp.sign)) if node.has(*link.eta)]
+    for node in signs:
+        at_zero = {sp.Abs(node.args[0]): sp.Float(1e-300)}
+        jump = sp.Add(
+            *(entry.xreplace({node: 1} | at_zero) - entry.xreplace({node: -1} | at_zero) for entry in gradient)
+        )
+        if all(abs(value(jump, point, floor=1e-25)) < 1e-20 for point in link.points):
+            continue
+        eta = link.eta[0]
+        on_kink = invert_freely(node.args[0], eta, link.points) if len(signs) == len(link.eta) == 1 else None
+        if on_kink is None:
+            raise NoLink(
+                f"the log-likelihood of {model.spec.name} is not smooth where {node.args[0]} = 0; "
+                "a kink is supported only with one modelled parameter, so move the others under [known]"
+            )
+        return on_kink
+    return None
+
+
+def _from_canonical_form(model: Model, form: CanonicalForm, means: Vector, link: Link) -> Likelihood:
+    """The gradient is (T - E[T]) times the slope of the natural parameter, and the rest follows from that."""
+    eta, statistics = link.eta, form.sufficient_statistic
+    if link.acts_on == "natural parameter" and form.log_partition is not None:
+        scales = (tidy(u / function) for u, function in zip(form.natural_parameter, link.functions, strict=True))
+        natural = tuple(symbol * scale for symbol, scale in zip(eta, scales, strict=True))
+        normaliser = form.log_partition.xreplace(dict(zip(form.eta, natural, strict=True)))
+    else:
+        natural = tuple(tidy(gathered(_in_eta(u, model, link), link.points)) for u in form.natural_parameter)
+        normaliser = tidy(gathered(_in_eta(form.log_normaliser, model, link), link.points))
+    response = tuple(tidy(with_complements(with_constraints(mean.xreplace(link.parameters), model))) for mean in means)
+    slopes = [[tidy(u.diff(symbol)) for symbol in eta] for u in natural]
+    residuals = [t - mean for t, mean in zip(statistics, response, strict=True)]
+    gradient = tuple(_dot(residuals, column) for column in zip(*slopes, strict=True))
+    information = _information(response, slopes, eta, model)
+    if len(eta) > 1:
+        hessian = _jacobian(gradient, link)
+    else:
+        bend = (
+            residuals[0] * tidy(natural[0].diff(eta[0], 2)) * (1 if model.size is None else DELTA) - information[0][0]
+        )
+        hessian = ((min(bend, factored(bend), key=sp.count_ops) if model.size is None else bend,),)
+    return Likelihood(
+        log_likelihood=inner_product(natural, statistics) - normaliser + form.log_base_measure,
+        gradient=gradient,
+        hessian=hessian,
+        natural_parameter=natural,
+        response=response,
+        information=information,
+        is_canonical=not any(slope.has(*eta) for row in slopes for slope in row),
+    )
 
 
 def _dot(residuals: list[sp.Expr], slopes: tuple[sp.Expr, ...]) -> sp.Expr:
@@ -106,21 +140,8 @@ def _information(response: Vector, slopes: list[list[sp.Expr]], eta: tuple[sp.Sy
     return _symmetric(len(eta), lambda a, b: simple(sp.Add(*(s[a] * r[b] for s, r in zip(slopes, rates, strict=True)))))
 
 
-def _hessian(
-    gradient: Vector,
-    information: Matrix | None,
-    eta: tuple[sp.Symbol, ...],
-    form: CanonicalForm | None,
-    natural: Vector | None,
-    response: Vector | None,
-    model: Model,
-) -> Matrix:
-    if not (information and form and natural and response) or len(eta) > 1:
-        return _symmetric(len(eta), lambda a, b: _by_terms(derivative(gradient[a], eta[b])))
-    bend = (form.sufficient_statistic[0] - response[0]) * tidy(natural[0].diff(eta[0], 2))
-    if model.size is not None:
-        return ((DELTA * bend - information[0][0],),)
-    return ((min(bend - information[0][0], factored(bend - information[0][0]), key=sp.count_ops),),)
+def _jacobian(gradient: Vector, link: Link) -> Matrix:
+    return _symmetric(len(gradient), lambda a, b: _by_terms(derivative(gradient[a], link.eta[b])))
 
 
 def _symmetric(size: int, entry: Callable[[int, int], sp.Expr]) -> Matrix:
@@ -143,35 +164,3 @@ def _steps(likelihood: Likelihood, log_density: sp.Expr, link: Link, reference: 
         pairs = ((point, free_part(chain[order], point, link), truth[order]) for point, truth in truths)
         yield Step(rule, chain[order - 1], chain[order], agreement(pairs, "against finite differences of the density"))
     yield Step("concavity", likelihood.hessian, likelihood.hessian, likelihood.concave)
-
-
-def _concavity(
-    model: Model, link: Link, reference: Reference, is_canonical: bool, form: CanonicalForm | None
-) -> Verdict:
-    """Refuted means that the log-likelihood is not concave, which is a fact about the model and no fault."""
-    if is_canonical:
-        return Verdict("proved", "the Hessian is minus a covariance matrix")
-    tried = 0
-    for point in _wide_points(model, link, reference):
-        hessian = reference(point)[2]
-        if np.all(np.isfinite(hessian)):
-            tried += 1
-            if np.linalg.eigvalsh(hessian)[-1] > 1e-12 * np.abs(hessian).max():
-                return Verdict("refuted", f"the log-likelihood curves upwards at {describe(point)}")
-    if form is None or len(link.eta) > 1 or model.size is not None or tried < 10:
-        return Verdict("undecided", "concavity is not guaranteed")
-    return Verdict("agrees", f"the Hessian is not positive at any of {tried} points")
-
-
-def _wide_points(model: Model, link: Link, reference: Reference) -> Iterator[Point]:
-    kept = (*model.response, *link.eta, *model.known)
-    points = [{symbol: point[symbol] for symbol in kept} for point in link.points]
-    yield from points
-    if not model.is_univariate or len(link.eta) > 1:
-        return
-    lower, upper = link.bounds[0]
-    for point in points[:2]:
-        for y in responses(concrete(model.support, point), far=not model.density.has(Series)):
-            for eta in (-12.0, -3.0, -0.4, -0.02, 0.02, 0.4, 0.98, 3.0, 12.0):
-                if lower < eta < upper:
-                    yield reference.placed({**point, model.y: y}, [eta])

@@ -1,7 +1,7 @@
 """Tying the linear predictor to the model: through the mean, through each parameter, or canonically."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -42,6 +42,11 @@ class Link:
     typical: tuple[float, ...]
     has_reference: bool = False
     of_mean: sp.Expr | None = None  # for a link on the mean: g(mu), in MU
+    same_as: str = ""  # the named link that a canonical one is, if any
+
+    @property
+    def label(self) -> str:
+        return f"{self.same_as} (canonical)" if self.same_as else self.name
 
 
 def trials_symbol(model: Model) -> sp.Symbol | None:
@@ -58,7 +63,8 @@ def tie(
     eta = (ETA,) if model.size is not None else predictors(len(model.parameters))
     mean = moments.mean[0] / (trials_symbol(model) or 1) if moments.mean and model.is_univariate else None
     if plain_name(asked) == "canonical":
-        return _canonical(model, form, scaled, points)
+        link, step = _canonical(model, form, scaled, points)
+        return replace(link, same_as=_named_like(link, mean, model) if mean is not None else ""), step
     if not asked:
         return _on_parameters(model, model.links, eta, points)
     if mean is None:
@@ -97,6 +103,14 @@ def _canonical(
     return _link(
         model, points, "canonical", "natural parameter", form.eta, names, functions, parameters, form.has_reference
     )
+
+
+def _named_like(link: Link, mean: sp.Expr, model: Model) -> str:
+    for name in link_table() if len(link.eta) == 1 else ():
+        function = _read_link(name, MU, link.eta[0], model, ())[1].xreplace({MU: mean})
+        if all(np.isclose(value(function, point, floor=1e-25), point[link.eta[0]]) for point in link.points):
+            return name
+    return ""
 
 
 def _on_parameters(

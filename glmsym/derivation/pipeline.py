@@ -7,12 +7,11 @@ import sympy as sp
 
 from glmsym.core.errors import GlmsymError, VerificationError
 from glmsym.core.limits import time_limit
-from glmsym.core.nodes import Total
 from glmsym.core.precise import Point
 from glmsym.core.verdict import Step, equal, weakest
 from glmsym.derivation.canonical import CanonicalForm, completed, group
 from glmsym.derivation.dispersion import DispersionModel, dispersion_model
-from glmsym.derivation.indexed import group_entries, with_constraints
+from glmsym.derivation.indexed import group_entries, inner_product, with_constraints
 from glmsym.derivation.likelihood import Likelihood, derive_likelihood
 from glmsym.derivation.link import Link, NoLink, tie
 from glmsym.derivation.logarithms import Splitter
@@ -72,6 +71,7 @@ def derive(spec: Spec, asked_link: str | None = None) -> Derivation:
             likelihood, more = derive_likelihood(model, log_density, form, moments, link)
             steps += [step, *more, *regression_steps(model, link, likelihood)]
         except NoLink as error:
+            link = None
             if asked_link:
                 raise
             why_no_link = str(error)
@@ -100,8 +100,9 @@ def _canonical_form(
 def _form_steps(model: Model, log_density: sp.Expr, form: CanonicalForm | None, points: Sequence[Point]) -> list[Step]:
     if form is None:
         return []
-    products = sp.Add(*(u * t for u, t in zip(form.natural_parameter, form.sufficient_statistic, strict=True)))
-    grouped = (products if model.size is None else Total(products)) - form.log_normaliser + form.log_base_measure
+    grouped = (
+        inner_product(form.natural_parameter, form.sufficient_statistic) - form.log_normaliser + form.log_base_measure
+    )
     steps = [Step("group", log_density, grouped, equal(grouped, log_density, points))]
     if form.inverse is not None:
         natural = dict(zip(form.eta, form.natural_parameter, strict=True))

@@ -132,7 +132,7 @@ class _Lowering:
                 for atom, height in zip(atoms[1:], heights[1:], strict=True):
                     pieces = When(y, atom, piece(height, self.splitter), pieces)
                 return pieces, sp.S.Zero, {}
-        base, varying = distributed(self._in_eta(self.derivation.log_density)).as_independent(*self.eta, as_Add=True)
+        base, varying = oriented(self._in_eta(self.derivation.log_density)).as_independent(*self.eta, as_Add=True)
         varying = varying.xreplace(self.unit)
         return varying if model.size is not None else in_pieces(varying, model, self.splitter), base, {}
 
@@ -205,7 +205,7 @@ class _Lowering:
         if model.size is not None:
             return self._saturated_entries(), None, None
         if scaled is None or scaled.saturated is None:
-            return None, None, None
+            return None, None, self.likelihood.kink
         best = dict.fromkeys(model.parameters, scaled.saturated)
         best_eta = tidy(with_complements(self.link.functions[0].xreplace(best)))
         if model.support.kind == "points" and len(model.support.atoms) == 2:

@@ -13,6 +13,7 @@ from glmsym.core.functions import Group
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import When
 from glmsym.core.rational import distributed, factored
+from glmsym.derivation.indexed import derivative
 from glmsym.lower.rules import StableSplitter
 from glmsym.spec.model import Model
 
@@ -37,7 +38,7 @@ class Piece(sp.Function):
 
 def differentiated(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
     for symbol in symbols:  # one at a time, since SymPy rearranges a higher derivative
-        expression = expression.diff(symbol)
+        expression = derivative(expression, symbol)
     return expression
 
 

@@ -70,12 +70,12 @@ def with_regimes(
     features = {subject: evaluate(subject, columns) for subject in subjects}
     # Far tails count for less than the values at which models are used.
     worth = 1 / (1 + np.max([np.abs(columns[symbol]) for symbol in eta], axis=0) / 10)
-    outcomes = [_overlaid(default, candidates, features, worth) for default in candidates]
+    outcomes = [_overlaid(default, candidates, features, worth, len(eta) == 1) for default in candidates]
     return min(outcomes, key=lambda outcome: (round(worth @ ~outcome[1], 9), cost(outcome[0])))
 
 
 def _overlaid(
-    default: Candidate, candidates: Sequence[Candidate], features: Mapping[sp.Expr, Array], worth: Array
+    default: Candidate, candidates: Sequence[Candidate], features: Mapping[sp.Expr, Array], worth: Array, is_dense: bool
 ) -> tuple[sp.Expr, Array]:
     """Greedily hand one side of a threshold to another form, never losing a point that was right."""
     form, right = default.form, default.passes
@@ -96,7 +96,8 @@ def _overlaid(
                             -cost(candidate.form),
                             -cost(subject),
                         )
-                        options.append((score, candidate, subject, side, ranks, reach, limit))
+                        # With several predictors the grid is sparse, and a threshold with no room is a coincidence.
+                        options += [(score, candidate, subject, side, ranks, reach, limit)] * (is_dense or spare > 2)
         if not options:
             break
         _, candidate, subject, side, ranks, reach, limit = max(options, key=lambda option: option[0])

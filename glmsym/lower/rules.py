@@ -24,7 +24,7 @@ from glmsym.core.functions import (
     spelled_out,
     with_complements,
 )
-from glmsym.core.nodes import Component, Peak, Total, rank
+from glmsym.core.nodes import Component, Peak, Predictor, Total, rank
 from glmsym.core.precise import value
 from glmsym.core.rational import distributed, factored, merged
 from glmsym.derivation.logarithms import Splitter, is_residual
@@ -55,6 +55,8 @@ class StableSplitter(Splitter):
             return LogPhi(*node.args)
         if isinstance(node, sp.besseli):
             return LogScaledBessel(*node.args) + node.args[1]
+        if node.is_Add and node.has(Softplus) and not (shorter := oriented(node)).is_Add:
+            return self.log(shorter)
         if node.is_Add:
             is_exponential = any(part.has(*self.varying) for part in node.atoms(sp.exp, Phi))
             if is_exponential and all(map(self._never_zero, node.args)):
@@ -136,6 +138,8 @@ class StableSplitter(Splitter):
         """A derivative as it came, as one product, term by term, and with common factors outside."""
         terms = [factored(term, is_residual) for term in sp.Add.make_args(distributed(expression, is_residual))]
         forms = [expression, factored(expression, is_residual), sp.Add(*terms), _nested(terms)]
+        if len(self.varying) > 1:
+            forms.append(_nested([_in_one_exponential(term) for term in terms]))
         plain = spelled_out(expression)
         if all(isinstance(call, sp.exp) for call in plain.atoms(sp.Function)) and cost(plain) < 150:
             forms += sorted(self.products(plain), key=cost)[:3]
@@ -162,6 +166,22 @@ class StableSplitter(Splitter):
         return [first**share * second ** (power - share) for share in shares]
 
 
+def _in_one_exponential(term: sp.Expr) -> sp.Expr:
+    """exp(a) expit(z) as exp(a - softplus(-z)): with several predictors a factor can underflow while the product does not."""
+    factors = sp.Mul.make_args(term)
+    if not any(isinstance(factor, sp.exp) for factor in factors):
+        return term
+    parts = (factor.as_base_exp() for factor in factors)
+    return merged(
+        sp.Mul(
+            *(
+                sp.exp(-power * Softplus(-base.args[0])) if isinstance(base, Expit) else base**power
+                for base, power in parts
+            )
+        )
+    )
+
+
 def _nested(terms: Sequence[sp.Expr]) -> sp.Expr:
     """A sum with the factor that most terms share taken out, again and again, as in Horner's rule."""
     shares = Counter(f for term in terms for f in sp.Mul.make_args(term) if not f.is_Rational)
@@ -175,12 +195,18 @@ def _nested(terms: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def oriented(expression: sp.Expr) -> sp.Expr:
-    """With softplus(z) as z + softplus(-z) wherever that lets z cancel."""
+    """With softplus(z) as z + softplus(-z) in each term where that lets z, or the predictors in it, cancel."""
+
+    def length(total: sp.Expr) -> int:
+        return sum(term.has(Predictor) for term in sp.Add.make_args(total))
+
     expression = _collected(expression)
-    for node in sp.ordered(expression.atoms(Softplus)):
-        flipped = _collected(expression.xreplace({node: node.args[0] + Softplus(-node.args[0])}))
-        if len(sp.Add.make_args(flipped)) < len(sp.Add.make_args(expression)):
-            expression = flipped
+    for term in sp.ordered(sp.Add.make_args(expression)):
+        nodes = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Softplus)]
+        if len(nodes) == 1 and term in sp.Add.make_args(expression):
+            z = nodes[0].args[0]
+            flipped = _collected(expression - term + term / nodes[0] * (z + Softplus(-z)))
+            expression = min(expression, flipped, key=length)
     return expression
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from glmsym.runtime.distribution import expectation, in_blocks
 from glmsym.runtime.family import Array, Family
 
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
+
 
 def _expected(family: Family, f: Callable[..., Array], eta: Array, known: dict[str, Any], *more: Array) -> Array:
     """E[f(y, eta, *more, **known)] for each row, by summing or integrating the density."""
@@ -82,14 +84,13 @@ def _distinct(rows: Array) -> tuple[Array, Array]:
 def twice_the_gap(family: Family, saturated: Array, fitted: Array, y: Array, eta: Array, **known: Any) -> Array:
     """2 * (saturated - fitted). Where the two nearly cancel, the gap is the curvature integrated between them."""
     gap, size = np.array(saturated - fitted), np.abs(saturated) + np.abs(fitted)
-    close = gap < 1e-5 * size
+    close = gap < 2e-6 * size
     if family.best_eta is not None and close.any():
         y, eta, size, *values = (np.broadcast_to(a, gap.shape)[close] for a in (y, eta, size, *known.values()))
         known = dict(zip(known, values, strict=True))
         best = family.best_eta(y, **known)
-        nodes, weights = np.polynomial.legendre.leggauss(8)
-        shares = (nodes[:, None] + 1) / 2
+        shares = (_GAUSS_NODES[:, None] + 1) / 2
         *_, bend = family.terms(y, best + shares * (eta - best), **known)
-        integral = (eta - best) ** 2 * (weights / 2 @ ((shares - 1) * bend))
+        integral = (eta - best) ** 2 * (_GAUSS_WEIGHTS / 2 @ ((shares - 1) * bend))
         gap[close] = np.where(np.abs(integral - gap[close]) <= 1e-13 * size, integral, gap[close])
     return np.asarray(2 * np.maximum(gap, 0))

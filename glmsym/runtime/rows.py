@@ -22,7 +22,7 @@ def entries(rows: Array, size: int) -> Array:
 
 def per_row(value: Any, like: Array) -> Array:
     """A value that is the same for many rows, repeated for each."""
-    return np.asarray(value + np.zeros_like(like))
+    return np.asarray(value + np.zeros_like(like)) if np.ndim(value) else np.full(like.shape, float(value))
 
 
 def row_vectors(*values: Any) -> Array:

@@ -16,7 +16,7 @@ from glmsym.core.files import read_text
 CATALOGUE = Path(__file__).parent / "catalogue"
 MAX_SPEC_BYTES = 100_000
 
-_TEXTS = ("name", "description", "density", "log_density", "support", "link")
+_TEXTS = ("name", "title", "description", "density", "log_density", "support", "link")
 _TABLES = ("parameters", "known", "links", "sizes", "estimated")
 
 
@@ -29,6 +29,7 @@ class Spec:
     parameters: dict[str, str]
     density: str = ""
     log_density: str = ""
+    title: str = ""
     description: str = ""
     aliases: tuple[str, ...] = ()
     known: dict[str, str] = field(default_factory=dict)
@@ -40,7 +41,7 @@ class Spec:
 
     def as_table(self) -> dict[str, Any]:
         """What defines the model, in the form that `spec_from_table` reads."""
-        left_out = ("origin", "aliases", "estimated")
+        left_out = ("origin", "title", "aliases", "estimated")
         return {key: value for key, value in asdict(self).items() if value and key not in left_out}
 
 
