@@ -28,6 +28,8 @@ class Basis(NamedTuple):
 
     def table(self, coef: Array) -> Array:
         """Working coefficients as (..., predictors, columns)."""
+        if coef.shape[-1] == self.free.size:
+            return coef.reshape(coef.shape[:-1] + self.free.shape)
         table = np.zeros(coef.shape[:-1] + self.free.shape)
         table[..., self.free] = coef
         return table
@@ -48,7 +50,7 @@ class Basis(NamedTuple):
     def restrict(self, matrix: Array) -> Array:
         """The free part of a matrix over all predictors and columns."""
         matrix, free = matrix.reshape(self.free.size, -1), self.free.ravel()
-        return matrix if free.all() else matrix[np.ix_(free, free)]
+        return matrix if np.count_nonzero(free) == len(free) else matrix[np.ix_(free, free)]
 
     def rotated(self, root: Array) -> "Basis":
         """The basis whose coefficients c, for each predictor's kept columns, stand for root @ c in this one."""

@@ -80,9 +80,12 @@ class ArrayRows:
         return block if block.weights is None or block.weights.all() else block.take(np.flatnonzero(block.weights))
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
-        @np.errstate(all="ignore")
+        if self.only is not None and len(self.only.y):
+            return function(self.only)
+
+        @np.errstate(all="ignore")  # each thread has its own
         def lane(slices: list[slice]) -> Sums:
-            blocks = (self.only or self.block(rows) for rows in slices)
+            blocks = map(self.block, slices)
             return add_sums(function(block) for block in blocks if len(block.y))
 
         count = len(self.slices)

@@ -19,7 +19,7 @@ class Inverse(NamedTuple):
     upturn: Array | None = None  # a direction in which the matrix is negative, if there is one
 
     def times(self, vector: Array) -> Array:
-        product: Array = self.root @ (vector @ self.root)
+        product: Array = self.root @ (self.root.T @ vector)
         return product
 
 

@@ -79,12 +79,14 @@ def newton(
             objective, point, inverse = recondition(objective, rows, point, inverse)
         definite = inverse.inflation < 1e14
         step = inverse.times(point.gradient)
-        reach = Reach() if rest is None else measure_step(objective, rows, point.coef, step)
         gain, noise = float(point.gradient @ step), rounding_gain(point, np.abs(point.curvature.diagonal()))
         small = gain <= tolerance**2 * point.unit + noise or least <= gain <= 1e-15 * abs(point.value)
+        brisk = objective.bounds is None and not small and gain < 0.2 * least  # such steps need no watching
+        reach = Reach() if rest is None or brisk else measure_step(objective, rows, point.coef, step)
         if small and definite and reach.change <= (rest or 0.0):
             progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
-            return Optimum(objective, point.coef + step, point.value + gain / 2, inverse)
+            final = objective.family.observed_is_expected and rest is not None and reach.change < 1e-9
+            return Optimum(objective, point.coef + step, point.value + gain / 2, inverse, final)
         if not definite or reach.trust < 0.01:
             step = cautious_step(objective, rows, point, inverse)
             reach, gain = measure_step(objective, rows, point.coef, step), float(point.gradient @ step)

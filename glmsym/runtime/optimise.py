@@ -15,7 +15,7 @@ from glmsym.runtime.linear import ILL_CONDITIONED
 from glmsym.runtime.newton import TOLERANCE, Optimum, Progress, gradient_ascent, newton, quasi_newton
 from glmsym.runtime.objective import VALUE, Objective
 from glmsym.runtime.sampling import representative_rows
-from glmsym.runtime.starts import Start, central_eta, central_gap, constant_start, feasible_start, robust_start
+from glmsym.runtime.starts import Start, central_eta, central_gap, feasible_start, robust_start, scoring_start
 
 
 class Problem(NamedTuple):
@@ -29,13 +29,13 @@ class Problem(NamedTuple):
 
 def pose(objective: Objective, rows: Rows, census: Census, centre: Array) -> Problem:
     """Keep the columns as they are if their Gram matrix is sound, and otherwise factorise the design."""
-    start = constant_start(objective, rows, census, centre)
+    start = scoring_start(objective, rows, census, centre)
     if start is None or not start.inverse.inflation < ILL_CONDITIONED:
         refuse_bad_rows(objective.family, rows)
         objective = objective._replace(basis=careful_basis(objective.basis, rows, objective.ridge, census.weight))
         if not objective.basis.free.any():
             raise InvalidData("every column of X is zero")
-        start = constant_start(objective, rows, census, centre)
+        start = scoring_start(objective, rows, census, centre)
     if start is None:
         raise InvalidData("the weights are too large or too small to sum; rescale them")
     return Problem(objective, rows, census, start)
@@ -85,23 +85,12 @@ def careful_optimum(problem: Problem, given: Array | None, progress: Progress, t
     return outcome
 
 
-def is_least_squares(problem: Problem) -> bool:
-    """Whether the curvature is the same everywhere, so that the start's is exact."""
-    family, (_, _, census, start) = problem.objective.family, problem
-    if not (family.observed_is_expected and start.informed and len(start.centre) == 1):
-        return False
-    if census.known.keys() - {family.dispersion} or problem.objective.bounds is not None:
-        return False
-    information = family.information(start.centre + np.array([0.0, -3.0, 1.0]))
-    return bool((information == information[0]).all())
-
-
 def local_optimum(problem: Problem, given: Array | None, progress: Progress, tolerance: float) -> Optimum:
     """Where Hessians are dear, most of the way can be covered without them."""
     objective, rows, census, start = problem
     if given is None and progress.path is None and objective.family.concave and not objective.family.kinked:
         with suppress(FitError):
-            if is_least_squares(problem):
+            if start.exact:
                 optimum = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance, near=True)
                 return optimum._replace(final_curvature=True)
             if start.informed and objective.bounds is None and census.size * len(start.coef) ** 2 > 2e6:
@@ -123,7 +112,7 @@ def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array,
     sample = representative_rows(objective, rows, stride)
     if objective.ridge is not None:
         objective = objective._replace(ridge=objective.ridge / stride)
-    start = None if sample is None else constant_start(objective, sample, census, centre)
+    start = None if sample is None else scoring_start(objective, sample, census, centre)
     if sample is None or start is None or not start.inverse.inflation < ILL_CONDITIONED:
         return None
     return Problem(objective, sample, census._replace(size=len(sample.y)), start)

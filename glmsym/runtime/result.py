@@ -49,6 +49,7 @@ class Fit:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_likelihood": self.log_likelihood}  # a pickle must not hold the data
 
+    @np.errstate(all="ignore")
     def predict(self, X: Any, offset: Any = None, **known: Any) -> Array:
         """The mean response for each row of X. Known parameters are the fit's unless given, but trials is 1."""
         family, designs = self.family, read_designs(self.family, X)

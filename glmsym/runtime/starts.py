@@ -18,12 +18,13 @@ from glmsym.runtime.sampling import spaced_rows
 
 
 class Start(NamedTuple):
-    """The least-squares fit to a constant predictor."""
+    """The first step of Fisher scoring, from the same predictor in every row."""
 
-    centre: Array  # that constant, for each predictor
+    centre: Array  # that predictor
     coef: Array
-    inverse: Inverse  # of the curvature there, if every row had the same information
-    informed: bool  # otherwise that information is not known, and was taken as 1
+    inverse: Inverse  # of the curvature there
+    informed: bool  # otherwise the information is not known: it was taken as 1, and the step as 0
+    exact: bool  # the curvature is the same everywhere, as in least squares
 
 
 def mean_known(objective: Objective, census: Census) -> dict[str, float]:
@@ -67,29 +68,49 @@ def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array
     return centre
 
 
-def block_moments(centre: Array, block: Block) -> Sums:
-    target = np.full((len(block.y), len(centre)), centre)
+def central_information(objective: Objective, census: Census, centre: Array) -> tuple[Array | None, bool]:
+    """One row's information at the centre, if it is of use, and whether it is the curvature everywhere."""
+    family = objective.family
+    if not family.closed_information:
+        return None, False
+    eta = centre[None] if has_several_predictors(family) else centre + np.array([0.0, -3.0, 1.0])
+    values = family.information(eta, **mean_known(objective, census))
+    information = values[0].reshape(len(centre), -1)
+    if not 1e-100 < information.trace() < 1e100:
+        return None, False
+    by_row = any(value is None for name, value in census.constants.items() if name != family.dispersion)
+    constant = values.ndim == 1 and values[0] == values[1] == values[2]
+    return information, bool(constant and family.observed_is_expected and objective.bounds is None and not by_row)
+
+
+def block_moments(objective: Objective, centre: Array, scoring: Array | None, limit: float, block: Block) -> Sums:
+    """The normal equations for the working response. Its residuals are limited, so that the step is safe."""
+    target = np.full((len(centre), len(block.y)), centre[:, None]).T
+    if scoring is not None:
+        gradient = next(objective.terms(block, target if has_several_predictors(objective.family) else target[:, 0]))
+        target += np.minimum(np.maximum(np.dot(gradient.reshape(target.shape), scoring), -limit), limit)
     if block.offset is not None:
         target -= block.offset.reshape(target.shape)
     return gram_matrix(block.X, block.weights), column_sums(block.weigh(target), block.X)
 
 
-def constant_start(objective: Objective, rows: Rows, census: Census, centre: Array) -> Start | None:
+def scoring_start(objective: Objective, rows: Rows, census: Census, centre: Array) -> Start | None:
     """None if the Gram matrix of the design has overflowed or underflowed."""
-    family, basis = objective.family, objective.basis
-    gram, moments = objective.total(rows, partial(block_moments, centre), gram=True)
-    sizes = (gram.diagonal() + (0.0 if objective.ridge is None else objective.ridge))[basis.free.any(axis=0)]
-    if not (sizes.min() > 1e-150 and sizes.max() < 1e150):
-        return None
-    information, informed = np.eye(len(centre)), False
-    if family.closed_information and np.ndim(census.y) == 0:
-        eta = centre[None] if has_several_predictors(family) else centre
-        at_centre = family.information(eta, **mean_known(objective, census)).reshape(information.shape)
-        if informed := bool(at_centre.diagonal().min() > 1e-100 and np.abs(at_centre).max() < 1e100):
-            information = at_centre
+    basis, (information, exact) = objective.basis, central_information(objective, census, centre)
+    informed, scoring = information is not None, None
+    if information is None:
+        information = np.eye(len(centre))
+    elif objective.family.concave and objective.bounds is None:
+        scoring = 1 / information if len(centre) == 1 else invert(information).times(np.eye(len(centre)))
+    moments = partial(block_moments, objective, centre, scoring, np.inf if exact else 5.0)
+    gram, products = objective.total(rows, moments, gram=True)
     curvature = basis.restrict(information[:, None, :, None] * gram[:, None, :])
-    inverse = invert(curvature if objective.ridge is None else curvature + objective.penalty())
-    return Start(centre, inverse.times((information @ moments)[basis.free]), inverse, informed)
+    if objective.ridge is not None:
+        curvature += objective.penalty()
+    if not 1e-200 < curvature.diagonal().min() <= curvature.diagonal().max() < 1e200:
+        return None
+    inverse = invert(curvature)
+    return Start(centre, inverse.times((information @ products)[basis.free]), inverse, informed, exact)
 
 
 def regression_terms(target: Array, eta: Array, weights: Array) -> Iterator[Array]:
