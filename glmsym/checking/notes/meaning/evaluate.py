@@ -9,7 +9,7 @@ from glmsym.checking.notes.meaning.calculus import Variable, differentiated, opt
 from glmsym.checking.notes.meaning.calls import call_value
 from glmsym.checking.notes.meaning.free import entry, has_intercept, index_value, is_one_row, is_response, support_of
 from glmsym.checking.notes.meaning.names import meaning
-from glmsym.checking.notes.meaning.probability import integral, over_variable
+from glmsym.checking.notes.meaning.probability import information, integral, over_variable
 from glmsym.checking.notes.meaning.supports import Support
 from glmsym.checking.notes.meaning.survey import index_letters
 from glmsym.checking.notes.meaning.symbols import symbol_value
@@ -313,6 +313,7 @@ RULES: dict[str, Rule] = {
     "int": integral,
     "diff": differentiated,
     "at": _at,
+    "information": information,
     "optimum": optimum,
     "vec": _vector,
     "stack": _vector,

@@ -119,7 +119,7 @@ def implicit(name: str, left: Callable[[Env], Value], right: Node) -> Callable[[
         start = world.cache.get(key, _starting_point(name, is_simplex, target, env))
 
         def residual(value: Value) -> Value:
-            found = left(env.changed(bound={name: value / value.sum() if is_simplex else value}))
+            found = left(env.changed(bound={name: _normalised(value) if is_simplex else value}))
             if is_simplex and rank(found) == rank(target) == 1:
                 length = len(value) - 1
                 return found[:length] - (target[:length] - (target[-1] if len(target) > length else 0))
@@ -128,9 +128,14 @@ def implicit(name: str, left: Callable[[Env], Value], right: Node) -> Callable[[
             return found - target
 
         world.cache[key] = value = root(residual, start)
-        return value / value.sum() if is_simplex else value
+        return _normalised(value) if is_simplex else value
 
     return solution
+
+
+def _normalised(logarithms: Value) -> Value:
+    weights = np.exp(logarithms)
+    return weights / weights.sum()
 
 
 def _starting_point(name: str, is_simplex: bool, target: Value, env: Env) -> Value:

@@ -9,9 +9,10 @@ from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import Convention, conventions, is_objective, says
 from glmsym.checking.notes.meaning.world import World
 from glmsym.checking.notes.syntax.statements import parse_formula
-from glmsym.checking.notes.syntax.tree import substituted, symbol
+from glmsym.checking.notes.syntax.tree import make, substituted, symbol
 
 _MODEL_NAMES = {name: symbol(f"§{name}") for name in ("ℓ", "J", "β", "η", "θ", "φ", "n", "deviance", "density")}
+_MODEL_NAMES["information"] = make("information", symbol("§β"))
 
 
 @cache
@@ -23,7 +24,7 @@ def conventional(convention: Convention, name: str) -> Definition:
 
 
 def true_name(name: str, called: bool, world: World) -> str:
-    """The name that a variant spelling stands for: X for the stacked x, h for h_θ, B(y) for a mistyped b(y)."""
+    """The name that a variant spelling stands for: X for the stacked x, h for h_θ."""
     scope, setting = world.scope, world.setting
     if name == "§β":
         return variable_of_objective(world)
@@ -37,8 +38,6 @@ def true_name(name: str, called: bool, world: World) -> str:
     if not called and small != name:
         if setting.is_feature(small) or (small in "θw" and setting.is_coefficient(small) and name in setting.survey.coefficients):
             return small
-    if called and len(name) == 1 and _is_known(name.swapcase(), True, world) and name not in "PFVHJLE":
-        return world.choose(("spelling", name), [name.swapcase(), name])
     parameters = scope.family.densities[0].parameters if scope.family else ()
     variants = [other for other in parameters if other != name and other.partition("_")[0] == base]
     variants += [base] if base != name and (called or scope.current(base)) and _is_known(base, called, world) else []

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
+from glmsym.checking.notes.meaning.calculus import derivative
 from glmsym.checking.notes.meaning.family import RESPONSE, densities_with_arguments
-from glmsym.checking.notes.meaning.free import SeveralRows, index_value, is_response, support_of
+from glmsym.checking.notes.meaning.free import SeveralRows, index_value, is_one_row, is_response, support_of
 from glmsym.checking.notes.meaning.model import log_density
 from glmsym.checking.notes.meaning.supports import Support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
@@ -18,6 +19,7 @@ from glmsym.checking.notes.meaning.values import (
     Value,
     apply_function,
     rank,
+    tidy,
 )
 from glmsym.checking.notes.meaning.world import Env, World
 from glmsym.checking.notes.syntax.tree import Node
@@ -167,6 +169,23 @@ def _two_points(env: Env) -> list[tuple[Value, float]]:
     half = third / variance / 2
     low, high = half - np.sqrt(half**2 + variance), half + np.sqrt(half**2 + variance)
     return [(float(mean + low), float(high / (high - low))), (float(mean + high), float(low / (low - high)))]
+
+
+def information(node: Node, env: Env) -> Value:
+    """The expected information about a variable: the variance of the score, added over the observations."""
+    world, (variable,) = env.world, node.args
+    world.trace.marks |= {"rough", "likelihood"}
+    result = 0.0
+    for row in [env.row] if is_one_row(world) else range(1, world.rows + 1):
+        support, weights = _weights(at := env.unobserved.at((), row))
+
+        def heights(inner: Env, support: Support = support) -> Value:
+            return np.nan_to_num(support.at_nodes(inner, lambda y: log_density(inner.observing(y))), neginf=0)
+
+        scores = derivative(heights, variable, at, (node, row))
+        mass = weights * support.rule(at)[1]
+        result = result + (scores.T * np.where(mass > 1e-20, mass, 0)) @ scores
+    return tidy(result)
 
 
 def moment(call: Node, env: Env) -> Value:

@@ -153,10 +153,11 @@ class Roles:
         if (self, "natural") in env.memo:
             return env.memo[self, "natural"]
         count = 2 if rank(self.value("statistic", self._at_samples(env, 1)[0])) == 0 else env.world.size + 3
+        count = env.world.size if self.density.support.kind == "classes" else count
         samples = self._at_samples(env, count)
         statistics = [self.value("statistic", sample) for sample in samples]
         heights = [(self.log_density(at) - self._known_base(at)) * env.value(self.template.scale) for at in samples]
-        if count == 2:
+        if rank(statistics[0]) == 0:
             if statistics[0] == statistics[1]:
                 raise OutOfRange("the statistic does not vary")
             slopes = (heights[0] - heights[1]) / (statistics[0] - statistics[1])

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from glmsym.checking.notes.meaning.values import Batch, OutOfRange, Unbatchable, Value, rank, stacked
+from glmsym.checking.notes.meaning.values import Batch, OutOfRange, Unbatchable, Value, rank, stacked, tidy
 
 _STEP = 4e-4
 _ITERATIONS = 40
@@ -51,12 +51,15 @@ def root(residual: Callable[[Value], Value], start: Value, tolerance: float = 1e
         raise Unbatchable
     is_scalar = type(point) is float and type(miss) is float
     size = abs if is_scalar else lambda value: float(np.abs(value).max())
-    gradient = None
+    gradient: Value = None
+    before = 0.0
     for _ in range(_ITERATIONS):
         if size(miss) < tolerance:
             return point
         if not is_scalar:
-            step = _newton_step(residual, point, miss, max(1e-7, tolerance**0.5))
+            if gradient is None or size(miss) > before / 100:
+                gradient = _inverse_jacobian(residual, point, miss, max(1e-7, tolerance**0.5))
+            step, before = tidy(-(gradient @ np.ravel(miss)).reshape(np.shape(point))), size(miss)
         else:
             gradient = gradient or (residual(point + 1e-6) - miss) / 1e-6
             step = -miss / gradient if gradient else 0.0
@@ -77,11 +80,10 @@ def root(residual: Callable[[Value], Value], start: Value, tolerance: float = 1e
     raise OutOfRange("an equation has no solution at the values tried")
 
 
-def _newton_step(residual: Callable[[Value], Value], point: Value, miss: Value, step: float) -> Value:
+def _inverse_jacobian(residual: Callable[[Value], Value], point: Value, miss: Value, step: float) -> Value:
     shape = np.shape(point)
     moves = [point + step * unit.reshape(shape) for unit in np.eye(np.size(point))] if shape else [point + step]
     jacobian = np.array([np.ravel(residual(move) - miss) / step for move in moves]).T
     if not np.isfinite(jacobian).all():
         raise OutOfRange("an equation has no solution at the values tried")
-    result = -np.linalg.lstsq(jacobian, np.ravel(miss), rcond=1e-5)[0].reshape(shape)
-    return result if shape else float(result)
+    return np.linalg.pinv(jacobian, rcond=1e-5)

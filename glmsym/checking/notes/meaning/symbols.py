@@ -198,7 +198,7 @@ def _spelt_out(node: Node, env: Env) -> str | None:
     """The name under which one entry, such as η₁ or x_m, has a meaning of its own."""
     scope = env.world.scope
     name = literal_name(node)
-    if scope.family and any(name in density.parameters for density in scope.family.densities):
+    if name != node.text and scope.family and any(name in density.parameters for density in scope.family.densities):
         return name
     if len(node.args) == 1 and any(scope.current(f"{node.text}_{n}") for n in range(4)):
         name = f"{node.text}_{index_value(node.args[0], env)}"

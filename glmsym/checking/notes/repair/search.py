@@ -1,7 +1,7 @@
 """Search the small edits of one side of a claim for one that makes it hold."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -56,6 +56,8 @@ class Repairer:
     nearby: Sequence[Node]
     reparse: Reparse
     plain: bool
+    # Confirming a candidate evaluates both sides afresh, which must not starve the search.
+    _allowances: list[int] = field(default_factory=lambda: [REPAIR_STEPS] * 2)
 
     def find(self, side: Node, failures: Sequence[Attempt], worse_than: float = 99) -> Repair | None:
         self.trial.meter.left = REPAIR_STEPS
@@ -87,6 +89,7 @@ class Repairer:
             self.trial.meter.left -= 2
             if edited.key == other_side.key and len(edited.nodes) < 8 or not self._is_promising(side, edited, own, other, failure):
                 continue
+            self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
             if success.holds and not success.doubts and _keeps_its_unknowns(own, other, success, side is self.claim.written):
                 if edits := self._typed(side, tree, group, failure):
@@ -115,6 +118,7 @@ class Repairer:
         bodies = [definition.tree for definition in other.trace.used if definition.tree and definition.origin]
         typed = [site.node for formula in (tree, other_side, *bodies, *self.nearby) for site in sites(formula.core)]
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
+        known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
         pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 9}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         symbols = [node for node in ordered if node.kind == "sym"][:10]

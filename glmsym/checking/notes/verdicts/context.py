@@ -16,14 +16,15 @@ from glmsym.checking.notes.meaning.family import (
 from glmsym.checking.notes.meaning.roles import carrier
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.tables import Distribution, has_cue, links, named_in, says
-from glmsym.checking.notes.meaning.template import Template, notation_template
-from glmsym.checking.notes.syntax.tree import BLANK, Node, make, substituted, symbol
+from glmsym.checking.notes.meaning.template import Template, notation_template, recognise
+from glmsym.checking.notes.syntax.tree import BLANK, Node, make, rewritten, substituted, symbol
 from glmsym.checking.notes.verdicts.outline import Entry, Outline, Passage
 from glmsym.checking.notes.verdicts.pins import pinned_family
 from glmsym.core.errors import GlmsymError
 from glmsym.spec.notations import load_notation, notations
 
 _AHEAD = 40  # statements read ahead for a distribution's letters and roles
+_STRETCH = 150
 _ALTERNATIVES = 3
 
 
@@ -78,7 +79,7 @@ class Context:
         if first is None or self._pin or any(names & set(each.parameters) for each in first.densities if each.tree):
             return
         for family in others:
-            if family and family.position > first.position and any(each.modelled in names for each in family.densities if each.tree):
+            if family and family.section == entry.section and family.position > first.position and any(each.modelled in names for each in family.densities if each.tree):
                 self.activate(family)
                 return
 
@@ -94,11 +95,27 @@ class Context:
         """Adopt a notation, and with it "any exponential family" as something that formulas may be about."""
         scope, natural = self.scope, template.name("natural")
         scope.template = template
+        self._restore_letter_case(template)
         density = Density("any exponential family", None, carrier().support, (natural,), natural)
         self._generic = Family([density], template.origin, scope.section)
         family = scope.family
         is_example = family is not None and not family.is_generic and family.is_firm and self._is_open(family)
         self._arrange(family if is_example else self._generic, [family])
+
+    def _restore_letter_case(self, template: Template) -> None:
+        """Notes that have been through a translator write t(y) here and T(y) there."""
+        heads = [part.head for part in template.parts.values() if part.head.arguments and part.head.name in "aAbBtT"]
+        names = {head.name.swapcase(): head.name for head in heads if head.name.swapcase() in self.outline.called}
+        names = {variant: name for variant, name in names.items() if (variant, True) not in template.roles}
+
+        def restored(node: Node) -> Node | None:
+            if node.kind != "call" or node.name not in names or len(node.args) != 2:
+                return None
+            return node.with_args(replace(node.args[0], text=names[node.name]), node.args[1])
+
+        for entry in self.outline.entries[self.position + 1 : self.position + _STRETCH] if names else ():
+            if not _states_a_density(entry) or not recognise(entry.members[1], {"y", "x", "Y"}, None) or entry.section == self.scope.section:
+                entry.members[:] = [rewritten(member, restored) for member in entry.members]
 
     def activate(self, family: Family) -> None:
         previous = self.scope.family
@@ -152,7 +169,7 @@ class Context:
         """Whether the text has said clearly enough which distribution it is about."""
         family = self.scope.family
         rivals = [each for each in self.scope.families[1:] if each and not each.is_generic and each.section == self.scope.section]
-        return family is not None and (family.is_firm or not rivals)
+        return family is not None and (family.is_firm or all(each.position < family.position for each in rivals))
 
     def role_claim(self, entry: Entry) -> tuple[str, Node] | None:
         """The role that a statement gives a formula for, and that formula."""
@@ -165,6 +182,8 @@ class Context:
         if role not in template.parts or (head.kind == "call" and (head.text or any(a.kind == "num" for a in head.arguments))):
             return None
         setting = self.outline.setting(entry, members)
+        if role in ("statistic", "base") and head.arguments and head.arguments[0].name not in setting.responses:
+            return None
         for body in members[1:]:
             is_usable = body.kind not in ("bad", "blank") and template.name(role) not in body.names
             if body.head and template.role_of(body.name, body.core.kind == "call") == "dispersion" and len(members) > 2:

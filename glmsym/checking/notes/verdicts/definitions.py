@@ -41,7 +41,7 @@ def definition_of(step: Step, head: Node, body: Node) -> Definition | None:
                 return None
             parameters = (_ARGUMENT,)
         parameters = tuple(part.args[0] if part.kind == "pow" else part for part in parameters)
-        if any(part.kind != "sym" for part in parameters):
+        if any(part.kind != "sym" or setting.is_size(part.text) for part in parameters[:1]) or any(part.kind != "sym" for part in parameters):
             return None
         data = [part for part in parameters if part.args and (part.text in setting.responses or setting.is_feature(part.text.lower()))]
         slots = slots or tuple(part.args[0] for part in data[:1] if part.args[0].kind == "row" or setting.is_row_letter(part.args[0].text))

@@ -75,6 +75,8 @@ def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
     """The conventions that a first statement of a name can be checked against."""
     assert definition.tree is not None
     family, roots = step.scope.family, step.trace(definition.tree).roots
+    if any(not step.scope.current(name) and name in "wz" and name not in step.setting.survey.coefficients for name in definition.names - {p.text for p in definition.parameters}) and len(definition.tree.nodes) < 5:
+        return []
     found = []
     for convention in conventions().get(definition.name, ()):
         usual = conventional(convention, definition.name)
@@ -83,7 +85,7 @@ def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
             is_apt = bool(definition.parameters) and convention.cue is not None and says(convention.cue, step.entry.words)
         elif convention.objective:
             is_apt = family is not None and RESPONSE in roots
-        elif len(usual.tree.nodes) <= 3 and not usual.parameters and "§J" not in usual.names:
+        elif len(usual.tree.nodes) <= 3 and not usual.parameters and not usual.names & {"§J", "§β"}:
             is_apt = family is not None and any(name in each.parameters for each in family.densities for name in roots)
             is_apt &= definition.name == "μ" and not definition.names & MOMENT_NAMES
         else:
@@ -131,10 +133,10 @@ def _first_statement(step: Step, definition: Definition) -> Finding | None:
 def _is_mistake_in_first_statement(step: Step, repair: Repair, usual: list[Convention]) -> bool:
     """Authors are free to scale a quantity, to add a penalty, or to choose another link."""
     words = step.entry.words
-    if len(repair.changes) > 1 and len({change.what for change in repair.changes}) > 1 or has_cue("other_model", words) or has_cue("hedge", words):
+    if len(repair.changes) > 1 and len({change.what for change in repair.changes}) > 1 or has_cue("hedge", words):
         return False
     if not usual:
-        return not has_cue("link", words) and len(step.right.nodes) > 5
+        return not has_cue("link", words) and not has_cue("other_model", words) and len(step.right.nodes) > 5
     if repair.is_rescaling and usual[0].of_model:
         is_fixed = not usual[0].objective and not has_cue("negated", words)
         return is_fixed and (bool(step.scope.objectives) or not usual[0].names.startswith("H")) and repair.changes[0].code == Code.SIGN or (is_fixed and usual[0].names.startswith("H") and bool(step.scope.objectives))
@@ -247,6 +249,8 @@ def _proportionality(step: Step) -> Finding:
 
 
 def _assume(step: Step, finding: Finding | None) -> Finding | None:
+    if step.left.core.kind == "call" and step.left.name not in ("h", "g", "f") and not step.left.core.text:
+        return finding
     relation = Node("rel", "=", (step.left, step.right), step.span.start, step.span.end, step.entry.math.text)
     step.scope.assumptions[:] = [Assumption(relation, step.entry.place, step.entry.position), *step.scope.assumptions][:_REMEMBERED]
     return finding

@@ -58,6 +58,7 @@ class Outline:
         self._section = 0
         self._heading = ""
         self._read(document)
+        self.called = {call.name for entry in self.entries for member in entry.members for call in member.find("call")}
         for entry in self.entries:
             self.survey.note(entry.members, entry.section)
 

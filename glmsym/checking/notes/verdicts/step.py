@@ -8,7 +8,7 @@ from glmsym.checking.notes.document import Span
 from glmsym.checking.notes.finding import Code, Edit, Finding, Status
 from glmsym.checking.notes.meaning.scope import Scope
 from glmsym.checking.notes.meaning.survey import Setting
-from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen
+from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.search import Repair, Repairer
 from glmsym.checking.notes.syntax.tree import Node
@@ -97,8 +97,10 @@ class Step:
         """The cheapest repair of one of the sides. Earlier sides are preferred."""
         first = outcome.attempts[0] if outcome.attempts else None
         failures = outcome.failures
-        if first and first.pair and isinstance(first.error, Malformed | Misshapen) or (first and not failures and first.pair):
-            failures = [first, *failures]
+        if first and first.pair and isinstance(first.error, Malformed | Misshapen | OutOfRange):
+            # A formula that has no value is at fault itself, unless other values of its symbols give it one.
+            if not any(key[0] == "range" for each in failures for key in each.choices):
+                failures = [first, *failures]
         if not outcome.is_complete or not failures or failures[0].doubts or self.entry.statement.ragged:
             return None
         failures = [each for each in failures if not each.doubts and (each.error or each.gap > _CLEAR_GAP)]

@@ -100,9 +100,8 @@ def _claims(step: Step, old: Node, written: Node) -> list[tuple[Claim, str]]:
 
     second_order = [(stepped(make("neg", make("mul", inverse(hessian), gradient)), *rates), "a Newton step")]
     if scope.family:
-        information = make("neg", make("call", symbol("𝔼"), make("diff", _LIKELIHOOD, whole, whole)))
-        score = make("diff", _LIKELIHOOD, whole)
-        second_order.append((stepped(make("mul", inverse(information), score), *rates), "a step of Fisher scoring"))
+        scoring = make("mul", inverse(make("information", whole)), make("diff", _LIKELIHOOD, whole))
+        second_order.insert(not scope.family.is_generic or "H" in written.names or any(written.find("diff")), (stepped(scoring, *rates), "a step of Fisher scoring"))
     if objective is not _OBJECTIVE or any(call.text == "'" for call in written.find("call")):
         root_step = (stepped(make("neg", make("div", objective, gradient)), *rates), "a Newton step towards a root")
         second_order.insert(2 * any(call.text == "''" for call in written.find("call")), root_step)
