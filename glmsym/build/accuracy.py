@@ -15,7 +15,7 @@ from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.bounds import Interval
 from glmsym.derivation.probes import concrete, known_values, responses
 from glmsym.derivation.reference import Derivatives
-from glmsym.lower.grid import predictor_values
+from glmsym.lower.grid import exact_fits, predictor_values
 
 # None of these, but the last, is a point of the search's grid.
 _DISTANCES = (
@@ -149,6 +149,7 @@ class Accuracy:
         return self.truths[key]
 
     def _errors(self, points: list[Point]) -> list[_Error]:
+        points = points + exact_fits(self.model, self.link, points[:2])
         groups = [[point] for point in points] if self.model.size is not None else [points]
         return [error for group in groups for error in self._errors_of_rows(group)]
 

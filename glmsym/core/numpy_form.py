@@ -54,8 +54,7 @@ class Printer:
         if node in _CONSTANTS or not node.args:
             return self._leaf(node)
         if isinstance(node, Group):
-            text, binding = (self(node.args[0]), _ATOM) if node.args[0] in self.names else self.definition(node.args[0])
-            return text, _SUM if binding < _POWER else binding
+            return (self(node.args[0]), _ATOM) if node.args[0] in self.names else self.definition(node.args[0])
         if node.is_Add:
             return (f"-{self.names[-node]}", _PRODUCT) if -node in self.names else (self._sum(node), _SUM)
         if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
@@ -63,9 +62,14 @@ class Printer:
         if node.is_Pow:
             if node.exp == sp.S.Half:
                 return f"np.sqrt({self(node.base)})", _ATOM
-            is_even = node.exp.is_even and self._reads_negative(node.base)
+            flip = (
+                node.exp.is_even
+                and node.base.is_Add
+                and node.base not in self.names
+                and (self._reads_negative(node.base) or min(node.base.args, key=_reading_order).as_coeff_Mul()[0] < 0)
+            )
             base, exponent = (
-                self._widened(part, rank(node), _ATOM) for part in (-node.base if is_even else node.base, node.exp)
+                self._widened(part, rank(node), _ATOM) for part in (-node.base if flip else node.base, node.exp)
             )
             return base + ("**" if (base + exponent).replace("_", "").isalnum() else " ** ") + exponent, _POWER
         return self._call(node), _ATOM
@@ -93,6 +97,8 @@ class Printer:
     def _widened(self, node: sp.Expr, to_rank: int, at_least: int) -> str:
         """`node` with the axes that it lacks beside a vector or matrix."""
         missing = 0 if node.is_number else to_rank - rank(node)
+        if missing and at_least == _PRODUCT and node.as_coeff_Mul()[0] < 0:
+            return "-" + self._widened(-node, to_rank, _POWER)
         return f"{self(node, _ATOM)}[...{', None' * missing}]" if missing else self(node, at_least)
 
     def _sum(self, node: sp.Expr) -> str:

@@ -85,8 +85,11 @@ class Splitter:
         term, index, first, last = node.args
         if not sign(term, self.points):
             raise GlmsymError(f"the terms {term} of a series change sign; write it with positive terms")
-        constant, varying = distributed(self.log(term)).as_independent(index, as_Add=True)
-        return constant + LogSum(Terms(sp.collect(varying, index, sp.factor_terms), index, first, last))
+        logarithm = distributed(self.log(term))
+        constant, varying = logarithm.as_independent(index, as_Add=True)
+        slope = varying.coeff(index)
+        by_logarithm = sp.collect(slope, list(sp.ordered(slope.atoms(sp.log))), factored)
+        return constant + LogSum(Terms(distributed(varying - slope * index) + by_logarithm * index, index, first, last))
 
 
 def _as_gammas(node: sp.Expr) -> sp.Expr:

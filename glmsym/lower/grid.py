@@ -47,7 +47,16 @@ def grid(model: Model, link: Link, used: set[sp.Symbol]) -> list[Point]:
     for eta in etas:
         chosen = sorted(settings, key=lambda _: generator.random())[:share]
         points += [setting | dict(zip(link.eta, eta, strict=True)) for setting in chosen]
-    return points
+    return points + exact_fits(model, link, points[:: 5 if several else 2 * share])
+
+
+def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]:
+    """The points with y moved onto its location, where a residual is exactly zero."""
+    location = next(iter(link.parameters.values()))
+    is_real = (model.support.kind, model.support.lower, model.support.upper) == ("interval", -sp.oo, sp.oo)
+    if not (is_real and location.is_Symbol) or model.density.has(sp.Abs):
+        return []
+    return [{**point, model.y: point[location]} for point in points if model.y in point]
 
 
 def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:

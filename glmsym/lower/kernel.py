@@ -15,6 +15,7 @@ from glmsym.core.verdict import equal
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.indexed import derivative, with_constraints
 from glmsym.derivation.inversion import invert
+from glmsym.derivation.logarithms import gathered
 from glmsym.derivation.moments import Matrix, Vector
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import concrete, extended, responses
@@ -80,10 +81,10 @@ class _Lowering:
                 tuple(slopes[min(a, b)].diff(self.eta[max(a, b)]) for b in range(len(slopes)))
                 for a in range(len(slopes))
             )
+            # A piece that a large count multiplies needs relative accuracy.
+            floor = 0.03 * ABSOLUTE if len(slopes) > 1 or self.model.support.kind == "interval" else 0.0
             objective = self._by_pieces(pieces, (), Goal(0.3 * ABSOLUTE))
-            gradient = tuple(
-                self._by_pieces(slope, slopes, Goal(0.03 * ABSOLUTE * (len(slopes) > 1))) for slope in slopes
-            )
+            gradient = tuple(self._by_pieces(slope, slopes, Goal(floor)) for slope in slopes)
             hessian = tuple(tuple(self._by_pieces(bend, sum(bends, ()), Goal()) for bend in row) for row in bends)
         else:
             slope = derivative(pieces, self.eta[0])
@@ -96,7 +97,7 @@ class _Lowering:
         has_statistic = form is not None and form.sufficient_statistic != self.model.response
         return Kernel(
             objective,
-            with_rising_factorials(base, self.model.y),
+            self._shortened(with_rising_factorials(base, self.model.y)),
             gradient,
             hessian,
             self._information(),
@@ -108,6 +109,11 @@ class _Lowering:
             self.dispersion,
             definitions,
         )
+
+    def _shortened(self, base: sp.Expr) -> sp.Expr:
+        plain, rest = sp.sift(sp.Add.make_args(base), lambda term: term.as_coeff_Mul()[1].func == sp.log, binary=True)
+        by_logarithm = sp.collect(sp.Add(*rest), list(sp.ordered(sp.Add(*rest).atoms(sp.log))))
+        return gathered(sp.Add(*plain), self.link.points) + min(sp.Add(*rest), by_logarithm, key=cost)
 
     def _in_eta(self, expression: sp.Expr) -> sp.Expr:
         return with_constraints(self.splitter.stable(expression.xreplace(self.link.parameters)), self.model)
@@ -241,8 +247,5 @@ def _bracketed(weight: sp.Expr, y: sp.Symbol) -> sp.Expr:
     factor, rest = factored(weight).as_independent(y, as_Add=False)
     if not rest.is_Add:
         return factor * rest
-    return (
-        -factor * Group(-rest)
-        if rest.coeff(y).is_negative and rest.as_independent(y)[0].is_number
-        else factor * Group(rest)
-    )
+    is_reversed = rest.coeff(y).is_negative and (rest.subs(y, 0).is_number or rest.subs(y, 0).is_negative)
+    return -factor * Group(-rest) if is_reversed else factor * Group(rest)

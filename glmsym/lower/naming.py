@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.functions import TABLE, Expit, Group, Mills, Phi, RisingRest, Softplus, StirlingRest
-from glmsym.core.nodes import Average, Below, Covariance, LogSum, Other, Peak, Terms, Total, When, inputs, rank
+from glmsym.core.nodes import Average, Below, Covariance, Index, LogSum, Other, Peak, Terms, Total, When, inputs, rank
 from glmsym.core.precise import Point, value
 from glmsym.lower.sharing import Place, bare, parts_first, worth_naming
 
@@ -75,8 +75,8 @@ def _described(node: sp.Expr, names: Mapping[sp.Expr, str]) -> str | None:
     """A name that says what was done to what, if that is short."""
 
     def short(part: sp.Expr) -> str | None:
-        if part in names or part == 1:
-            return "one" if part == 1 else names[part] if len(names[part]) < 13 else None
+        if part in names or part in (1, 2):
+            return {1: "one", 2: "two"}.get(part) or (names[part] if len(names[part]) < 13 else None)
         number, rest = (-1, -part) if part.is_Add else part.as_coeff_Mul()
         word = {-1: "minus_", 2: "twice_", -2: "minus_twice_"}.get(number)
         return word + names[rest] if word and rest in names and len(names[rest]) < 10 else None
@@ -117,6 +117,8 @@ def _placed(node: sp.Expr, place: Place, label: str) -> str:
     if isinstance(parent, When) and position > 1:
         point = parent.args[1] if parent.args[1].is_Integer and parent.args[1] >= 0 else "point"
         return f"{label}_at_{point}" if position == 2 else f"{label}_elsewhere"
+    if parent.is_Mul and any(isinstance(factor, Index) for factor in parent.args):
+        return "log_ratio"
     if parent.func in _ARGUMENTS:
         return _ARGUMENTS[parent.func]
     if parent.is_Mul and parent.args[position].is_Pow and parent.args[position].exp.is_negative:

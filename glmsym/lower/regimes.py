@@ -97,7 +97,9 @@ def _overlaid(
                             -cost(subject),
                         )
                         # With several predictors the grid is sparse, and a threshold with no room is a coincidence.
-                        options += [(score, candidate, subject, side, ranks, reach, limit)] * (is_dense or spare > 2)
+                        options += [(score, candidate, subject, side, ranks, reach, limit)] * bool(
+                            is_dense or spare > 2
+                        )
         if not options:
             break
         _, candidate, subject, side, ranks, reach, limit = max(options, key=lambda option: option[0])

@@ -48,7 +48,8 @@ def worth_naming(results: Sequence[sp.Expr]) -> dict[sp.Expr, Place]:
             places.setdefault(part, (node, position))
             is_branch = isinstance(node, Below | When) and position > 1 and cost(part) > 12
             is_long = cost(node) > _LONG and cost(part) > _LONG_PART and isinstance(part, sp.Add | Below | When | Group)
-            if is_branch or isinstance(part, Terms) or (is_long and not isinstance(node, sp.Tuple)):
+            is_hoisted = node.has(Index) and not part.has(Index) and cost(part) > 8
+            if is_branch or is_hoisted or isinstance(part, Terms) or (is_long and not isinstance(node, sp.Tuple)):
                 needed.add(part)
             uses[part] += 1
             if uses[part] == 1:
