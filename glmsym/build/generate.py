@@ -12,7 +12,7 @@ from glmsym.codegen.module import ModuleText, Packaging, shared_solver
 from glmsym.core.errors import VerificationError
 from glmsym.core.limits import time_limit
 from glmsym.derivation.pipeline import Derivation
-from glmsym.lower.kernel import lower
+from glmsym.lower.kernel import Kernel, lower
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,17 @@ class Generated:
 
 
 def generate(
-    derivation: Derivation, packaging: Packaging = "standalone", progress: Callable[[str], object] = len
+    derivation: Derivation,
+    packaging: Packaging = "standalone",
+    progress: Callable[[str], object] = len,
+    kernel: Kernel | None = None,
 ) -> Generated:
     """Raises VerificationError rather than return source that failed a check."""
     name, (link, _) = derivation.model.spec.name, derivation.glm()
     solver = shared_solver() if packaging == "sibling" else None
     with time_limit(SECONDS, f"generating {name}"):
         progress("searching for accurate forms")
-        text = ModuleText(derivation, lower(derivation), packaging)
+        text = ModuleText(derivation, kernel or lower(derivation), packaging)
         progress("verifying")
         draft = load_source(text.source([(typical, typical) for typical in link.typical]), solver)
         checks, accurate = Accuracy(Subject(draft, derivation)).run(None)

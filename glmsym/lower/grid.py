@@ -47,7 +47,7 @@ def grid(model: Model, link: Link, used: set[sp.Symbol]) -> list[Point]:
     for eta in etas:
         chosen = sorted(settings, key=lambda _: generator.random())[:share]
         points += [setting | dict(zip(link.eta, eta, strict=True)) for setting in chosen]
-    return points + exact_fits(model, link, points[:: 5 if several else 2 * share])
+    return points + exact_fits(model, link, points[:: share if several else 2 * share])
 
 
 def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]:

@@ -40,7 +40,7 @@ class Namer:
         self, results: Mapping[str, Sequence[sp.Expr]], given: Mapping[sp.Expr, str], reserved: Collection[str]
     ) -> list[dict[sp.Expr, str]]:
         """For each labelled group of results, in order, what must be assigned beyond the groups before it."""
-        places = worth_naming([result for group in results.values() for result in group])
+        places = worth_naming([result for group in results.values() for result in group], self.definitions)
         names, stages = dict(given), []
         for label, group in results.items():
             stage = {}

@@ -140,6 +140,8 @@ class StableSplitter(Splitter):
         forms = [expression, factored(expression, is_residual), sp.Add(*terms), _nested(terms)]
         if len(self.varying) > 1:
             forms.append(_nested([_in_one_exponential(term) for term in terms]))
+        if squares := [n for n in expression.atoms(Log1p) if n.args[0].is_nonnegative and n.args[0].has(sp.exp)]:
+            forms.append(forms[3].xreplace({node: Softplus(self.log(node.args[0])) for node in squares}))
         plain = spelled_out(expression)
         if all(isinstance(call, sp.exp) for call in plain.atoms(sp.Function)) and cost(plain) < 150:
             forms += sorted(self.products(plain), key=cost)[:3]

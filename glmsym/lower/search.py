@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import count, takewhile
 
 import numpy as np
 import sympy as sp
@@ -13,13 +13,14 @@ from glmsym.core.errors import GlmsymError
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
-from glmsym.core.tolerance import RELATIVE, TINY, nudged
+from glmsym.core.tolerance import LIMIT, RELATIVE, TINY, nudged
 from glmsym.lower.expansion import Expansion
 from glmsym.lower.regimes import Candidate, cost, with_regimes
 from glmsym.runtime.family import Array
 
 MARGIN = 25  # the search aims this much closer than the tolerance, to leave room between its points
 MAX_WITNESSES = 10
+MAX_FAILURES = 3
 MAX_COST = 400
 
 
@@ -47,27 +48,43 @@ class Search:
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
-        tried = np.zeros(len(self.points), bool)
-        for _ in range(MAX_WITNESSES if goal.thorough else 0):
-            chosen, covered = with_regimes(candidates, switches, self.eta, self.columns)
-            if covered.all() or not (open_points := np.flatnonzero(~covered & ~tried)).size:
-                return chosen
-            # Points that no form gets right come first, and among them those nearest to where models are used.
-            lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
-            witness = max(open_points, key=lambda i: (lacking[i], self._promise[i]))
-            tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
-            expansion = Expansion(self.eta, self.points[witness])
-            candidates += _mended(expansion, forms[0], goal, judge, witness)
-            switches += expansion.switches
-        return with_regimes(candidates, switches, self.eta, self.columns)[0]
+
+        def covering(exempt: Array) -> tuple[sp.Expr, bool]:
+            """Mend one failing point after another, until all but the exempt ones pass or mending stops working."""
+            tried, failures = exempt.copy(), 0
+            for attempt in count():
+                relaxed = [Candidate(candidate.form, candidate.passes | exempt) for candidate in candidates]
+                chosen, covered = with_regimes(relaxed, switches, self.eta, self.columns)
+                open_points = np.flatnonzero(~covered & ~tried)
+                if not (goal.thorough and open_points.size) or attempt == MAX_WITNESSES or failures == MAX_FAILURES:
+                    break
+                lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
+                witness = max(open_points, key=lambda i: (lacking[i], self._promise[i]))
+                tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
+                expansion = Expansion(self.eta, self.points[witness])
+                candidates.extend(found := _mended(expansion, forms[0], goal, judge, witness))
+                switches.extend(expansion.switches)
+                failures += not found
+            return chosen, bool(covered.all())
+
+        # Where several predictors are all extreme at once, accuracy is worth only a little more code.
+        corners = self._sizes.sum(axis=0) > 1.06 * LIMIT
+        modest, is_complete = covering(corners)
+        if not (corners.any() and is_complete):
+            return modest
+        full, is_complete = covering(np.zeros_like(corners))
+        return full if is_complete and cost(full) <= 2 * cost(modest) + 10 else modest
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.abs([self.columns[symbol] for symbol in self.eta])
 
     @cached_property
     def _promise(self) -> Array:
-        """A witness shows most where it is extreme, for then it is plain what is small and what is large."""
-        sizes = np.array([np.abs(np.log(np.abs(self.columns[s]) + 1e-9)) for s in self.eta]).sum(axis=0)
-        return np.asarray(
-            sizes if len(self.eta) == 1 else -np.abs(np.max([np.abs(self.columns[s]) for s in self.eta], axis=0) - 30)
-        )
+        """A witness shows most where it is plain what is small and what is large, and with several, not too far out."""
+        if len(self.eta) == 1:
+            return np.asarray(np.abs(np.log(self._sizes[0] + 1e-9)))
+        return np.asarray(-np.abs(self._sizes.max(axis=0) - 30))
 
     def _truth(self, expression: sp.Expr, floor: float) -> Array:
         return np.array([self.at(expression, point, floor) for point in self.points])

@@ -37,13 +37,14 @@ def _precedence(term: sp.Expr) -> tuple[object, ...]:
     return "y" not in letters, rest != 1, "eta" not in letters, cost(rest), rest.sort_key()
 
 
-def worth_naming(results: Sequence[sp.Expr]) -> dict[sp.Expr, Place]:
+def worth_naming(results: Sequence[sp.Expr], definitions: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Expr, Place]:
     """Each with the first place where it is used."""
     uses: Counter[sp.Expr] = Counter()
     places: dict[sp.Expr, Place] = {}
     needed = set()
 
     def visit(node: sp.Expr) -> None:
+        node = definitions.get(node, node)
         for position, part in enumerate(parts(node)):
             places.setdefault(part, (node, position))
             is_branch = isinstance(node, Below | When) and position > 1 and cost(part) > 12

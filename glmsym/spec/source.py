@@ -17,6 +17,7 @@ CATALOGUE = Path(__file__).parent / "catalogue"
 MAX_SPEC_BYTES = 100_000
 
 _TEXTS = ("name", "title", "description", "density", "log_density", "support", "link")
+_LISTS = ("aliases", "other_links")
 _TABLES = ("parameters", "known", "links", "sizes", "estimated")
 
 
@@ -32,6 +33,7 @@ class Spec:
     title: str = ""
     description: str = ""
     aliases: tuple[str, ...] = ()
+    other_links: tuple[str, ...] = ()
     known: dict[str, str] = field(default_factory=dict)
     link: str = ""
     links: dict[str, str] = field(default_factory=dict)
@@ -41,7 +43,7 @@ class Spec:
 
     def as_table(self) -> dict[str, Any]:
         """What defines the model, in the form that `spec_from_table` reads."""
-        left_out = ("origin", "title", "aliases", "estimated")
+        left_out = ("origin", "title", "estimated", *_LISTS)
         return {key: value for key, value in asdict(self).items() if value and key not in left_out}
 
 
@@ -95,13 +97,13 @@ def spec_from_table(table: Mapping[str, Any], origin: str) -> Spec:
             fields[key] = value
         elif key in _TABLES and isinstance(value, Mapping):
             fields[key] = dict(_entries(key, value, origin))
-        elif key == "aliases" and isinstance(value, list | tuple) and all(isinstance(a, str) for a in value):
+        elif key in _LISTS and isinstance(value, list | tuple) and all(isinstance(a, str) for a in value):
             fields[key] = tuple(value)
-        elif key in (*_TEXTS, *_TABLES, "aliases"):
+        elif key in (*_TEXTS, *_TABLES, *_LISTS):
             shape = "text in quotes" if key in _TEXTS else f"a table, [{key}]" if key in _TABLES else "a list of names"
             raise GlmsymError(f"{origin}: {key} must be {shape}")
         else:
-            raise GlmsymError(f"{origin}: unknown key {written!r}{suggestion(key, (*_TEXTS, *_TABLES, 'aliases'))}")
+            raise GlmsymError(f"{origin}: unknown key {written!r}{suggestion(key, (*_TEXTS, *_TABLES, *_LISTS))}")
     if bool(fields.get("density")) == bool(fields.get("log_density")):
         raise GlmsymError(f"{origin}: give either density or log_density")
     for key in ("support", "parameters"):
