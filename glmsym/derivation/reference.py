@@ -21,6 +21,7 @@ from glmsym.spec.model import Model
 Derivatives = tuple[float, Array, Array]  # a value, its gradient and its Hessian
 
 _STEP = arb(2) ** -60
+_FINEST_STEP = arb(2) ** -1100
 _BESIDE = arb(2) ** -200
 
 
@@ -58,11 +59,11 @@ class Reference:
         return found
 
 
-def differences(f: Callable[[Sequence[Any]], Any], centre: Sequence[Any]) -> Derivatives:
+def differences(f: Callable[[Sequence[Any]], Any], centre: Sequence[Any], step: Any = _STEP) -> Derivatives:
     """Central differences, with steps so small that their error is far below float64's."""
     size = len(centre)
     pairs = list(combinations(range(size), 2))
-    steps = [_STEP * (abs(x) if 0 < abs(x) < 1 and isinstance(x, float) else 1) for x in centre]
+    steps = [step * (abs(x) if 0 < abs(x) < 1 and isinstance(x, float) else 1) for x in centre]
 
     def moved(*signed: tuple[int, int]) -> Any:
         shift = dict(signed)
@@ -79,15 +80,17 @@ def differences(f: Callable[[Sequence[Any]], Any], centre: Sequence[Any]) -> Der
             / (2 * steps[i] * steps[j])
             for i, j in pairs
         ]
-        curvatures = [bend / step**2 for bend, step in zip(bends, steps, strict=True)] + twists
+        curvatures = [bend / h**2 for bend, h in zip(bends, steps, strict=True)] + twists
         # An entry that is zero beside the others need not be resolved to its last digit.
         largest = max(float(c.abs_lower()) for c in curvatures)
         curvatures = [c.mid() if c.is_finite() and c.rad() < 1e-25 * largest else c for c in curvatures]
-        first = [middle, *((a - b) / (2 * step) for a, b, step in zip(up, down, steps, strict=True))]
+        first = [middle, *((a - b) / (2 * h) for a, b, h in zip(up, down, steps, strict=True))]
         return [ball.mid() if ball.is_finite() and ball.rad() < 1e-25 else ball for ball in first] + curvatures
 
     values = resolve(compute) * np.ones(1 + 2 * size + len(pairs))
     hessian = np.diag(values[1 + size : 1 + 2 * size])
+    if step is _STEP and np.any(np.abs(np.diag(hessian)) * np.array(steps, float) ** 2 > 1e-20 * (1 + abs(values[0]))):
+        return differences(f, centre, _FINEST_STEP)  # f has a feature narrower than the step
     for (i, j), twist in zip(pairs, values[1 + 2 * size :], strict=True):
         hessian[i, j] = hessian[j, i] = twist
     return float(values[0]), values[1 : 1 + size], hessian

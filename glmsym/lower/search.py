@@ -68,7 +68,7 @@ class Search:
             return chosen, bool(covered.all())
 
         # Where several predictors are all extreme at once, accuracy is worth only a little more code.
-        corners = self._sizes.sum(axis=0) > 1.06 * LIMIT
+        corners = self._sizes.sum(axis=0) > LIMIT + 7
         modest, is_complete = covering(corners)
         if not (corners.any() and is_complete):
             return modest

@@ -51,14 +51,20 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     if not np.all(np.isfinite(first)):
         return None
     low, high = first, np.minimum(last, 1e14)
-    for _ in range(60):
-        middle = np.floor(first - 1 + np.sqrt((low - first + 1) * (high - first + 1)))
-        here, further = height(np.stack([middle, np.minimum(middle + np.ceil(1e-7 * np.abs(middle) + 0.5), last)]))
-        low, high = np.where(further > here, middle + 1, low), np.where(further > here, high, middle)
-        if np.all(high - low <= np.sqrt(np.abs(low)) / 4):
+    for _ in range(60):  # bisect on a logarithmic scale, until the terms are level across what is left
+        peak = np.floor(first - 1 + np.sqrt((low - first + 1) * (high - first + 1)))
+        step = 1 + np.floor(1e-7 * np.abs(peak))
+        here, further = height(np.stack([peak, np.minimum(peak + step, last)]))
+        if not np.any(is_open := np.abs(further - here) * (high - low) > step):
             break
-    peak = np.minimum(low, high)
-    top, reach = height(peak[None]), np.stack([4 + 3 * np.sqrt(np.abs(peak))] * 2)
+        low, high = (
+            np.where(is_open & (further > here), peak + 1, low),
+            np.where(is_open & (further <= here), peak, high),
+        )
+    step = 1 + np.floor(np.sqrt(np.abs(peak)) / 8)
+    top, middle, far = height(np.minimum(peak + [[0], [1], [2]] * step, last))
+    width = step / np.sqrt(np.fmax(2 * middle - top - far, 1e-3))
+    reach = np.stack([3 + 9 * width] * 2)
     for _ in range(24):
         ends = np.clip(np.round(peak + [[-1], [1]] * reach), first, last)
         matters = (height(ends) > top - 40) & (peak < 1e13)
