@@ -121,7 +121,7 @@ class Plan:
 
     def with_intercepts_only(self) -> "Plan":
         """The null model: it keeps the offsets, and the intercepts that there are."""
-        designs = {name: Design([()] * (() in design.terms), {}) for name, design in self.designs.items()}
+        designs = {name: Design([()] * design.has_intercept, {}) for name, design in self.designs.items()}
         return replace(self, designs=designs)
 
     def __call__(self, source: Values) -> Block:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.compute import utf8_normalize
 
 from glmsym.core.errors import GlmsymError
 
@@ -21,6 +22,8 @@ _NUMBER = {
 }
 # Amounts of money and percentages are not labels either, but their scale is for the user to say.
 _QUANTITY = r"[-+(]?[$€£¥]? ?-?\d[\d.,' ]* ?[$€£¥%]?\)?"
+# A few cells such as "10 mg" are the levels of a dose; many are a measurement.
+_MEASURE, _MOST_DOSES = r"-?\d[\d.,]* ?[^\d\s]{1,6}", 20
 _DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -][A-Za-z]{3,9}[ -](\d\d){1,2})([ T].*)?"
 
 
@@ -72,12 +75,14 @@ def holds_numbers(column: pd.Series, *, factor_wanted: bool) -> bool:
     """Whether a column of text is meant as numbers. With `factor_wanted`, every cell must be one; otherwise most."""
     if _plain_numbers(column) is not None:
         return True
-    codes, cells = _distinct(column)
+    codes, cells = _distinct_numerals(column)
     counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:] * ~_matches(cells.str.lower(), _NO_NUMBER)
     numeric = _matches(cells, _NUMBER["."]) | _matches(cells, _NUMBER[","])
     if factor_wanted:
         return bool(counts[numeric].sum() == counts.sum() and not _matches(cells, ".*,.*").any())
     numeric |= _matches(cells, _QUANTITY) & ~_matches(cells, _DATE)
+    measured = _matches(cells, _MEASURE)
+    numeric |= measured & (measured.sum() > _MOST_DOSES)
     # Where most rows hold a stand-in such as "-", the many different numbers still show what the column is.
     return bool(2 * counts[numeric].sum() >= counts.sum() or numeric.sum() >= max(5, 2 * (~numeric).sum()))
 
@@ -99,8 +104,7 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
         return pd.Series(column.to_numpy(float, copy=True, na_value=np.nan), column.index, name=column.name, copy=False)
     if decimal != "," and (numbers := _plain_numbers(column)) is not None:
         return pd.Series(numbers, column.index, name=column.name, copy=False)
-    codes, cells = _distinct(column)
-    cells = cells.str.normalize("NFKC").str.replace("−", "-")
+    codes, cells = _distinct_numerals(column)
     missing = _matches(cells.str.lower(), _NO_NUMBER)
 
     def refuse(faulty: Any, problem: str) -> None:
@@ -114,11 +118,16 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     refuse(~fits[mark], f"is not a number. Correct or empty the cell, or write C({column.name}) if these are labels")
     groups = "," if mark == "." else "."
     grouped = cells.str.contains(groups, regex=False).to_numpy(bool) & ~missing
-    if (fits[groups].all() and not decimal) or (grouped.sum() == 1 and mark != decimal):
+    if (fits[groups].all() and not decimal) or (grouped.sum() == 1 and _stands_out(cells, grouped)):
         refuse(grouped & fits[groups], "can be read in two ways; give the decimal mark, with --decimal or decimal=")
     plain = cells.mask(missing, "nan").str.replace(f"[{groups} '’]", "", regex=True).str.replace(",", ".")
     numbers = np.append(plain.to_numpy(object).astype(float), np.nan)
     return pd.Series(numbers[codes], column.index, name=column.name, copy=False)
+
+
+def _stands_out(cells: pd.Series, grouped: Any) -> bool:
+    """Whether a lone 1,500 is among small decimals, and so may be a slip for 1.500."""
+    return bool(_matches(cells[~grouped], r"-?\d{1,2}[.,]\d+").mean() > 0.5)
 
 
 def to_labels(column: pd.Series, *, from_file: bool) -> pd.Series:
@@ -147,7 +156,13 @@ def _distinct(column: pd.Series) -> tuple[Any, pd.Series]:
     codes, cells = pd.factorize(column)
     if not isinstance(cells.dtype, pd.StringDtype):
         cells = [label_of(cell) for cell in cells]
-    return codes, pd.Series(cells, dtype=TEXT).str.strip().str.strip("\0")
+    return codes, pd.Series(cells, dtype=TEXT).str.strip()
+
+
+def _distinct_numerals(column: pd.Series) -> tuple[Any, pd.Series]:
+    """The same, with plain digits, spaces and minus signs."""
+    codes, cells = _distinct(column)
+    return codes, pd.Series(utf8_normalize(pa.array(cells), "NFKC"), dtype=TEXT).str.replace("−", "-")
 
 
 def _matches(cells: pd.Series, wanted: str | tuple[str, ...]) -> Any:

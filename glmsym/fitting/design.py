@@ -56,13 +56,15 @@ class _Coded:
 
 
 class Design:
-    """The columns for a list of terms. `kinds` has each variable without its rows; a factor's has all its levels."""
+    """The columns for a list of terms. `kinds` has each variable as a `Survey` outlines it."""
 
     def __init__(self, terms: Sequence[tuple[str, ...]], kinds: Mapping[str, Value]) -> None:
         self.terms = list(terms)
         kinds = {name: kinds[name] for term in terms for name in term}
         self.levels = {name: list(kind.values.categories) for name, kind in kinds.items() if isinstance(kind, Labels)}
         self.numeric = [name for name in kinds if name not in self.levels]
+        # A constant column, as the X of fit(X, y) may hold, is an intercept too.
+        self.has_intercept = () in self.terms or any(kinds[n].values.any() for n in self.numeric if (n,) in self.terms)
         self._check_size()
         spec = _model_spec(terms, kinds) if terms else None
         self.names: list[str] = list(spec.column_names) if spec else []

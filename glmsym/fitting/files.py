@@ -73,7 +73,7 @@ def _read_spreadsheet(path: Path, model_text: str) -> tuple[Sequence[str], pd.Da
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = {name: _sheet_rows(book, name, path.suffix.lower() != ".ods") for name in book.sheet_names}
     except (OSError, CalamineError) as error:
         raise GlmsymError(f"cannot read {path} as a spreadsheet: {error}") from None
     found = {
@@ -92,6 +92,16 @@ def _read_spreadsheet(path: Path, model_text: str) -> tuple[Sequence[str], pd.Da
     return header, pd.DataFrame(rows, np.arange(len(rows)) + start + 2, range(len(header)), dtype=TEXT)
 
 
+def _sheet_rows(book: Any, name: str, merges: bool) -> list[list[Any]]:
+    """A cell that is merged down several rows holds its value in each of them."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
 def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
         # The exponent keeps a true 1.125 from being taken for 1125 beside cells that were typed with decimal commas.
@@ -102,7 +112,9 @@ def _as_text(cell: Any) -> str:
 def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.DataFrame]:
     from clevercsv import Detector
 
-    text = read_text(path, limit=MAX_TEXT_BYTES).removeprefix("\ufeff")
+    text = (
+        read_text(path, limit=MAX_TEXT_BYTES).removeprefix("\ufeff").replace("\0", "")
+    )  # NULs pad fixed-width exports
     lines = list(islice(io.StringIO(text[:10_000_000], newline=""), _TOP + 30))
     if not "".join(lines).strip():
         raise GlmsymError(f"{path} is empty")
@@ -137,7 +149,11 @@ def _parse(text: str, separator: str, quote: str, width: int, path: Path, above:
             pa.BufferReader((text + "\n").encode()),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
             arrow_csv.ParseOptions(
-                separator, quote, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note
+                delimiter=separator,
+                quote_char=quote,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

@@ -19,10 +19,15 @@ class Model:
     link: str | None = None
 
     @cached_property
-    def family(self) -> Family:
-        """The generated code."""
+    def generated(self) -> Family:
         family: Family = load_solver(self.spec, self.link).FAMILY
         return family
+
+    @cached_property
+    def family(self) -> Family:
+        """The generated code, with functions that another process can unpickle."""
+        functions = {name: _Function(self, name) for name, value in vars(self.generated).items() if callable(value)}
+        return replace(self.generated, **functions)  # type: ignore[arg-type]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.spec, self.link)
@@ -54,8 +59,10 @@ class Model:
         return len(self.family.predictors) == 1 and not self.family.per_class
 
     def parameter_of(self, predictor: str) -> str:
-        """The parameter that a predictor belongs to: mu for mu[2]."""
-        matching = [name for name in self.spec.parameters if re.fullmatch(rf"{re.escape(name)}[\[\]\d_, ]*", predictor)]
+        """The parameter that a predictor belongs to: mu for mu2."""
+        if len(self.family.predictors) == 1:
+            return next(iter(self.spec.parameters))
+        matching = [name for name in self.spec.parameters if re.fullmatch(rf"{re.escape(name)}[\d_]*", predictor)]
         return max(matching, key=len, default=predictor)
 
     @property
@@ -65,7 +72,7 @@ class Model:
 
     def estimating(self, name: str) -> "Model":
         """The family in which the known parameter `name` has a predictor too."""
-        return Model(load_spec(self.spec.estimated[name]), self.link)
+        return Model(load_spec(self.spec.estimated[name]), self.link or self.spec.link or None)
 
     def for_columns(self, count: int) -> "Model":
         """The family for a response of `count` columns, where its spec has a size to choose."""
@@ -75,3 +82,14 @@ class Model:
         if len(sizes) != 1 or self.spec.sizes[sizes[0]] != self.support.size:
             raise GlmsymError(f"{self.spec.name} needs a response of {self.support.size} columns, not {count}")
         return replace(self, spec=load_spec(self.spec, {sizes[0]: count}))
+
+
+@dataclass(frozen=True)
+class _Function:
+    """A generated module exists only in the process that loaded it, so its functions travel by name."""
+
+    model: Model
+    name: str
+
+    def __call__(self, *arguments: Any, **known: Any) -> Any:
+        return getattr(self.model.generated, self.name)(*arguments, **known)

@@ -112,7 +112,7 @@ class Result:
     @property
     def df_null(self) -> int:
         plan = self._problem.plan
-        return self._observations - sum(() in plan.designs[parameter].terms for _, parameter in plan.predictors)
+        return self._observations - sum(plan.designs[parameter].has_intercept for _, parameter in plan.predictors)
 
     @property
     def log_likelihood(self) -> float:

@@ -46,7 +46,10 @@ def exact_quantile(log_density: LogDensity, support: Domain, probability: float,
 def _distribution_function(log_density: LogDensity, support: Domain, rows: int) -> tuple[Array, Array]:
     """Each node twice, in order, with the probability just below it and just above it."""
     nodes, log_weights = discretise(log_density, support, rows)
-    order = np.argsort(nodes, axis=0, kind="stable")
+    # Nodes without mass go first, where they cannot split the mass of another at the same place.
+    empty = log_weights == -np.inf
+    order = np.argsort(np.where(empty, -np.inf, nodes), axis=0, kind="stable")
+    nodes = np.where(empty, np.where(empty, np.inf, nodes).min(axis=0), nodes)
     nodes, log_weights = np.take_along_axis(nodes, order, 0), np.take_along_axis(log_weights, order, 0)
     weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
     above = np.cumsum(weights, axis=0)

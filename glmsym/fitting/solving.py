@@ -131,14 +131,13 @@ def _reworded(error: errors.FitError, plan: Plan, blocks: Partitions[Block]) -> 
     )
     named = ", ".join(terms[:12]) + f" and {len(terms) - 12:,} more" * (len(terms) > 12)
     reason = re.sub(r"^y\b", lambda _: plan.response, error.reason)
-    if isinstance(error, errors.NoFiniteEstimate) and terms:
-        kind, message = Separation, f"no finite estimate exists for {named}: {reason}"
-    else:
-        kinds = ((errors.NoFiniteEstimate, Separation), (errors.BoundaryOptimum, OnBoundary))
-        kind = next((ours for theirs, ours in kinds if isinstance(error, theirs)), NoEstimate)
-        message = ": ".join(filter(None, [rows * bool(labels), named, reason]))
-        if isinstance(error, errors.InvalidData) and reason != error.reason:
-            message += f" for the {plan.model.spec.name} family"
+    if isinstance(error, errors.NoFiniteEstimate) and terms:  # the solver's advice is for arrays
+        reason = reason.split(". ")[0] + ". Leave out these terms, or merge their levels with others"
+    if isinstance(error, errors.InvalidData) and reason != error.reason:
+        reason += f" for the {plan.model.spec.name} family"
+    kinds = ((errors.NoFiniteEstimate, Separation), (errors.BoundaryOptimum, OnBoundary))
+    kind = next((ours for theirs, ours in kinds if isinstance(error, theirs)), NoEstimate)
+    message = ": ".join(filter(None, [rows if labels and not (terms and kind is Separation) else "", named, reason]))
     reworded = kind(message, error.columns)
     reworded.terms = terms
     return reworded

@@ -147,7 +147,7 @@ class Survey:
 
     rows: int
     dropped: int
-    kinds: Mapping[str, Value]  # each variable without its rows; a factor has the levels that occur
+    kinds: Mapping[str, Value]  # a factor has the levels that occur; numbers have one row, of their constants
     batch_dependent: frozenset[str]
 
 
@@ -166,7 +166,7 @@ def _outline(keys: Sequence[str], part: Values) -> Survey:
     for key in keys:
         value = part.values[key]
         if isinstance(value, Numbers):
-            kinds[key] = replace(value, values=value.values[:0].copy())
+            kinds[key] = replace(value, values=_constants(value.values))
         else:
             counts = np.bincount(value.values.codes, minlength=len(value.values.categories))
             used = np.flatnonzero(counts + value.keeps_unused)
@@ -175,11 +175,19 @@ def _outline(keys: Sequence[str], part: Values) -> Survey:
     return Survey(rows, len(part.index) - rows, kinds, part.batch_dependent)
 
 
+def _constants(values: Array) -> Array:
+    """One row, with the value of each column that is constant, and 0 for any other."""
+    row = np.zeros((1, values.shape[1]))
+    for column in np.flatnonzero((values[:100] == values[:1]).all(axis=0)) if len(values) else ():
+        row[0, column] = values[0, column] * (values[:, column] == values[0, column]).all()
+    return row
+
+
 def _merged(kinds: Sequence[Any]) -> Value:
     """Levels keep their order where all partitions declare the same; otherwise they are sorted."""
     first: Value = kinds[0]
     if isinstance(first, Numbers):
-        return first
+        return replace(first, values=_constants(np.vstack([kind.values for kind in kinds])))
     declared, used = first.values.categories, {level for kind in kinds for level in kind.values}
     agreed = all(kind.values.categories.equals(declared) for kind in kinds)
     levels = [level for level in declared if level in used] if agreed else cells.sorted_levels(used)
