@@ -120,7 +120,8 @@ class _Reader:
         from glmsym.checking.notes.meaning.scope import Definition
 
         assert isinstance(head, Definition)
-        if step.scope.current(head.name) and head.names and not definitions.is_circular(step, head):
+        is_role = step.scope.template is not None and step.scope.template.role_of(head.name, True)
+        if not is_role and step.scope.current(head.name) and head.names and not definitions.is_circular(step, head):
             definitions.record(step, head)
 
     def _after_a_mistake(self, step: Step, chain: _Chain) -> Finding | None:

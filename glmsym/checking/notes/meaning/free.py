@@ -249,7 +249,11 @@ def _constant(name: str, env: Env) -> float | None:
     if family and any(name in density.parameters for density in family.densities):
         if not world.density or world.density.ranges.get(name) != "count":
             return None
-        world.trace.shown.setdefault(name, count := float(world.size if name in setting.survey.sizes else 5))
+        count = float(world.size if setting.survey.is_near(setting.survey.limits.get(name, ()), setting.position) else 5)
+        totals = [each.relation.args[0].core for each in world.scope.assumptions if each.relation.args[1].text == "1"]
+        if any(total.name == name or (total.kind == "sum" and total.names & setting.responses) for total in totals):
+            count = world.choose(("count", name), [count, 1.0])
+        world.trace.shown.setdefault(name, count)
         return count
     is_size = setting.is_size(name)
     if is_size or (name in "nmNMk" and world.choose(("is a size", name), [name in "nmNM", name == "k"])):

@@ -101,7 +101,7 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
             return [None]
     options: list[Definition | None] = []
     if role and (roles := roles_of(world)) and role in roles.definitions:
-        is_own = [each for each in current if each.family == scope.model or role in ("scale", "weight")]
+        is_own = [each for each in current if (each.family == scope.model and each.position > scope.template_position) or role in ("scale", "weight")]
         if not is_own:
             return [roles.definitions[role]]
         current = is_own

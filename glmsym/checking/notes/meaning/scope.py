@@ -80,6 +80,7 @@ class Scope:
     mistakes: dict[str, Definition] = field(default_factory=dict)
     families: list[Family | None] = field(default_factory=lambda: [None])
     template: Template | None = None
+    template_position: int = -1
     predictor: Definition | None = None
     objectives: list[str] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
@@ -108,6 +109,9 @@ class Scope:
 
     def is_current(self, definition: Definition) -> bool:
         """A definition made for one distribution does not carry over to the next."""
+        if definition.parameters and self.template and self.template.role_of(definition.name, True) in ("partition", "base", "statistic"):
+            if definition.position > self.template_position:
+                return definition.section == self.section
         return definition.family in (None, self.model) or definition.is_general
 
     def closure(self, names: frozenset[str]) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -182,11 +182,12 @@ def _response_letter(members: Sequence[Node]) -> str:
 class Setting:
     """The survey as it bears on one statement."""
 
-    def __init__(self, survey: Survey, position: int, members: Sequence[Node], words: str = "") -> None:
+    def __init__(self, survey: Survey, position: int, members: Sequence[Node], words: str = "", parameters: Collection[str] = ()) -> None:
         self.survey = survey
         self.position = position
         self.members = members
         self.words = words
+        self.parameters = parameters
         self.names = frozenset[str]().union(*(member.names for member in members))
         self.nodes = [node for member in members for node in member.nodes]
         self.kinds = {node.kind for node in self.nodes}
@@ -255,6 +256,11 @@ class Setting:
         positions = self.survey.coefficients.get(name)
         if not positions:
             return False
+        if self.position not in positions[max(bisect_left(positions, self.position), 0) :][:1] and not {"X", "Φ"} & self.names:
+            is_given = any(call.kind == "call" and call.name in ("p", "f") and name in [a.text for a in call.arguments[1:]] for call in self.members[:1] for call in call.nodes[:2])
+            is_plain = not any(node.text == name and (node.bold or node.args) or node.text in ("h", "x") and node.text not in self.responses for node in self.nodes)
+            if is_plain and (name in self.parameters or (is_given and len(self.members) > 1 and name in self.members[-1].names and not any(self.members[-1].find("prod", "sum")))):
+                return False
         return self.survey.is_near(positions, self.position) or positions[0] < self.position
 
     def _is_feature(self, name: str) -> bool:

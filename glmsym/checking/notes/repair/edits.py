@@ -81,7 +81,7 @@ def _signs(site: Site) -> Iterator[Change]:
 def _factors(site: Site) -> Iterator[Change]:
     node, text = site.node, site.node.typed
     if node.kind == "num":
-        for value in (1, 2, 0, 3, 4, 0.5):
+        for value in (1, 2, 0, 4, 0.5, 3) if node.text != "1" else (2, 0):
             yield site.becomes(number(value), Code.FACTOR, f"{text} should be {value}", 2.5 if value else 5)
     if site.parent_kind == "mul":
         yield site.becomes(ONE, Code.FACTOR, f"the factor {text} does not belong", 2)

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
-from glmsym.checking.notes.repair.edits import Change, changes, sites
+from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
 from glmsym.checking.notes.syntax.tree import Node, rewritten
 from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, multiple_gap, tolerance, value_of
@@ -87,7 +87,7 @@ class Repairer:
             swaps = {id(change.old): change.new for change in group}
             edited = rewritten(tree, lambda node, swaps=swaps: swaps.get(id(node)))  # type: ignore[misc]
             self.trial.meter.left -= 2
-            if edited.key == other_side.key and len(edited.nodes) < 8 or not self._is_promising(side, edited, own, other, failure):
+            if _is_empty(edited, other_side) or not self._is_promising(side, edited, own, other, failure):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
@@ -121,6 +121,7 @@ class Repairer:
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
         pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 9}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
+        ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
         return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]
 
@@ -134,6 +135,12 @@ class Repairer:
                 if tree is side.core:
                     break
         return ()
+
+
+def _is_empty(edited: Node, other_side: Node) -> bool:
+    """Whether an edit merely turns a short formula into a copy of the other side."""
+    contents = [[node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO] for tree in (edited, other_side)]
+    return len(contents[0]) < 5 and contents[0] == contents[1]
 
 
 def _with_repeats(tree: Node, singles: list[Change]) -> Iterator[tuple[Change, ...]]:

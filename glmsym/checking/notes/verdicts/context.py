@@ -94,7 +94,7 @@ class Context:
     def use_template(self, template: Template) -> None:
         """Adopt a notation, and with it "any exponential family" as something that formulas may be about."""
         scope, natural = self.scope, template.name("natural")
-        scope.template = template
+        scope.template, scope.template_position = template, self.position
         self._restore_letter_case(template)
         density = Density("any exponential family", None, carrier().support, (natural,), natural)
         self._generic = Family([density], template.origin, scope.section)

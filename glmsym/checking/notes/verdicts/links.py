@@ -283,12 +283,19 @@ def _claim(step: Step, restated: Definition | None) -> Finding | None:
         if not step.is_first and step.right.core.text == "0":
             return _assume(step, step.defined("this sets the expression to zero"))
         return _assume(step, step.defined("this is a condition, not a claim") if is_condition else _stationary(step) or step.undecided(outcome))
-    if restated and step.is_first:
+    is_abstract = any(step.right.find("int", "call", "sum")) and restated is not None and _has_role(step, restated)
+    if restated and step.is_first and not is_abstract:
         return definitions.redefine(step, restated)
-    if right.roots.keys() - left.roots.keys() or (step.is_first and right.names & {step.scope.predictor and step.scope.predictor.name}) or (step.is_first and is_model_equation(step)):
+    is_link = is_model_equation(step) or (step.scope.predictor is not None and step.right.name == step.scope.predictor.name)
+    if is_link or (is_event(step.left) and right.roots.keys() - left.roots.keys()):
         if finding := definitions.define_implicitly(step, step.left, step.right, only_free=not step.is_first):
             return finding
     return _assume(step, _stationary(step) or step.undecided(outcome))
+
+
+def is_event(node: Node) -> bool:
+    """P(y = 1 | x) or E[y | x], which a model may be defined through."""
+    return node.name in DENSITY_NAMES | {"E", "𝔼"} and bool(node.arguments) and node.arguments[0].kind in ("rel", "sym", "num")
 
 
 def is_model_equation(step: Step) -> bool:
@@ -334,7 +341,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     if "distribution" in left.marks | right.marks and not step.context.is_credible():
         return False
     if is_role:
-        return True
+        # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
+        return not any(each.origin and each.family != step.scope.model and not each.is_general and each.name in step.right.names for each in right.used)
     is_computed = head.kind in ("diff", "int") or head.name in MOMENT_NAMES or (head.kind == "call" and head.text.startswith("'"))
     if (not right.roots and not (is_computed and step.right.core.text != "0")) or not left.roots and len(head.nodes) < 3:
         return False
@@ -344,6 +352,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if is_computed or not step.is_first:
         return True
+    if restated and repair.changes[0].cost >= 5 and (restated.parameters or len(step.right.nodes) < 8):
+        return False
     written = [each for trace in (left, right) for each in trace.used if each.origin and each.position >= 0]
     if not written:
         return True

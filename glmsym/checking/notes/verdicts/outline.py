@@ -1,6 +1,6 @@
 """A document as a list of statements, each with the headings and prose that lead up to it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
@@ -62,8 +62,8 @@ class Outline:
         for entry in self.entries:
             self.survey.note(entry.members, entry.section)
 
-    def setting(self, entry: Entry, members: Sequence[Node]) -> Setting:
-        return Setting(self.survey, entry.position, members, entry.words)
+    def setting(self, entry: Entry, members: Sequence[Node], parameters: Collection[str] = ()) -> Setting:
+        return Setting(self.survey, entry.position, members, entry.words, parameters)
 
     def reparse(self, member: Node, edits: Sequence[TextEdit], plain: bool) -> Node | None:
         """A member as it reads after some edits to its text."""

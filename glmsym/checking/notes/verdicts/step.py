@@ -10,6 +10,7 @@ from glmsym.checking.notes.meaning.scope import Scope
 from glmsym.checking.notes.meaning.survey import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange
 from glmsym.checking.notes.meaning.world import Trace
+from glmsym.checking.notes.repair.edits import ONE
 from glmsym.checking.notes.repair.search import Repair, Repairer
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts import explain
@@ -44,7 +45,9 @@ class Step:
 
     @cached_property
     def setting(self) -> Setting:
-        return self.context.outline.setting(self.entry, (self.left, self.right))
+        family = self.scope.family
+        parameters = [name for each in family.densities for name in each.parameters] if family else []
+        return self.context.outline.setting(self.entry, (self.left, self.right), parameters)
 
     @cached_property
     def trial(self) -> Trial:
@@ -115,6 +118,10 @@ class Step:
         for side in sides:
             if side.source is self.entry.math.text:
                 best = repairer.find(side, failures, best.cost - 1.5 if best else 99) or best
+        # In "… (1 − p)^{1−y} y ∈ {0, 1}" the last factor starts a remark.
+        is_followed = self.right is not self.entry.members[-1]
+        if best and is_followed and best.changes[0].old.end == self.right.end and best.changes[0].new is ONE and best.changes[0].old.kind == "sym":
+            return None
         return best
 
     def wrong(self, claim: Claim, repair: Repair, message: str = "", code: Code | None = None) -> Finding:
@@ -125,6 +132,8 @@ class Step:
         other = claim.expected if repair.side is claim.written else claim.written
         message = message or f"this does not equal {explain.brief(other) or 'the other side'}"
         step = self.span if repair.side is not self.left or self.is_first else math.span(repair.side.start, self.span.end)
+        if repair.side is self.right and math.span(self.right.start).place.line > step.place.line:
+            step = math.span(self.right.start, self.span.end)
         return Finding(
             Status.WRONG,
             step,

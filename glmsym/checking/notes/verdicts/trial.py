@@ -18,7 +18,8 @@ from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace,
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts.assumptions import Inapplicable, under_assumptions
 
-SEARCH_STEPS = 60_000
+SEARCH_STEPS = 100_000
+ALTERNATIVE_STEPS = 30_000
 MAX_READINGS = 64
 MAX_DEVIATIONS = 3
 MAX_COST = 3.0
@@ -27,6 +28,7 @@ _UNLIKELINESS = {
     **dict.fromkeys(("parse", "meaning", "baseline", "adds to 1", "entrywise", "layout", "partial"), 0.8),
     **dict.fromkeys(("stacked", "shape", "outer", "turned", "symmetric"), 1.3),
 }
+_COSTLY = 6000
 _SEEDS = 8
 _SWITCHES = (("tall",), ("literal",), ("as written",), ("density",))
 
@@ -179,6 +181,7 @@ class Trial:
     def _attempt(self, claim: Claim, choices: Choices, extra_worlds: int) -> Attempt:
         result, agreed, skipped, is_flat, ratio = Attempt(choices), 0, 0, True, None
         has_cases = len(self.setting.letters) > 1 or "rel" in self.setting.kinds or bool(self.setting.letters)
+        started = self.meter.left
         wanted = (4 if has_cases else 3) + extra_worlds
         for seed in range(_SEEDS):
             try:
@@ -202,7 +205,7 @@ class Trial:
                 return replace(result, error=None, seed=seed, gap=distance)
             agreed += 1
             is_flat &= "flat" in result.marks and not np.any(pair[0].value)
-            if agreed == wanted or (agreed == 2 and seed and self.meter.left < SEARCH_STEPS / 2 and not has_cases):
+            if agreed == wanted or (agreed >= 2 and started - self.meter.left > _COSTLY and (not has_cases or seed > 1)):
                 break
         if agreed and is_flat:
             return replace(result, error=Unknown(result.doubts[0]))
@@ -254,6 +257,8 @@ class Trial:
         try:
             while queue and len(attempts) < limit:
                 cost, _, choices, parent = heapq.heappop(queue)
+                if len(attempts) == 1:
+                    self.meter.left = min(self.meter.left, ALTERNATIVE_STEPS)
                 attempt = self.attempt(claim, choices)
                 attempts.append(attempt)
                 if attempt.holds:
