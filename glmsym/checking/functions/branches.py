@@ -1,0 +1,95 @@
+"""Where a function switches from one formula to another, found by following its comparisons."""
+
+import numpy as np
+
+from glmsym.checking.functions.subject import Subject
+from glmsym.checking.functions.truth import Rows
+from glmsym.core.tolerance import LIMIT
+
+_BITS = 80
+_ROUNDS = 7
+_PIECES = 4
+_MOST = 24  # brackets followed at once
+_BESIDE = (1e-9, 1e-3, 0.03, 0.15)
+
+Bracket = tuple[np.ndarray, np.ndarray]  # two rows, each y followed by eta, that take different paths
+
+
+def branch_rows(subject: Subject, rows: Rows) -> Rows | None:
+    """Rows at and on both sides of each switch that lies between two of `rows`."""
+    table = np.column_stack([rows.y, rows.eta]).astype(float)
+    paths = _paths(subject, rows)
+    brackets = _distinct(
+        [(table[a], table[b], paths[a], paths[b]) for a, b in _neighbours(subject, table) if paths[a] != paths[b]]
+    )
+    for _ in range(_ROUNDS if brackets else 0):
+        cuts = [_cut(subject, *bracket) for bracket in brackets]
+        paths = _paths(subject, _as_rows(rows, np.concatenate(cuts)))
+        points = np.concatenate(cuts)
+        starts = [start for start in range(len(points) - 1) if (start + 1) % (_PIECES + 1)]
+        brackets = [(points[a], points[a + 1]) for a in starts if paths[a] != paths[a + 1]][:_MOST] or brackets
+    if not brackets:
+        return None
+    around = np.unique(np.concatenate([_around(subject, table, *bracket) for bracket in brackets]), axis=0)
+    found = _as_rows(rows, around)
+    eta = found.eta.reshape(len(found), -1)
+    lower, upper = np.resize(np.array(subject.truth.link.bounds), (eta.shape[1], 2)).T
+    return found[((lower < eta) & (eta < upper) & (np.abs(eta) <= LIMIT)).all(axis=1)]
+
+
+def _paths(subject: Subject, rows: Rows) -> list[tuple[int, ...]]:
+    return [tuple(path.turns) for path in subject.exactly(rows, _BITS)[1]]
+
+
+def _as_rows(like: Rows, table: np.ndarray) -> Rows:
+    y, eta = np.split(table, [like.y[0].size], axis=1)
+    return Rows(y.reshape(-1, *like.y.shape[1:]).astype(like.y.dtype), eta.reshape(-1, *like.eta.shape[1:]))
+
+
+def _neighbours(subject: Subject, table: np.ndarray) -> list[tuple[int, int]]:
+    """Pairs of rows that are next to each other in one column, and equal in the others."""
+    first = table.shape[1] - subject.body.eta[0].size
+    pairs = []
+    for column in range(0 if subject.truth.support.kind in ("interval", "integers") else first, table.shape[1]):
+        others = np.delete(table, column, axis=1)
+        order = np.lexsort([table[:, column], *others.T])
+        is_pair = (others[order[1:]] == others[order[:-1]]).all(axis=1)
+        pairs += zip(order[:-1][is_pair], order[1:][is_pair], strict=True)
+    return pairs
+
+
+def _distinct(switches: list[tuple[np.ndarray, np.ndarray, tuple[int, ...], tuple[int, ...]]]) -> list[Bracket]:
+    """One for each stretch of a column, and each comparison that first turns out differently there."""
+    kinds: dict[object, Bracket] = {}
+    for low, high, before, after in switches:
+        column = int(np.argmax(low != high))
+        turn = next((place for place, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), -1)
+        kinds.setdefault((column, low[column], high[column], turn), (low, high))
+    return list(kinds.values())[:: len(kinds) // _MOST + 1]
+
+
+def _cut(subject: Subject, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    points = np.linspace(low, high, _PIECES + 1)
+    if subject.truth.support.kind == "integers":
+        points[:, 0] = np.round(points[:, 0])
+    return points
+
+
+def _around(subject: Subject, table: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The ends of a bracket, the roundest number in it, and points a little way off; for a switch in eta, at three y."""
+    column = int(np.argmax(low != high))
+    ends = [low[column], high[column]]
+    roundest = next(
+        r for digits in range(17) if ends[0] <= (r := float(f"{np.mean(ends):.{digits}e}")) <= ends[1] or digits == 16
+    )
+    if column == 0:
+        etas = np.unique(table[:, 1:], axis=0)
+        etas = np.vstack([low[1:], etas[:: max(len(etas) // 6, 1)]])
+        ys = {*ends, *([roundest] if subject.truth.support.kind == "interval" else [])}
+        return np.array([[y, *eta] for y in ys for eta in etas])
+    values = [*ends, roundest, *(roundest + side * step * (abs(roundest) or 1) for side in (-1, 1) for step in _BESIDE)]
+    first = table.shape[1] - subject.body.eta[0].size
+    ys = np.unique(table[:, :first], axis=0)
+    rows = np.array([[*y, *low[first:]] for y in (low[:first], ys[0], ys[len(ys) // 2]) for _ in values])
+    rows[:, column] = values * 3
+    return rows

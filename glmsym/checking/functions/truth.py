@@ -1,0 +1,238 @@
+"""The true value of each quantity at rows of y and eta, and how far float64 may miss it."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+from scipy import optimize
+
+from glmsym.build.cache import load_solver
+from glmsym.checking.functions.quantities import Quantity
+from glmsym.core.errors import GlmsymError, VerificationError
+from glmsym.core.functions import with_complements
+from glmsym.core.precise import Point, balls, program, resolve, value
+from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
+from glmsym.derivation.dispersion import MU
+from glmsym.derivation.pipeline import Derivation, derive
+from glmsym.derivation.probes import concrete
+from glmsym.derivation.reference import Reference
+from glmsym.runtime.family import Array
+from glmsym.spec.source import Spec
+
+CLASSES = 4  # what a symbolic length is tried at, unless the function fixes another
+HUGE = 1e300  # so near to overflow that one more factor of y may tip it over
+QUADRATURE = 1e-7  # the relative accuracy trusted where a quantity has no closed form,
+QUADRATURE_REACH = 2.5  # and how far from the typical eta
+
+_derivations: dict[str, Derivation] = {}
+
+
+@dataclass(frozen=True)
+class Rows:
+    y: Array
+    eta: Array
+
+    def __len__(self) -> int:
+        return len(self.eta)
+
+    def __getitem__(self, index: Any) -> "Rows":
+        return Rows(self.y[index], self.eta[index])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(np.concatenate([self.y, other.y]), np.concatenate([self.eta, other.eta]))
+
+
+def largest(values: Array) -> Array:
+    """The largest magnitude in each row."""
+    return np.abs(values).max(axis=tuple(range(1, values.ndim)))
+
+
+def derived(spec: Spec, link: str | None) -> Derivation:
+    if link is not None and not isinstance(link, str):
+        raise GlmsymError(f"a link is a name or an expression in mu, given as text, not {type(link).__name__}")
+    if (key := json.dumps([spec.as_table(), link])) not in _derivations:
+        _derivations[key] = derive(spec, link)
+    return _derivations[key]
+
+
+class Truth:
+    """One model at one setting of its known parameters.
+
+    With `all_classes`, eta has a column for the reference class too, as it does in most softmax code.
+    """
+
+    def __init__(
+        self, derivation: Derivation, known: dict[str, float], all_classes: bool = False, classes: int = CLASSES
+    ) -> None:
+        self.derivation, self.model, self.known, self.all_classes = derivation, derivation.model, known, all_classes
+        self.classes = classes
+        self.link, self.likelihood = derivation.glm()
+        self.reference = Reference(self.model, replace(self.link, has_reference=False) if all_classes else self.link)
+        self.setting = {symbol: known[symbol.name] for symbol in self.model.known}
+        self.support = concrete(self.model.support, self.setting)
+        self.several = len(self.link.eta) > 1 or self.model.size is not None
+        self._at = lru_cache(maxsize=50_000)(self._row)
+        self._saturated = cache(self._best_point)
+        self.closed_form = cache(self._closed_form)
+
+    @cached_property
+    def module(self) -> ModuleType | None:
+        """The generated solver. It only points to places worth a closer look, unless there is no closed form."""
+        try:
+            return load_solver(self.model.spec, self.derivation.asked_link, derivation=self.derivation)
+        except VerificationError:
+            return None
+
+    def __call__(self, quantity: Quantity, rows: Rows) -> Array:
+        """Correctly rounded; NaN where the value is undefined or out of reach."""
+        if self.is_integrated(quantity):
+            return self._integrated(quantity, rows)
+        ys = map(_hashable, rows.y.tolist()) if quantity.uses_y else [None] * len(rows)
+        values = [self._at(quantity.role, y, _hashable(eta)) for y, eta in zip(ys, rows.eta.tolist(), strict=True)]
+        return quantity.sign * np.array(np.broadcast_arrays(*values))
+
+    def is_integrated(self, quantity: Quantity) -> bool:
+        return not quantity.uses_y and self.closed_form(quantity.role) is None
+
+    @np.errstate(all="ignore")
+    def allowance(self, quantity: Quantity, rows: Rows, expected: Array) -> Array:
+        """The error allowed in each row, before the condition number is taken into account."""
+        slack = (QUADRATURE if self.is_integrated(quantity) else RELATIVE) * largest(expected) + TINY
+        if self.is_integrated(quantity):
+            return slack + QUADRATURE * 1e-3
+        if quantity.has_absolute_allowance:
+            # Near mu = y, terms of the size of y or 1/y cancel in any formula.
+            size = np.where(rows.y == 0, 1, np.maximum(np.abs(rows.y), 1 / np.abs(rows.y)))
+            slack += ABSOLUTE * largest(size)
+        return slack
+
+    @np.errstate(all="ignore")
+    def conditioning(self, quantity: Quantity, rows: Rows, values: Callable[[Rows], Array]) -> Array:
+        """How far the true `values` move when eta is rounded a few hundred times."""
+        columns = rows.eta.reshape(len(rows), -1)
+        moved = np.vectorize(nudged, otypes=[float])(columns)
+        if quantity.order == 2 and all(0 not in bounds for bounds in self.link.bounds):
+            moved = np.where(np.abs(columns) < 1e-9, columns + nudged(0), moved)  # a Hessian may cross zero there
+        change, here = np.zeros(len(rows)), values(rows)
+        for is_moved in np.eye(columns.shape[1], dtype=bool):
+            there = values(Rows(rows.y, np.where(is_moved, moved, columns).reshape(rows.eta.shape)))
+            change += np.nan_to_num(largest(there - here), posinf=0)
+        return change
+
+    @np.errstate(all="ignore")
+    def quick(self, quantity: Quantity, rows: Rows, **changed: float) -> Array:
+        """The generated module's value, with some known parameters changed."""
+        eta = rows.eta[:, :-1] - rows.eta[:, -1:] if self.all_classes else rows.eta
+        arguments = (rows.y, eta) if quantity.uses_y else (eta,)
+        values = quantity.sign * getattr(self.module, quantity.role)(*arguments, **self.known | changed)
+        if self.all_classes and quantity.role in ("gradient", "hessian", "information"):
+            for axis in range(1, values.ndim):
+                values = np.concatenate([values, -values.sum(axis, keepdims=True)], axis)
+        return np.asarray(values)
+
+    def point(self, y: Any, eta: Any) -> dict[sp.Symbol, Any]:
+        point = self.reference.placed(self.setting, eta if self.several else [eta])
+        if y is None:
+            return point
+        if self.support.kind == "classes":
+            y = [float(y == code) for code in range(len(point[self.link.eta[0]]))]
+        is_listed = len(self.model.response) > 1
+        return point | dict(zip(self.model.response, y if is_listed else [y], strict=True))
+
+    def in_eta(self, expression: sp.Expr) -> sp.Expr:
+        return with_complements(expression.xreplace(self.link.parameters))
+
+    def _closed_form(self, role: str) -> Any:
+        """An expression, or a tuple of them, or a tuple of such tuples; None where there is no closed form."""
+        if role not in ("mean", "variance"):
+            return getattr(self.likelihood, role)
+        entries = getattr(self.derivation.moments, role)
+        return entries and _mapped(self.in_eta, entries)
+
+    def _row(self, role: str, y: Any, eta: Any) -> Any:
+        point = self.point(y, eta)
+        if role == "deviance":
+            return self._deviance(y, point)
+        entries, in_eta = self.closed_form(role), role in ("gradient", "hessian", "information")
+        floor = ABSOLUTE * 1e-6 if role in ("log_likelihood", "gradient") else TINY * 1e-6
+        values = np.array(_mapped(lambda entry: self._resolved(entry, point, floor), entries))
+        if self.model.size is not None and role != "log_likelihood":
+            values = values[0, :, 0] if role in ("mean", "gradient") else values[0, 0]
+            if in_eta and self.reference.link.has_reference:
+                values = values[(slice(None, -1),) * values.ndim]
+        return values if (self.several if in_eta else not self.model.is_univariate) else values.item()
+
+    def _resolved(self, expression: sp.Expr, point: Point, floor: float) -> Any:
+        """The value, or its limit where the formula reads 0 log 0 or 0/0."""
+        run, at = program(expression), balls(point)
+        found = resolve(lambda: run(at), floor=floor)
+        if not self.model.is_univariate or not math.isnan(found):
+            return found
+        beside = {symbol: arb(2) ** -200 for symbol in self.link.eta if point[symbol] == 0}
+        y = point.get(self.model.y)
+        if y not in (self.support.lower, self.support.upper):
+            return resolve(lambda: run(at | beside), floor=floor) if beside else math.nan
+        step = arb(2) ** (-200 if y else -100_000) * (1 if y == self.support.lower else -1)
+        return resolve(lambda: run(at | beside | {self.model.y: y + step}), floor=floor)
+
+    def _deviance(self, y: Any, point: Point) -> float:
+        scaled = self.derivation.dispersion
+        if scaled and scaled.deviance is not None and self.likelihood.response:
+            return float(self._resolved(self._unit_deviance, point, ABSOLUTE * 1e-6))
+        best, run, at = self._saturated(y), program(self.likelihood.log_likelihood), balls(point)
+        scale = self.setting[scaled.dispersion] if scaled and scaled.scale == scaled.dispersion else 1
+        gap = resolve(lambda: (run(balls(best)) if best else 0) - run(at), floor=ABSOLUTE * 1e-6)
+        return float(2 * scale * gap)
+
+    @cached_property
+    def _unit_deviance(self) -> sp.Expr:
+        scaled: Any = self.derivation.dispersion
+        deviance = with_complements(scaled.deviance.xreplace({MU: (self.likelihood.response or ())[0]}))
+        return deviance if scaled.scale == scaled.dispersion else deviance / scaled.scale
+
+    def _best_point(self, y: Any) -> Point | None:
+        """The point that fits y best. With several parameters there is none, and a deviance is twice the loss."""
+        if self.link.has_reference:
+            counts = np.arange(self.classes) == y if self.support.kind == "classes" else y
+            logs = np.log(np.maximum(counts, 1e-300))
+            return self.point(y, list(logs) if self.all_classes else list(logs[:-1] - logs[-1]))
+        if self.several or not self.model.is_univariate:
+            return None
+        lower, upper = np.clip(np.nextafter(self.link.bounds[0], self.link.typical[0]), -LIMIT, LIMIT)
+
+        def slope(eta: float) -> float:
+            return float(
+                np.arcsinh(np.clip(value(self.likelihood.gradient[0], self.point(y, eta), floor=TINY), -HUGE, HUGE))
+            )
+
+        start = self.link.typical[0]
+        end = upper if slope(start) > 0 else lower
+        for share in (*(2.0**-power for power in range(8, 0, -1)), 1.0):
+            reached = end if share == 1 else start + share * (end - start)
+            if slope(reached) * slope(start) < 0:
+                return self.point(y, optimize.brentq(slope, start, reached, xtol=1e-300, rtol=1e-15, disp=False))
+        return self.point(y, float(end) if slope(start) else start)
+
+    def _integrated(self, quantity: Quantity, rows: Rows) -> Array:
+        if self.module is None or not self.model.is_univariate:
+            raise GlmsymError(f"{quantity.words} of {self.model.spec.name} has no closed form to check against")
+        is_near = largest(rows.eta - (self.link.typical if self.several else self.link.typical[0])) <= QUADRATURE_REACH
+        near = self.quick(quantity, rows[is_near]) if is_near.any() else self.quick(quantity, rows[:1])[:0]
+        values = np.full((len(rows), *near.shape[1:]), np.nan)
+        values[is_near] = near
+        return values
+
+
+def _hashable(row: Any) -> Any:
+    return tuple(row) if isinstance(row, list) else row
+
+
+def _mapped(function: Callable[[sp.Expr], Any], entries: Any) -> Any:
+    return tuple(_mapped(function, entry) for entry in entries) if isinstance(entries, tuple) else function(entries)

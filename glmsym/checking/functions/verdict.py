@@ -1,0 +1,180 @@
+"""From an examination to a report: the verdict, its cause, and the row that shows it best."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from glmsym.checking.functions import assembly
+from glmsym.checking.functions.exact import Untraceable
+from glmsym.checking.functions.examine import BITS, Comparison, Examination, examine
+from glmsym.checking.functions.mistakes import CLOSE, Diagnosis
+from glmsym.checking.functions.paste import stable_code
+from glmsym.checking.functions.regions import failing_responses, safe_range, within
+from glmsym.checking.functions.report import Code, Counterexample, FunctionReport, Mistake, shown
+from glmsym.checking.functions.subject import Subject, exception_text
+from glmsym.checking.functions.tracing import formula
+from glmsym.checking.functions.truth import QUADRATURE, QUADRATURE_REACH, largest
+from glmsym.runtime.family import Array
+
+
+def judge(subject: Subject) -> FunctionReport:
+    found = examine(subject)
+    comparison, words = found.comparison, subject.quantity.words
+    report = FunctionReport(
+        "right",
+        f"It is {words}, and is accurate in float64 at every row tried.",
+        _subject_line(subject),
+        "black box" if found.not_traced else "traced",
+        _evidence(found),
+    )
+    fault = assembly.model_fault(subject) if subject.caller.style == "model" else None
+    if found.wrong.any() and not (fault and _explains_rows_too(fault[0])):
+        report = _wrong(report, found)
+    elif fault := fault or assembly.weighting_fault(subject):
+        report = replace(_with_mistake(report, subject, fault[0]), counterexample=fault[1])
+    elif comparison.failed.any():
+        report = _unstable(report, found)
+    else:
+        return report
+    return replace(report, fix=stable_code(subject, comparison.rows))
+
+
+def _explains_rows_too(mistake: Mistake) -> bool:
+    return mistake.code is Code.PENALTY or "divides" in mistake.text
+
+
+def _subject_line(subject: Subject) -> str:
+    truth = subject.truth
+    known = "".join(f", {name} = {shown(value, 17)}" for name, value in truth.known.items())
+    return f"{subject.caller.name} as {subject.quantity.name} ({truth.model.spec.name}, link {truth.link.name}{known})"
+
+
+def _evidence(found: Examination) -> str:
+    comparison, subject = found.comparison, found.comparison.subject
+    eta = comparison.rows.eta[np.isfinite(largest(comparison.expected))]
+    how = f"sampled as a black box, since {found.not_traced}" if found.not_traced else "traced in exact arithmetic"
+    text = f"{how}; compared at {len(eta)} rows with η from {shown(eta.min(), 3)} to {shown(eta.max(), 3)}"
+    if subject.truth.is_integrated(subject.quantity):
+        text += (
+            f"; with no closed form, the reference is an integral good to {QUADRATURE:g} within {QUADRATURE_REACH} of "
+            "an ordinary η" + ", and further out the function's own exact value" * (not found.not_traced)
+        )
+    return text + f", and screened at {found.screened} more" * bool(found.screened)
+
+
+def _with_mistake(report: FunctionReport, subject: Subject, mistake: Mistake) -> FunctionReport:
+    message = f"It is not {subject.quantity.words}: {mistake.text}."
+    return replace(report, verdict="wrong", code=mistake.code, message=message)
+
+
+def _wrong(report: FunctionReport, found: Examination) -> FunctionReport:
+    comparison, subject = found.comparison, found.comparison.subject
+    row = _clearest(comparison, found.wrong)
+    traced = None if found.not_traced else _formula(comparison, row)
+    is_ordinary = np.arange(len(comparison.rows)) < len(subject.body)
+    is_plain = (found.wrong & is_ordinary & (_errors(comparison) > CLOSE)).any()
+    mistake = (Diagnosis(subject).mistake() if is_plain else None) or _by_region(found, row)
+    report = _with_mistake(report, subject, mistake)
+    return replace(report, counterexample=_counterexample(comparison, row), formula=traced)
+
+
+def _by_region(found: Examination, row: int) -> Mistake:
+    comparison, subject = found.comparison, found.comparison.subject
+    if assembly.mixes_rows(subject, comparison.rows[[row]], comparison.got[[row]]):
+        return Mistake(Code.ROWS, "its value for one row depends on the other rows, as with a sum over the wrong axis")
+    errors = _errors(comparison)
+    worst = np.max(errors[found.wrong])
+    size = f"the relative error reaches {worst:.2g}" if worst < 0.5 else ""
+    if responses := failing_responses(comparison, found.wrong):
+        return Mistake(Code.REGION, f"it differs {responses[0]}, though other values of y are right")
+    if safe := safe_range(comparison, comparison.failed):
+        text = f"it is right {within(subject, safe)}, but differs beyond"
+        if not found.not_traced and (guard := _guard(comparison, row)):
+            return Mistake(Code.GUARD, f"{text}, where {guard}")
+        return Mistake(Code.REGION, text + f", where {size}" * bool(size))
+    if not found.not_traced and (guard := _guard(comparison, row)):
+        return Mistake(Code.GUARD, f"it differs because {guard}")
+    if worst < 1e-3:
+        return Mistake(Code.DIFFERS, f"it is only an approximation, as with a rounded constant; {size}")
+    return Mistake(Code.DIFFERS, "it differs at ordinary values, and no single slip explains how")
+
+
+def _guard(comparison: Comparison, row: int) -> str | None:
+    """A constant that replaces a computed value, or a tiny one that is added to it."""
+    numbers, _ = comparison.subject.exactly(comparison.rows[[row]], BITS[0])
+    waiting, seen = list(numbers.ravel()), set()
+    while waiting:
+        node = waiting.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        waiting += node.arguments
+        for constant in (argument for argument in node.arguments if argument.path is None and node.path):
+            size = constant.middle()
+            if node.name in ("maximum", "minimum") and size and node.middle() == size:
+                other = next(argument for argument in node.arguments if argument is not constant)
+                if other.name != "y" and other.value.mid() != constant.value.mid():
+                    return f"a value is clipped at {shown(size, 17)}"
+            elif node.name == "add" and 0 < abs(size) <= 1e-4:
+                return f"it adds {size:g} to a value"
+    return None
+
+
+def _unstable(report: FunctionReport, found: Examination) -> FunctionReport:
+    comparison, subject = found.comparison, found.comparison.subject
+    failed, where = comparison.failed, ""
+    row = _clearest(comparison, failed)
+    example = _counterexample(comparison, row)
+    if responses := failing_responses(comparison, failed):
+        where, failed = f" {responses[0]}", failed & ~responses[1]
+    is_finite = np.isfinite(comparison.got[row]).all()
+    if is_finite:
+        code, how = Code.LOST_DIGITS, "loses its digits in float64"
+    elif responses:
+        code, how = Code.EDGE, "is not finite in float64, as with 0·log 0 or 0/0,"
+    else:
+        code, how = Code.NOT_FINITE, "overflows or is undefined in float64"
+    safe = safe_range(comparison, failed)
+    message = f"It {'looks' if found.not_traced else 'is'} right on paper, but {how}{where}."
+    if safe:
+        message += f" {'For other y it' if responses else 'It'} is safe {within(subject, safe)}."
+    notes = ()
+    if assembly.mixes_rows(subject, comparison.rows[[row]], comparison.got[[row]]):
+        notes = ("that row fails only beside others, as when one maximum is taken over all rows",)
+    traced = None if found.not_traced else _formula(comparison, row)
+    changes = {"code": code, "counterexample": example, "formula": traced, "notes": notes}
+    return replace(report, verdict="unstable", message=message, safe_range=None if responses else safe, **changes)
+
+
+@np.errstate(all="ignore")
+def _errors(comparison: Comparison) -> Array:
+    """Relative; infinite where the function's value is not finite."""
+    errors = largest(comparison.got - comparison.expected) / (largest(comparison.expected) + comparison.slack)
+    return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+
+
+def _clearest(comparison: Comparison, bad: Array) -> int:
+    """The most ordinary of the rows whose error is plain to see, or else nearly the largest."""
+    errors, rows = _errors(comparison), comparison.rows
+    places = np.flatnonzero(bad & (errors >= min(0.1, errors[bad].max() / 2)))
+    digits = [len(str(rows.eta[place].tolist()) + str(rows.y[place].tolist())) for place in places]
+    oddness = np.log1p(np.maximum(comparison.distance[places], 0.5)) + np.log1p(largest(rows.y[places])) / 8
+    return int(places[np.argmin(oddness + np.array(digits) / 8)])
+
+
+def _counterexample(comparison: Comparison, row: int) -> Counterexample:
+    subject, rows = comparison.subject, comparison.rows[[row]]
+    got = comparison.got[row].tolist()
+    try:
+        subject.call(rows)
+    except Exception as error:
+        got = exception_text(error, subject.caller.namespace) if np.isnan(got).all() else got
+    return Counterexample(subject.inputs(rows), got, comparison.expected[row].tolist())
+
+
+def _formula(comparison: Comparison, row: int) -> str | None:
+    if comparison.got.ndim == 1 and comparison.subject.caller.style != "model":
+        with suppress(Untraceable):
+            return formula(comparison.subject.exactly(comparison.rows[[row]], BITS[0])[0][0])
+    return None
