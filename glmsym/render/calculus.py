@@ -1,0 +1,184 @@
+"""The likelihood's derivatives as a textbook has them: in the mean or the parameters, by the chain rule.
+
+The derivation records them in the linear predictor, where they are long. Each form here is checked against that one.
+"""
+
+from functools import cached_property
+
+import sympy as sp
+
+from glmsym.core.functions import Phi, Probit
+from glmsym.core.nodes import DELTA, When
+from glmsym.core.rational import distributed, factored, tidy
+from glmsym.derivation.dispersion import MU
+from glmsym.derivation.logarithms import Splitter, is_residual
+from glmsym.render.maths.printer import Bell
+from glmsym.render.scene import Scene, size, upper_triangle
+
+_PREFERENCE = 4  # for a form in the mean or the parameters over one in the predictor
+
+
+class _Cumulative(sp.Function):
+    """Phi, while it is being differentiated."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return Bell(self.args[0])
+
+
+def slope(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    return expression.replace(Phi, _Cumulative).diff(symbol).replace(_Cumulative, Phi)
+
+
+def compact(expression: sp.Expr) -> sp.Expr:
+    """The shortest of a few factorings that leave y - mu whole, case by case."""
+    if cases := [node for node in sp.ordered(expression.atoms(When)) if node.args[2:] != (1, 0)]:
+        branches = [expression.xreplace({case: case.args[side] for case in cases}) for side in (2, 3)]
+        if len({case.args[:2] for case in cases}) == 1:
+            return When(*cases[0].args[:2], *map(compact, branches))
+    sums = (expression, distributed(expression))
+    by_terms = [sp.Add(*(factored(term, is_residual) for term in sp.Add.make_args(total))) for total in sums]
+    forms = (
+        factored(expression, is_residual),
+        *by_terms,
+        sp.factor_terms(expression),
+        factored(expression),
+        expression,
+    )
+    return min(forms, key=size)
+
+
+class Calculus:
+    """`definitions` gives each working variable in terms of the predictors."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.model, derivation = scene, scene.model, scene.derivation
+        self.link, self.likelihood = derivation.glm()
+        self.form, self.moments, scaled = derivation.form, derivation.moments, derivation.dispersion
+        self.is_scalar = len(self.link.eta) == 1 and self.model.size is None
+        self.in_mean: dict[sp.Symbol, sp.Expr] = {}
+        self.definitions = {
+            parameter: self.link.parameters[parameter]
+            for parameter in self.link.parameters
+            if parameter in self.model.parameters
+        }
+        if scene.has_mean and scaled and scaled.parameter is not None and self.link.acts_on != "parameters":
+            self.in_mean = dict.fromkeys(self.model.parameters, scaled.parameter)
+            self.definitions = {MU: (self.likelihood.response or ())[0]}
+        self.functions = tuple(self._converted(function) for function in self.link.functions)
+
+    def _converted(self, expression: sp.Expr) -> sp.Expr:
+        """From the parameters to the working variables."""
+        converted = expression.xreplace(self.in_mean)
+        return converted if set(self.in_mean.values()) <= {MU} else tidy(converted)
+
+    def _without_predictors(self, expression: sp.Expr) -> sp.Expr:
+        return tidy(expression.xreplace(dict(zip(self.link.eta, self.functions, strict=True))))
+
+    @cached_property
+    def height(self) -> sp.Expr:
+        """One observation's log-likelihood."""
+        recorded = self.scene.derivation.log_density
+        if not self.in_mean:
+            return recorded
+        plain = recorded.xreplace(self.in_mean)
+        split = plain if MU in self.in_mean.values() else Splitter([MU], self.scene.points).inside(plain)
+        return next(form for form in (*sorted((plain, split), key=size), recorded) if self.scene.holds(form, recorded))
+
+    @cached_property
+    def rates(self) -> dict[sp.Symbol, tuple[sp.Symbol, sp.Expr]]:
+        """Each variable's predictor, and its derivative in it. Empty if a variable has several predictors."""
+        rates = {}
+        for variable, definition in self.definitions.items():
+            predictors = [eta for eta in self.link.eta if definition.has(eta)]
+            if len(predictors) != 1 or self.link.has_reference:
+                return {}
+            direct = tidy(slope(definition, predictors[0]))
+            forms = [self._without_predictors(direct), direct.subs(definition, variable)]
+            forms = [form for form in forms if not form.has(Probit)]
+            rates[variable] = predictors[0], self.scene.simplest(direct, *forms, allowance=2)
+        return rates
+
+    def partial(self, variable: sp.Symbol) -> sp.Expr:
+        """The log-likelihood's derivative in one variable of a model with no symbolic length."""
+        direct = slope(self.height, variable)
+        return self.scene.simplest(direct, compact(direct))
+
+    def _along(self, expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:
+        through = (slope(expression, variable) * rate for variable, (own, rate) in self.rates.items() if own == eta)
+        return slope(expression, eta) + sp.Add(*through)
+
+    @cached_property
+    def residuals(self) -> tuple[sp.Expr, ...]:
+        if self.form is None or self.moments.statistic_mean is None:
+            return ()
+        means = (MU,) if self.scene.has_mean and self.link.acts_on != "parameters" else self.moments.statistic_mean
+        return tuple(t - mean for t, mean in zip(self.form.sufficient_statistic, means, strict=True))
+
+    @cached_property
+    def _natural_slope(self) -> sp.Expr:
+        natural = self.form.natural_parameter[0] if self.form else sp.S.Zero
+        return tidy(self._along(self._converted(natural), self.link.eta[0]))
+
+    @cached_property
+    def score(self) -> tuple[sp.Expr, ...]:
+        return tuple(
+            self.scene.simplest(recorded, *self._score_forms(position), allowance=_PREFERENCE)
+            for position, recorded in enumerate(self.likelihood.gradient)
+        )
+
+    def _score_forms(self, position: int) -> list[sp.Expr]:
+        if self.link.acts_on == "natural parameter" and not self.is_scalar:
+            return [self.residuals[position]]
+        if self.model.size is not None:
+            return [self._without_predictors(self.likelihood.gradient[position])]
+        eta = self.link.eta[position]
+        chain = sp.Add(*(self.partial(variable) * rate for variable, (own, rate) in self.rates.items() if own == eta))
+        forms = [self.residuals[0] * self._natural_slope] if self.is_scalar and self.residuals else []
+        return [*forms, chain, compact(chain)]
+
+    @cached_property
+    def information(self) -> sp.Expr | None:
+        """The expected weight, for one predictor in an exponential family."""
+        if not (self.is_scalar and self.likelihood.information and self.moments.statistic_variance):
+            return None
+        product = self._natural_slope**2 * self._converted(self.moments.statistic_variance[0][0])
+        return self.scene.simplest(self.likelihood.information[0][0], tidy(product), allowance=_PREFERENCE)
+
+    @cached_property
+    def score_symbols(self) -> tuple[sp.Symbol, ...]:
+        return self.scene.define("score", self.likelihood.gradient)
+
+    @cached_property
+    def weights(self) -> list[sp.Expr]:
+        """Minus the second derivatives, in the order of `upper_triangle`."""
+        return [self._weight(a, b) for a, b in upper_triangle(len(self.link.eta))]
+
+    def _weight(self, a: int, b: int) -> sp.Expr:
+        recorded = -self.likelihood.hessian[a][b]
+        if self.likelihood.is_canonical and self.information is not None:
+            return self.information
+        return self.scene.simplest(recorded, *self._weight_forms(a, b), allowance=_PREFERENCE)
+
+    def _weight_forms(self, a: int, b: int) -> list[sp.Expr]:
+        if self.link.acts_on == "natural parameter" and self.moments.statistic_variance:
+            return [self.moments.statistic_variance[a][b]]
+        if self.model.size is not None:
+            plain = -self.likelihood.hessian[0][0].xreplace(dict(zip(self.link.eta, self.functions, strict=True)))
+            return [plain, distributed(plain + DELTA * self.score[0]) - DELTA * self.score_symbols[0]]
+        first, second = self.link.eta[a], self.link.eta[b]
+        forms = [compact(-self._along(self.score[a], second))]
+        if self.information is not None:
+            forms.append(self.information - self.residuals[0] * compact(self._along(self._natural_slope, first)))
+        variables = {own: (variable, rate) for variable, (own, rate) in self.rates.items()}
+        if first in variables and second in variables:
+            (p, p_rate), (q, q_rate) = variables[first], variables[second]
+            curvature = -compact(slope(self.partial(p), q))
+            bend = tidy(self._along(p_rate, first) / p_rate) * self.score_symbols[a] * int(a == b)
+            product = curvature * p_rate * q_rate
+            forms += [product - bend, compact(product) - bend]
+        return forms
+
+    def working_residual(self, weight: sp.Expr) -> sp.Expr:
+        """The score over a weight."""
+        quotient = self.score[0] / weight
+        return self.scene.simplest(quotient, compact(quotient))

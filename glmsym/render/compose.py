@@ -1,0 +1,64 @@
+"""A derivation as a document, in no particular format."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from glmsym.derivation.pipeline import Derivation
+from glmsym.render.blocks import Block, Document, Figure, Heading, Paragraph, Quoted, words
+from glmsym.render.calculus import Calculus
+from glmsym.render.scene import Scene
+from glmsym.render.sections import density, solving
+from glmsym.render.sections.evidence import evidence
+from glmsym.render.sections.moments import mean_and_variance
+from glmsym.render.sections.regression import Regression
+from glmsym.spec.source import Spec, link_table
+
+if TYPE_CHECKING:
+    from glmsym.lower.kernel import Kernel
+
+
+def compose(scene: Scene, kernel: "Kernel | None" = None, figures: Mapping[str, Figure] | None = None) -> Document:
+    """Without a kernel there is no section on stable forms."""
+    return Document(title(scene.derivation), tuple(_blocks(scene, kernel, figures or {})))
+
+
+def family_name(spec: Spec) -> str:
+    return spec.title or (spec.name.replace("_", " ").title() if spec.name.islower() else spec.name)
+
+
+def title(derivation: Derivation) -> Paragraph:
+    link = derivation.link.name if derivation.asked_link and derivation.link else ""
+    suffix = f" with the {link.replace('_', ' ')} link" if link in link_table() else ""
+    return words(Quoted(f"{family_name(derivation.model.spec)} regression{suffix}"))
+
+
+def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]) -> Iterator[Block]:
+    derivation, spec = scene.derivation, scene.model.spec
+
+    def figure(name: str) -> list[Figure]:
+        return [figures[name]] if name in figures else []
+
+    # The catalogue describes each family under its usual link.
+    if spec.description and not (derivation.asked_link and spec.origin == spec.name):
+        yield words(Quoted(spec.description))
+    yield from density.the_density(scene)
+    yield from figure("density")
+    if derivation.form and scene.parts:
+        yield from density.exponential_family(scene, derivation.form, scene.parts)
+    elif derivation.obstacle:
+        yield from density.why_not(scene, derivation.obstacle)
+    yield from mean_and_variance(scene)
+    if derivation.link is None:
+        yield Heading("Regression")
+        yield words("The derivation stops here: ", Quoted(derivation.why_no_link), ".")
+    else:
+        model = Regression(Calculus(scene))
+        yield from model.assumptions()
+        yield from figure("response")
+        yield from model.log_likelihood()
+        yield from model.derivatives()
+        yield from solving.concavity(model)
+        yield from solving.newton(model)
+        yield from figure("newton")
+        yield from solving.stable_forms(model, kernel) if kernel else ()
+    yield from evidence(scene)

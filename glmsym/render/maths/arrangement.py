@@ -1,0 +1,174 @@
+"""The order, signs and grouping that a person gives to terms and factors, all of which SymPy's own form has lost."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import sympy as sp
+
+from glmsym.core.nodes import DELTA, Last, LogSum, Other, Product, Series, Total, When, inputs
+from glmsym.core.precise import Point
+from glmsym.derivation.probes import sign
+
+LOGARITHMS = (sp.log, sp.loggamma, LogSum)
+REPEATED = (Total, Product, Series)
+
+
+class Root(sp.Function):
+    """A square root that SymPy may not split into factors."""
+
+
+class Logarithm(sp.Function):
+    """A logarithm that SymPy may not evaluate."""
+
+
+@dataclass
+class Quotient:
+    negative: bool
+    above: list[sp.Expr]
+    below: list[sp.Expr]
+
+
+@dataclass(frozen=True)
+class Arranger:
+    """`points` stand for the domain, and settle which way round a difference is positive."""
+
+    response: Collection[sp.Symbol]
+    known: Collection[sp.Symbol]
+    points: Sequence[Point]
+
+    def terms(self, total: sp.Expr) -> list[sp.Expr]:
+        """What joins y to the parameters comes first and constants last, but a short sum starts with a plus."""
+        terms = sorted(_joined_logarithms(total, self.response), key=self._term_key)
+        if terms[-1] == 1 and all(_follows_one(term) for term in terms[:-1]):
+            terms.insert(0, terms.pop())
+        positive = [term for term in terms if not is_negative(term)]
+        if positive and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0])):
+            terms.remove(positive[0])
+            terms.insert(0, positive[0])
+        return terms
+
+    def _role(self, node: sp.Expr) -> int:
+        """0 with both y and a parameter, 1 with a parameter, 2 with y, 3 with known parameters only, 4 for a number."""
+        symbols = node.free_symbols
+        has_response = any(y in symbols for y in self.response)
+        if any(symbol not in self.response and symbol not in self.known for symbol in symbols):
+            return 0 if has_response else 1
+        return 2 if has_response else 3 if symbols else 4
+
+    def _term_key(self, term: sp.Expr) -> tuple[object, ...]:
+        rest = term.as_coeff_Mul()[1]
+        return self._role(term), is_negative(term), not term.has(DELTA), sp.count_ops(rest), sp.default_sort_key(rest)
+
+    def quotient(self, product: sp.Expr) -> Quotient:
+        number, powers = sp.S.One, []
+        for factor in _factors(product):
+            base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+            if factor.is_Rational:
+                number *= factor
+            else:
+                powers.append((base, exponent))
+        for is_free in (False, True):
+            for position, (base, exponent) in enumerate(powers):
+                if base.is_Add and exponent.is_Integer and (side := self._orientation(base)) < 1:
+                    absorbs = is_free and number < 0 and exponent.is_odd and base != product
+                    if side < 0 or absorbs:
+                        powers[position], number = (-base, exponent), number * (-1) ** exponent
+        scale, powers = _under_one_root(abs(number), powers)
+        above = [_power(base, exponent) for base, exponent in powers if not _goes_below(exponent)]
+        below = [_power(base, -exponent) for base, exponent in powers if _goes_below(exponent)]
+        above, below = (
+            [sp.Integer(whole)] * (whole != 1) + sorted(factors, key=self._factor_key)
+            for whole, factors in ((scale.p, above), (scale.q, below))
+        )
+        return Quotient(bool(number < 0), above, below)
+
+    def _orientation(self, total: sp.Expr) -> int:
+        """1 if the sum is the right way round, -1 if its negative is, and 0 if either will do."""
+        signs = {is_negative(term) for term in total.args}
+        if len(signs) == 1:
+            return -1 if True in signs else 1
+        observed = [term for term in total.args if term.has(*self.response)]
+        if self._role(total) != 0 and self.points and all(symbol in self.points[0] for symbol in inputs(total)):
+            if not total.has(Root, Logarithm) and (side := _sign(total, self.points)):
+                return side
+        if observed and len(observed) < len(total.args):
+            return -1 if is_negative(min(observed, key=lambda term: sp.count_ops(term.as_coeff_Mul()[1]))) else 1
+        return 0
+
+    def _factor_key(self, factor: sp.Expr) -> tuple[object, ...]:
+        base = factor.base if factor.is_Pow else factor
+        if base.is_number and not isinstance(base, (*LOGARITHMS, Logarithm)):
+            kind = 0
+        elif base.is_Symbol or isinstance(base, Last | Other):
+            kind = 1 + isinstance(base, Last | Other)
+        elif isinstance(base, REPEATED):
+            kind = 8
+        elif isinstance(base, (*LOGARITHMS, Logarithm, When)):
+            kind = 7
+        else:
+            kind = 3 if base.is_Add or base.is_Mul else 4 if isinstance(base, Root) else 5 + (base.func != sp.exp)
+        order = (2, 1, 3, 0, 0)[self._role(base)] if kind < 3 else self._role(base) != 0
+        return kind, order, sp.count_ops(factor), sp.default_sort_key(factor)
+
+
+def _sign(total: sp.Expr, points: Sequence[Point]) -> int:
+    try:
+        return sign(total, points)
+    except ValueError:  # it holds a node that exists only to be printed
+        return 0
+
+
+def is_negative(term: sp.Expr) -> bool:
+    return bool(term.as_coeff_Mul()[0].is_negative)
+
+
+def _follows_one(term: sp.Expr) -> bool:
+    """People write 1 + e^x and 1 + y/s, but k + 1."""
+    return is_negative(term) or term.has(sp.exp) or any(_goes_below(p.exp) for p in term.atoms(sp.Pow))
+
+
+def _factors(product: sp.Expr) -> list[sp.Expr]:
+    return [part for factor in product.args for part in _factors(factor)] if product.is_Mul else [product]
+
+
+def _goes_below(exponent: sp.Expr) -> bool:
+    return is_negative(exponent) and (exponent.is_Rational or (-exponent).is_Symbol)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return base if exponent == 1 else sp.Pow(base, exponent, evaluate=False)
+
+
+def _under_one_root(
+    number: sp.Rational, powers: list[tuple[sp.Expr, sp.Expr]]
+) -> tuple[sp.Rational, list[tuple[sp.Expr, sp.Expr]]]:
+    """sqrt(2)/(2 sqrt(pi) sqrt(v)) as 1/sqrt(2 pi v)."""
+    roots, rest = sp.sift(powers, lambda power: power[1].is_Rational and power[1].q == 2, binary=True)
+    if not any(abs(exponent) == sp.S.Half for _, exponent in roots):
+        return number, powers
+    radicand = sp.S.One
+    for base, exponent in roots:
+        if base.is_Integer and exponent == sp.S.Half and number.q % base == 0:
+            number, exponent = number * base, -exponent
+        radicand = (
+            sp.Mul(radicand, _power(base, 2 * exponent), evaluate=False)
+            if base.is_Add
+            else radicand * base ** (2 * exponent)
+        )
+    if sp.numer(radicand) == 1:
+        return number, [*rest, (Root(1 / radicand), sp.S.NegativeOne)]
+    return number, [*rest, (Root(radicand), sp.S.One)]
+
+
+def _joined_logarithms(total: sp.Expr, response: Collection[sp.Symbol]) -> list[sp.Expr]:
+    """log(2)/2 + log(pi)/2 + log(v)/2 as log(2 pi v)/2."""
+    is_plain = lambda term: isinstance(log := term.as_coeff_Mul()[1], sp.log) and log.args[0].is_Atom  # noqa: E731
+    logs, terms = sp.sift(total.args, lambda term: is_plain(term) and not term.has(*response), binary=True)
+    for number, group in groupby(sorted(logs, key=lambda term: term.as_coeff_Mul()[0]), lambda t: t.as_coeff_Mul()[0]):
+        arguments = [(term / number).args[0] for term in group]
+        if any(argument.is_number for argument in arguments):
+            terms.append(number * Logarithm(sp.Mul(*arguments)))
+        else:
+            terms += [number * sp.log(argument) for argument in arguments]
+    return list(terms)

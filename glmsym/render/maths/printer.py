@@ -1,0 +1,334 @@
+"""SymPy expressions as LaTeX, in a document's own letters."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.printing.printer import Printer as SymPyPrinter
+
+from glmsym.core.functions import TABLE, Phi, Probit, normal_density
+from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Total, When, rank
+from glmsym.core.precise import Point
+from glmsym.derivation.logarithms import exponential
+from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Logarithm, Root, is_negative
+from glmsym.render.maths.letters import Letter, Letters, braced, scripted
+from glmsym.render.maths.source import TIMES, fenced, is_tall, width
+from glmsym.spec.model import Model
+
+_WIDEST_NUMERATOR = 22  # in ems; a fraction cannot be broken across lines
+_WIDEST_EXPONENT = 5
+_OPERATORS = {
+    **{name: f"\\{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "log")},
+    **{f"a{name}": f"\\arc{name}" for name in ("sin", "cos", "tan")},
+    "Logarithm": r"\log",
+}
+_NAMES = {
+    "gamma": r"\Gamma",
+    "beta": "B",
+    "Phi": r"\Phi",
+    "Bell": r"\Phi'",
+    "Probit": r"\Phi^{-1}",
+    "lowergamma": r"\gamma",
+    "uppergamma": r"\Gamma",
+    "DiracDelta": r"\delta",
+    "sign": r"\mathrm{sgn}",
+    "LambertW": "W_0",
+}
+
+
+class Bell(sp.Function):
+    """The standard normal density, kept whole so that it prints as the slope of Phi."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -self.args[0] * self
+
+
+class Leading(sp.Function):
+    """The sum over every entry but the last."""
+
+
+def engine_form(expression: sp.Expr) -> sp.Expr:
+    """The expression without the nodes above, so that it can be evaluated."""
+    return expression.replace(Bell, normal_density).replace(Leading, lambda entry: Total(entry) - Last(entry))
+
+
+class Printer(SymPyPrinter):
+    """Call it with an expression. Factors are joined by `TIMES`, which marks where a line may break."""
+
+    printmethod = None
+
+    def __init__(self, model: Model, letters: Letters, points: Sequence[Point]) -> None:
+        super().__init__()
+        self.model, self.letters = model, letters
+        self.arranger = Arranger(model.response, model.known, points)
+        self.per_row = False  # whether what varies between observations carries the row's index
+        self.expectations = False  # whether an average over the density's own series is written E[...]
+        self._inline, self._index, self._depth = False, letters.indexes[0], 0
+
+    def __call__(self, expression: sp.Expr) -> str:
+        expression = sp.sympify(expression, strict=True)
+        return self.but(_depth=rank(expression.replace(Leading, Total))).part(expression)
+
+    def but(self, **settings: Any) -> "Printer":
+        printer = copy.copy(self)
+        vars(printer).update(settings)
+        return printer
+
+    def part(self, node: sp.Expr) -> str:
+        return str(self._print(node))
+
+    def factor(self, expression: sp.Expr) -> str:
+        """In brackets, unless something can follow it."""
+        text = self(expression)
+        is_open = any(isinstance(f, (*LOGARITHMS, *REPEATED)) for f in sp.Mul.make_args(expression))
+        return fenced(text) if expression.is_Add or text.startswith("-") or is_open else text
+
+    def symbol(self, letter: Letter | str, *indexes: str, varies: bool = True) -> str:
+        base, subscript = Letter(letter) if isinstance(letter, str) else letter
+        row = self.letters.row if self.per_row and varies else ""
+        if row.startswith("_"):
+            return scripted(base, [self.letters.row_index, subscript, *indexes])
+        return scripted(base, [subscript, *indexes], row)
+
+    def emptyPrinter(self, node: sp.Basic) -> str:
+        return str(sp.latex(node))
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        if symbol == DELTA:
+            return scripted(r"\delta", self.letters.indexes[:2])
+        if isinstance(symbol, Index):
+            return self.letters.series_index
+        if symbol == self.model.y and self.model.support.kind == "classes":
+            return self._indicator(self.symbol(self.letters.of[symbol]), self._index)
+        varies = symbol not in self.model.known and symbol != self.model.size
+        return self.symbol(self.letters.of[symbol], self._index * isinstance(symbol, Component), varies=varies)
+
+    def _indicator(self, subject: str, point: str) -> str:
+        return rf"\mathbf{{1}}\{{{subject} = {point}\}}"
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        if number.q > 20 and 10**12 % number.q == 0:
+            return f"{float(number):.12f}".rstrip("0")
+        return str(number) if number.q == 1 else self._print_Mul(number)
+
+    def _print_Add(self, total: sp.Expr) -> str:
+        denominators = {term.as_coeff_Mul()[0].as_numer_denom()[1] for term in total.args}
+        if len(denominators) == 1 and 1 not in denominators and not total.atoms(sp.Function, sp.Pow):
+            return self._print_Mul(sp.Mul(1 / max(denominators), total * max(denominators), evaluate=False))
+        first, *rest = (self.part(term) for term in self.arranger.terms(self._with_binomials(total)))
+        return first + "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in rest)
+
+    def _with_binomials(self, total: sp.Expr) -> sp.Expr:
+        for node in sp.ordered(self.model.density.atoms(sp.binomial)):
+            top, bottom = node.args
+            parts = (sp.loggamma(top + 1), -sp.loggamma(bottom + 1), -sp.loggamma(top - bottom + 1))
+            if set(parts) < set(total.args):
+                total = total - sp.Add(*parts) + Logarithm(node)
+        return total
+
+    def _print_Mul(self, product: sp.Expr) -> str:
+        quotient = self.arranger.quotient(product)
+        minus, above, below = "-" * quotient.negative, quotient.above, quotient.below
+        if not below:
+            return minus + self._product(above, alone=not minus)
+        if self._inline:
+            bottom = self._product(below, alone=False)
+            return f"{minus}{self._product(above, alone=False)}/{fenced(bottom) if len(below) > 1 else bottom}"
+        by_number = all(factor.is_number for factor in below)
+        inside, outside = sp.sift(above, lambda factor: not self._stands_beside(factor, by_number), binary=True)
+        if width(self._product(inside)) > _WIDEST_NUMERATOR:
+            inside, outside = [], above
+        fraction = rf"{minus}\frac{{{self._product(inside)}}}{{{self._product(below)}}}"
+        return TIMES.join([fraction, self._product(outside, alone=False)]) if outside else fraction
+
+    def _stands_beside(self, factor: sp.Expr, by_number: bool) -> bool:
+        """What is tall does not go on top of a fraction, and nor does a logarithm that is only halved."""
+        text = self.part(factor)
+        is_logarithm = isinstance(factor, (*LOGARITHMS, Logarithm))
+        return is_tall(text) or text.startswith(r"\exp") or (by_number and is_logarithm)
+
+    def _product(self, factors: list[sp.Expr], alone: bool = True) -> str:
+        """`alone` says that nothing stands beside it, so that a single sum needs no brackets."""
+        if len(factors) < 2 and (alone or not factors):
+            return self._factor(factors[0], is_last=True, bare=True) if factors else "1"
+        texts = [self._factor(factor, is_last=factor is factors[-1]) for factor in factors]
+        for position in range(1, len(texts)):
+            if texts[position][0].isdigit():
+                texts[position] = rf"\cdot {texts[position]}"
+            elif texts[position - 1].endswith("!") or isinstance(factors[position], sp.factorial):
+                texts[position] = rf"\, {texts[position]}"
+        return TIMES.join(texts)
+
+    def _factor(self, factor: sp.Expr, is_last: bool, bare: bool = False) -> str:
+        text = self._power(*factor.args) if factor.is_Pow else self.part(factor)
+        if not is_last and type(factor).__name__ in _OPERATORS and not text.endswith(")"):
+            return _OPERATORS[type(factor).__name__] + fenced(self.part(factor.args[0]))
+        reaches_on = isinstance(factor, (*REPEATED, Leading)) and factor != LENGTH and not is_last
+        return fenced(text) if reaches_on or (self._is_sum(factor) and not bare) else text
+
+    def _is_sum(self, node: sp.Expr) -> bool:
+        return bool(node.is_Add or (type(node).__name__ in ("Other", "Last", "Group") and node.args[0].is_Add))
+
+    def _print_Pow(self, power: sp.Expr) -> str:
+        return self._print_Mul(power)
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        text, raised = self.part(base), braced(self.but(_inline=True).part(exponent))
+        if type(base).__name__ in _OPERATORS and not isinstance(base, sp.log) and exponent.is_Integer:
+            return f"{_OPERATORS[type(base).__name__]}^{raised}{self._argument(base.args[0])}"
+        is_call = base.is_Function and re.fullmatch(r"[^ ]*\(.*\)", text) and not isinstance(base, sp.exp | sp.log)
+        is_letter = re.fullmatch(r"(\\?[a-zA-Z]+|[0-9]+)(_(\w|\{[\w,]+\}))?", text)
+        return f"{text if is_letter or is_call else fenced(text)}^{raised}"
+
+    def _print_Root(self, root: Root) -> str:
+        return rf"\sqrt{{{self.part(root.args[0])}}}"
+
+    def _print_exp(self, node: sp.Expr) -> str:
+        argument = self.part(node.args[0])
+        if self._inline or not (is_tall(argument) or width(argument) > _WIDEST_EXPONENT + 2 * self.per_row):
+            return f"e^{braced(self.but(_inline=True).part(node.args[0]))}"
+        return rf"\exp{fenced(argument)}"
+
+    def _argument(self, node: sp.Expr) -> str:
+        """After log or sin, brackets are left out where nobody would write them."""
+        text = self.part(node)
+        is_whole = node.is_Symbol or node.is_Integer or type(node) in (Last, Phi, sp.gamma, sp.factorial, sp.besseli)
+        is_tower = re.match(r"\\(frac|binom)", text) and TIMES not in _outside_braces(text) and not node.is_Add
+        return f" {text}" if is_whole or node == sp.pi or is_tower or isinstance(node, REPEATED) else fenced(text)
+
+    def _print_Function(self, call: sp.Function) -> str:
+        name = type(call).__name__
+        if name in _OPERATORS:
+            return _OPERATORS[name] + self._argument(call.args[0])
+        return (_NAMES.get(name) or rf"\mathrm{{{code_name(type(call))}}}") + self._arguments(*call.args)
+
+    def _arguments(self, *arguments: sp.Expr) -> str:
+        printer = self.but(_inline=True) if max(map(sp.count_ops, arguments)) <= 1 else self
+        return fenced(", ".join(map(printer.part, arguments)))
+
+    def _print_loggamma(self, node: sp.Expr) -> str:
+        counted = sp.factorial(node.args[0] - 1, evaluate=False)
+        is_count = self.model.density.has(counted)
+        return r"\log " + self.part(counted if is_count else sp.gamma(node.args[0], evaluate=False))
+
+    def _print_LogAbs(self, node: sp.Expr) -> str:
+        return r"\log " + self._print_Abs(node)
+
+    def _print_LogPhi(self, node: sp.Expr) -> str:
+        return r"\log " + self.part(Phi(node.args[0]))
+
+    def _print_Group(self, node: sp.Expr) -> str:
+        return self.part(node.args[0])
+
+    def _print_factorial(self, node: sp.Expr) -> str:
+        text = self.part(node.args[0])
+        return f"{text if node.args[0].is_Atom else fenced(text)}!"
+
+    def _print_binomial(self, node: sp.Expr) -> str:
+        return r"\binom{{{}}}{{{}}}".format(*map(self.part, node.args))
+
+    def _print_Abs(self, node: sp.Expr) -> str:
+        inner = node.args[0]
+        flipped = inner.is_Add and any(is_negative(term) and term.has(*self.model.response) for term in inner.args)
+        return fenced(self.part(-inner if flipped else inner), "|", "|")
+
+    def _print_polygamma(self, node: sp.Expr) -> str:
+        order = node.args[0]
+        name = r"\psi" + ("'" * int(order) if order.is_Integer and order < 3 else f"^{{({self.part(order)})}}")
+        return name + self._arguments(node.args[1])
+
+    def _print_besseli(self, node: sp.Expr) -> str:
+        order = self.but(_inline=True).part(node.args[0])
+        return f"{type(node).__name__[-1].upper()}_{braced(order)}{self._arguments(node.args[1])}"
+
+    _print_besselk = _print_besseli
+
+    def _print_When(self, node: When) -> str:
+        subject, point, there, elsewhere = map(self.part, node.args)
+        if (there, elsewhere) == ("1", "0"):
+            return self._indicator(subject, point)
+        return _cases(there, f"{subject} = {point}", elsewhere)
+
+    def _print_Below(self, node: sp.Expr) -> str:
+        subject, point, there, elsewhere = node.args
+        if subject.is_number:
+            number, rest = point.as_coeff_Add()
+            return _cases(self.part(there), f"{self.part(rest)} > {self.part(subject - number)}", self.part(elsewhere))
+        return _cases(self.part(there), f"{self.part(subject)} < {self.part(point)}", self.part(elsewhere))
+
+    def _over_entries(self, operator: str, node: sp.Expr, last: str) -> str:
+        index = self.letters.indexes[min(self._depth, len(self.letters.indexes) - 1)]
+        body = self.but(_index=index, _depth=self._depth + 1)._body(node.args[0])
+        return f"{operator}_{{{index}=1}}^{braced(last)} {body}" if last else f"{operator}_{index} {body}"
+
+    def _body(self, node: sp.Expr) -> str:
+        text = self.part(node)
+        return fenced(text) if node.is_Add or text.startswith("-") else text
+
+    def _print_Total(self, node: sp.Expr) -> str:
+        size = self.part(self.model.size)
+        return size if node == LENGTH else self._over_entries(r"\sum", node, size)
+
+    def _print_Leading(self, node: sp.Expr) -> str:
+        return self._over_entries(r"\sum", node, f"{self.part(self.model.size)}-1")
+
+    def _print_Product(self, node: sp.Expr) -> str:
+        return self._over_entries(r"\prod", node, self.part(self.model.size))
+
+    def _print_Peak(self, node: sp.Expr) -> str:
+        return self._over_entries(r"\max", node, "")
+
+    def _print_Last(self, node: sp.Expr) -> str:
+        return self.but(_index=self.part(self.model.size)).part(node.args[0])
+
+    def _print_Other(self, node: sp.Expr) -> str:
+        return self.but(_index=self.letters.indexes[1]).part(node.args[0])
+
+    def _print_Series(self, node: sp.Expr) -> str:
+        index, first, last = map(self.but(_inline=True).part, node.args[1:])
+        return rf"\sum_{{{index}={first}}}^{braced(last)} {self._body(node.args[0])}"
+
+    def _series(self, terms: sp.Expr, weight: sp.Expr) -> sp.Expr:
+        """The series that the terms came from, as the spec has it, with a weight on each."""
+        written = [node for node in self.model.density.atoms(REPEATED[2]) if node.args[1:] == terms.args[1:]]
+        term = exponential(terms.args[0])
+        if len(written) == 1 and sp.powsimp(sp.expand_power_base(written[0].args[0] / term, force=True)) == 1:
+            term = written[0].args[0]
+        return REPEATED[2](weight * term, *terms.args[1:])
+
+    def _print_LogSum(self, node: sp.Expr) -> str:
+        return r"\log " + self.part(self._series(node.args[0], sp.S.One))
+
+    def _at_response(self, terms: sp.Expr, value: sp.Expr) -> str:
+        return self.part(value.xreplace({terms.args[1]: self.model.y}))
+
+    def _print_Average(self, node: sp.Expr) -> str:
+        if self.expectations:
+            return r"\mathbb{E}" + fenced(self._at_response(*node.args), "[", "]")
+        above, below = (self.part(self._series(node.args[0], weight)) for weight in (node.args[1], sp.S.One))
+        return rf"\frac{{{above}}}{{{below}}}"
+
+    def _print_Covariance(self, node: sp.Expr) -> str:
+        terms, first, second = node.args
+        if not self.expectations:
+            return fenced(self.part(Average(terms, first * second) - Average(terms, first) * Average(terms, second)))
+        values = dict.fromkeys(self._at_response(terms, value) for value in (first, second))
+        return rf"\mathrm{{{'Cov' if len(values) > 1 else 'Var'}}}" + fenced(", ".join(values), "[", "]")
+
+
+def code_name(function: Any) -> str:
+    """What the generated code calls a stable function."""
+    called = re.match(r"(?:\w+\.)?(\w+)\(", TABLE[function].code) if function in TABLE else None
+    return (called[1] if called and function is not Probit else function.__name__).replace("_", "")
+
+
+def _cases(there: str, condition: str, elsewhere: str) -> str:
+    return rf"\begin{{cases}} {there} & \text{{if }} {condition} \\ {elsewhere} & \text{{otherwise}} \end{{cases}}"
+
+
+def _outside_braces(text: str) -> str:
+    while (shorter := re.sub(r"\{[^{}]*\}", "", text)) != text:
+        text = shorter
+    return text

@@ -1,0 +1,1 @@
+"""What a derivation document says, section by section."""

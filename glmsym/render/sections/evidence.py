@@ -1,0 +1,51 @@
+"""How far each step can be trusted."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from glmsym.render.blocks import Block, Heading, Items, listed, words
+from glmsym.render.scene import Scene
+
+_STEPS = {
+    "logarithm": "the logarithm of the density",
+    "group": "the collected form",
+    "inverse": "the inverse map",
+    "log_partition": "the normaliser in the natural parameter",
+    "statistic_mean": "the mean of the statistic",
+    "statistic_variance": "its variance",
+    "mean": "the mean of the response",
+    "variance": "its variance",
+    "link": "the response function",
+    "log_likelihood": "each observation's log-likelihood",
+    "gradient": "the score",
+    "hessian": "the weight",
+    "sample_log_likelihood": "the log-likelihood",
+    "sample_gradient": "its gradient",
+    "sample_hessian": "its Hessian",
+    "newton_update": "the Newton update",
+}
+_NOT_SHOWN = ("deviance", "concavity", "normalisation")
+
+
+def evidence(scene: Scene) -> Iterator[Block]:
+    steps: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for step in scene.derivation.steps:
+        if step.rule not in _NOT_SHOWN:
+            method = re.sub(r",? at \d+ points?$", "", step.verdict.detail) * (step.verdict.status == "agrees")
+            steps[step.verdict.status, method].append(_STEPS.get(step.rule, "the " + step.rule.replace("_", " ")))
+    items = [f"Proved symbolically: {listed(steps['proved', ''])}."] if ("proved", "") in steps else []
+    if total := scene.derivation.step("normalisation"):
+        items.append(f"Checked numerically: the density is not negative, and {total.verdict.detail}.")
+    for (status, method), names in steps.items():
+        if status == "agrees":
+            items.append(f"Checked numerically {method.replace('theta', 'the coefficients')}: {listed(names)}.")
+    if ("undecided", "") in steps:
+        items.append(f"Derived, but not confirmed by any check: {listed(steps['undecided', ''])}.")
+    if counts := Counter(verdict.status for verdict in scene.checks):
+        items.append(
+            f"Each rearrangement made for this document was compared with the result that it restates: "
+            f"{counts['proved']} symbolically and {counts['agrees']} numerically."
+        )
+    yield Heading("What was checked")
+    yield Items(tuple(map(words, items)))

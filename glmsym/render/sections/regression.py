@@ -1,0 +1,247 @@
+"""From the family to a regression: the assumptions, the log-likelihood and its derivatives."""
+
+import math
+from collections.abc import Iterator
+
+import sympy as sp
+
+from glmsym.core.functions import Phi, normal_density
+from glmsym.core.nodes import DELTA, Other
+from glmsym.derivation.dispersion import MU
+from glmsym.render.blocks import Block, Equation, Heading, Items, display, equation, listed, words
+from glmsym.render.calculus import Calculus
+from glmsym.render.maths.letters import Letter, scripted
+from glmsym.render.maths.printer import Bell
+from glmsym.render.maths.source import TIMES, width
+from glmsym.render.scene import expectation, partial, size, upper_triangle
+from glmsym.render.sections.density import index_range
+from glmsym.spec.source import link_table
+
+_WIDEST_REPEATED = 13  # in ems; a longer score or weight goes by its name inside a sum
+
+
+class Regression:
+    def __init__(self, calculus: Calculus) -> None:
+        self.calculus, self.scene, self.link = calculus, calculus.scene, calculus.link
+        self.letters, self.show, self.row = self.scene.letters, self.scene.show, self.scene.row
+        self.theta, self.design = self.letters["coefficients"], self.letters["design"]
+        self.entries = self.scene.entries(len(self.link.eta))
+        self.feature_indexes = self.letters.indexes[:2] if calculus.is_scalar else self.letters.indexes[2:4]
+        self.total = self.letters["log_likelihood"]
+        self.over_rows = rf"\sum_{{{self.letters.row_index}=1}}^{{{self.letters['rows']}}}"
+
+    def of_row(self, role: str, *indexes: str) -> str:
+        return self.row.symbol(self.letters[role], *indexes)
+
+    def _linear(self, entry: str, features: str) -> str:
+        return rf"{Letter(self.theta, entry)}^\top {features}"
+
+    def assumptions(self) -> Iterator[Block]:
+        scene, show, link, x = self.scene, self.show, self.link, self.letters["features"]
+        yield Heading("The generalised linear model" if scene.parts else "The regression model")
+        yield words(f"To predict ${scene.response}$ from a vector of features ${x}$, we make three assumptions.")
+        target = scene.statistic() if scene.parts and not scene.has_mean else scene.response
+        predicted = expectation(rf"{target} \mid {x}")
+        linear = [
+            f"${show(eta)} = {self._linear(entry, x)}$" for eta, entry in zip(link.eta, self.entries, strict=True)
+        ]
+        where = listed(linear) + (f" for {index_range(scene)}" if scene.model.size is not None else "")
+        plural = "s" * (not self.calculus.is_scalar)
+        is_natural = self.letters["linear_predictor"] == self.letters["natural_parameter"] and bool(scene.parts)
+        if is_natural:
+            third = f"The natural parameter{plural} {'are' if plural else 'is'} linear in the features: {where}."
+        else:
+            subject = {"mean": "The mean depends", "natural parameter": "The natural parameter depends"}.get(
+                link.acts_on, "The parameters depend" if plural else "The parameter depends"
+            )
+            third = f"{subject} on the features only through the linear predictor{plural} {where}."
+        first = f"Given ${x}$, the observations are independent, and each follows the distribution above."
+        second = (
+            f"We predict the expected value ${predicted}$." if scene.parts else "We predict that whole distribution."
+        )
+        yield Items((words(first), words(second), words(third)), numbered=True)
+        if is_natural:
+            named = f", the {link.same_as.replace('_', ' ')} link" if link.same_as else ""
+            yield words(f"This is the canonical link{named}. Its inverse, the response function, gives the prediction:")
+        else:
+            yield from self._link()
+        yield display(*self._response())
+        yield from self._notes()
+
+    def _link(self) -> Iterator[Block]:
+        link, show, calculus = self.link, self.show, self.calculus
+        name = link.name.replace("_", " ") if link.name in (*link_table(), "canonical") else ""
+        several = "links are" if len(link.eta) > 1 else f"{name} link is".lstrip()
+        yield words(f"The {several}")
+        named = f"{self.letters['link']}({show(MU)})" if "link" in self.letters and calculus.in_mean else ""
+        yield display(
+            *(equation(show(eta), named, show(f)) for eta, f in zip(link.eta, calculus.functions, strict=True))
+        )
+        yield words(
+            "Inverting them gives the response functions"
+            if len(link.eta) > 1
+            else "Its inverse is the response function"
+        )
+
+    def _response(self) -> Iterator[Equation]:
+        scene, show, calculus = self.scene, self.show, self.calculus
+        for variable, definition in calculus.definitions.items():
+            divided = definition.replace(
+                lambda node: node.is_Mul and any(node.has(1 / (1 + e)) and e in node.args for e in node.atoms(sp.exp)),
+                _divided_through,
+            )
+            forms = [definition, *([divided] if scene.holds(divided, definition) else [])]
+            yield equation(show(variable), *map(show, forms))
+        means = scene.derivation.moments.statistic_mean or ()
+        if MU in calculus.definitions or not scene.parts or len(means) > 2:
+            return
+        for entry, mean, response in zip(
+            scene.entries(len(means)), means, calculus.likelihood.response or (), strict=True
+        ):
+            target = scene.response if scene.has_mean else scene.statistic(entry)
+            sides = [expectation(rf"{target} \mid {self.letters['features']}"), show(mean)]
+            is_new = mean not in calculus.definitions and size(response) <= size(mean) + 6 and len(means) == 1
+            named = [show(MU)] * (scene.has_mean and self.link.acts_on != "parameters")
+            yield equation(*named, *sides, show(response) * is_new)
+
+    def _notes(self) -> Iterator[Block]:
+        link, show = self.link, self.show
+        if any(definition.has(Phi) for definition in self.calculus.definitions.values()):
+            bell = f"{show(Bell(link.eta[0]))} = {show.but(_inline=True)(normal_density(link.eta[0]))}"
+            yield words(rf"Here $\Phi$ is the standard normal distribution function, whose derivative is ${bell}$.")
+        for eta, (lower, upper) in zip(link.eta, link.bounds, strict=True):
+            if 0 in (lower, upper) and math.inf in (-lower, upper):
+                yield words(f"The model is defined only where ${show(eta)} {'<' if upper == 0 else '>'} 0$.")
+
+    def log_likelihood(self) -> Iterator[Block]:
+        scene, row, calculus, letters = self.scene, self.row, self.calculus, self.letters
+        yield Heading("The log-likelihood")
+        x, y, own = self.of_row("features"), self.of_row("response"), self.of_row("log_likelihood")
+        entry = "" if calculus.is_scalar else letters.indexes[0]
+        predictor = f"{self.of_row('linear_predictor', entry)} = {self._linear(entry, x)}"
+        variables = dict.fromkeys([*calculus.definitions, *[MU] * calculus.score[0].has(MU)])
+        yield words(
+            f"Take ${letters['rows']}$ observations $({x}, {y})$. Observation ${letters.row_index}$ has the "
+            f"predictor{'s' * bool(entry)} ${predictor}$, and hence its own {listed([f'${row(v)}$' for v in variables])}. "
+            "By independence the log-likelihood is a sum,"
+        )
+        yield display(equation(f"{self.total}({self.theta})", f"{self.over_rows} {own}"))
+        yield words("in which each term is the logarithm of the density:")
+        recorded = calculus.likelihood.log_likelihood
+        is_simpler = size(recorded) <= size(calculus.height) + 4 * self.link.has_reference
+        yield display(equation(own, row(calculus.height), row(recorded) * is_simpler))
+
+    def derivatives(self) -> Iterator[Block]:
+        yield Heading("Gradient and Hessian")
+        yield from self._in_predictor()
+        yield from self._in_coefficients() if self.calculus.is_scalar else self._in_blocks()
+
+    def _in_predictor(self) -> Iterator[Block]:
+        calculus, row, own = self.calculus, self.row, self.of_row("log_likelihood")
+        predictors, chains = [row(eta) for eta in self.link.eta], [""] * len(self.link.eta)
+        opening = f"The coefficients enter ${own}$ only through the predictor{'s' * (not calculus.is_scalar)}. "
+        if self.link.acts_on != "natural parameter" and self.scene.model.size is None and calculus.rates:
+            factors = []
+            for variable, (eta, rate) in calculus.rates.items():
+                outer, inner = partial(own, row(variable)), partial(row(variable), row(eta))
+                if rate != 1:
+                    factors += [equation(outer, row(calculus.partial(variable))), equation(inner, row(rate))]
+                    chains[self.link.eta.index(eta)] = outer + TIMES + inner
+            if factors:
+                yield words(opening + "The chain rule needs")
+                yield display(*factors)
+                opening = ""
+        yield words(opening + ("The score is" if calculus.is_scalar else "The scores are"))
+        equations = []
+        for entry, eta, chain, score, recorded in zip(
+            self.entries, predictors, chains, calculus.score, calculus.likelihood.gradient, strict=True
+        ):
+            direct = row(recorded) if not chain and size(recorded) < 12 else ""
+            equations.append(equation(self.of_row("score", entry), partial(own, eta), chain, direct, row(score)))
+        yield display(*equations)
+        yield words(f"Differentiating again gives the weight{'s' * (not calculus.is_scalar)}")
+        if self.scene.model.size is not None:
+            second = "-" + partial(own, predictors[0], row(Other(self.link.eta[0])))
+            yield display(
+                equation(self.of_row("weight", *self.letters.indexes[:2]), second, row(self.calculus.weights[0]))
+            )
+            yield words(f"where ${row(DELTA)}$ is 1 if the indexes are equal, and 0 otherwise.")
+            return
+        equations = []
+        for (a, b), weight in zip(upper_triangle(len(predictors)), self.calculus.weights, strict=True):
+            second = "-" + partial(own, predictors[a], predictors[b])
+            equations.append(equation(self.of_row("weight", self.entries[a], self.entries[b]), second, row(weight)))
+        yield display(*equations)
+
+    def _spelled(self, expression: sp.Expr) -> str:
+        """A score or weight as the first factor of a product, if it is short enough to repeat."""
+        text = self.row.factor(expression)
+        return text + TIMES if width(text) < _WIDEST_REPEATED and expression != 1 else ""
+
+    def _sum(self, sign: str, name: str, expression: sp.Expr | None, features: str) -> list[str]:
+        spelled = "" if expression is None else self._spelled(expression)
+        return [f"{sign}{self.over_rows} {factor}{features}" for factor in (name + TIMES, spelled) if factor]
+
+    def _in_coefficients(self) -> Iterator[Block]:
+        letters, theta, design, (j, k) = self.letters, self.theta, self.design, self.feature_indexes
+        x_j, x_k, eta = self.of_row("features", j), self.of_row("features", k), self.of_row("linear_predictor")
+        first, second = str(Letter(theta, j)), str(Letter(theta, k))
+        yield words(f"Since ${partial(eta, first)} = {x_j}$, the chain rule gives")
+        score, weights = self.calculus.score[0], letters["weights"]
+        yield display(
+            equation(partial(self.total, first), *self._sum("", self.of_row("score"), score, x_j)),
+            equation(
+                partial(self.total, first, second),
+                *self._sum("-", self.of_row("weight"), self.calculus.weights[0], x_j + TIMES + x_k),
+            ),
+        )
+        yield words(
+            f"Let ${design}$ be the design matrix, with one row of features for each observation, ${letters['score']}$ the "
+            f"vector of scores, and ${weights} = \\mathrm{{diag}}({self.of_row('weight')})$. In matrix form the gradient and the Hessian are"
+        )
+        residual = rf"{design}^\top ({self.show(score)})" if score == self.scene.model.y - MU else ""
+        yield display(
+            equation(self.gradient, rf"{design}^\top {letters['score']}", residual),
+            equation(letters["hessian"], f"-{self.gram}"),
+        )
+
+    @property
+    def gradient(self) -> str:
+        return rf"\nabla_{{{self.theta}}} {self.total}"
+
+    @property
+    def update(self) -> str:
+        return rf"{self.theta} - {self.letters['hessian']}^{{-1}} {self.gradient}"
+
+    @property
+    def gram(self) -> str:
+        return rf"{self.design}^\top {self.letters['weights']} {self.design}"
+
+    def _in_blocks(self) -> Iterator[Block]:
+        letters, theta, (j, k), (r, s) = self.letters, self.theta, self.letters.indexes[:2], self.feature_indexes
+        x, x_r, x_s = (self.of_row("features", index) for index in ("", r, s))
+        first, second, block = scripted(theta, [j, r]), scripted(theta, [k, s]), str(Letter(theta, j))
+        score, weight = self.of_row("score", j), self.of_row("weight", j, k)
+        generic = (
+            (self.calculus.score[0], self.calculus.weights[0]) if self.scene.model.size is not None else (None, None)
+        )
+        yield words(f"Write ${first}$ for entry ${r}$ of ${block}$. By the chain rule,")
+        yield display(
+            equation(partial(self.total, first), *self._sum("", score, generic[0], x_r)),
+            equation(partial(self.total, first, second), *self._sum("-", weight, generic[1], x_r + TIMES + x_s)),
+        )
+        weights = scripted(letters["weights"], [j, k])
+        yield words(
+            f"Let ${self.design}$ be the design matrix, with one row of features for each observation, and "
+            f"${weights} = \\mathrm{{diag}}({weight})$. The blocks of the gradient and of the Hessian are"
+        )
+        yield display(
+            equation(rf"\nabla_{{{block}}} {self.total}", f"{self.over_rows} {score}{TIMES}{x}"),
+            equation(scripted(letters["hessian"], [j, k]), rf"-{self.design}^\top {weights} {self.design}"),
+        )
+
+
+def _divided_through(quotient: sp.Expr) -> sp.Expr:
+    """e^x / (1 + e^x) as 1 / (1 + e^-x)."""
+    power = next(e for e in sp.ordered(quotient.atoms(sp.exp)) if e in quotient.args)
+    return quotient / power * (1 + power) / (1 + 1 / power)
