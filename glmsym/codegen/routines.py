@@ -67,7 +67,8 @@ class Writer:
         printer, lines = Printer(assigned), []
         for stage, result in zip(stages, results, strict=True):
             for node, name in stage.items():
-                lines += statement(f"{name} =", printer.definition(self.definitions.get(node, node))[0])
+                source = printer(self.definitions[node]) if node in self.definitions else printer.definition(node)[0]
+                lines += statement(f"{name} =", source)
                 assigned[node] = name
             lines += self._result(result, printer, "eta" in positional)
         used = names_in("\n".join(lines))

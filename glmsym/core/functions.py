@@ -12,9 +12,10 @@ from operator import add
 from typing import Any
 
 import sympy as sp
-from flint import arb
+from flint import arb, arb_series
 
 HALF = sp.S.Half
+_S = sp.Symbol("s")
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,11 @@ def _stirling_tail(order: Any, x: Any) -> Any:
     return (whole - stirling_head(n, x, arb.log, arb.pi())) * x ** (n + 2)
 
 
+def _zeta_excess(order: Any, u: Any) -> Any:
+    n = int(order.unique_fmpz())
+    return (arb_series([u + 1, 1], prec=n + 1).zeta(arb(2)).coeffs() + [arb("nan")] * (n + 1))[n] * factorial(n)
+
+
 def _bessel_ratio(order: Any, x: Any) -> Any:
     return x.bessel_i(order + 1, scaled=True) / x.bessel_i(order, scaled=True)
 
@@ -197,6 +203,16 @@ RisingRest = _with_derivatives(
     "RisingRest",
     "rising_rest({}, {}, {})",
     lambda w, step: sp.loggamma(sp.exp(w) + step) - sp.loggamma(sp.exp(w)) - step * w,
+)
+ZetaExcess = _opaque(
+    "ZetaExcess",
+    Entry(
+        "zeta_excess({}, {})",
+        _zeta_excess,
+        lambda order, u: sp.zeta(u + 1) - 1 if order == 0 else sp.Subs(sp.zeta(_S).diff(_S, order), _S, u + 1),
+    ),
+    None,
+    lambda order, u: ZetaExcess(order + 1, u),
 )
 LogScaledBessel = _opaque(
     "LogScaledBessel",

@@ -79,6 +79,8 @@ class Printer:
             return "j", _ATOM
         if node == DELTA:
             return f"np.eye({self(LENGTH)})", _ATOM
+        if node.is_Symbol:
+            raise KeyError(f"no variable holds {node}")
         if node.is_Rational and node.q != 1:
             decimal = 10**6 % node.q == 0 and abs(node.p) < 10**9
             return (

@@ -6,6 +6,7 @@ import sympy as sp
 
 from glmsym.core.errors import GlmsymError
 from glmsym.core.functions import LogAbs, Phi, Probit
+from glmsym.core.nodes import Series, Terms
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import factored, tidy
 from glmsym.core.verdict import agreement
@@ -70,6 +71,8 @@ def _eliminate(
 
 def _roots(equation: sp.Expr, unknown: sp.Symbol) -> list[sp.Expr]:
     """Candidates only. Peeling and the quadratic formula are far quicker than `solve`, and never hang."""
+    if equation.has(Terms, Series):
+        return []
     if equation == unknown:
         return [sp.S.Zero]
     constant, varying = equation.as_independent(unknown, as_Add=True)

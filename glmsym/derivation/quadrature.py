@@ -10,8 +10,9 @@ import sympy as sp
 
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
-from glmsym.derivation.probes import concrete
-from glmsym.runtime.distribution import discretise, expectation
+from glmsym.derivation.probes import concrete, probes
+from glmsym.derivation.stable import StableSplitter
+from glmsym.runtime.distribution import LogDensity, discretise, expectation
 from glmsym.runtime.family import Array, Domain
 from glmsym.spec.model import Model
 
@@ -24,8 +25,7 @@ def rules(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> list[R
     """For each point, masses that are not normalised. They are NaN where the total cannot be found."""
     if not model.is_univariate:
         return [_multivariate(model, log_density, point) for point in points]
-    columns, support = _columns(model, points)
-    nodes, log_masses = discretise(lambda y: evaluate(log_density, columns | {model.y: y}), support, len(points))
+    nodes, log_masses = discretise(*_height_and_support(model, log_density, points), len(points))
     with np.errstate(over="ignore"):
         return [({model.y: y}, np.exp(log_mass)) for y, log_mass in zip(nodes.T, log_masses.T, strict=True)]
 
@@ -38,10 +38,7 @@ def moments(model: Model, log_density: sp.Expr, of: Sequence[sp.Expr], points: S
             for point, rule in zip(points, rules(model, log_density, points), strict=True)
         ]
         return [mean for mean, _ in found], [covariance for _, covariance in found]
-    columns, support = _columns(model, points)
-
-    def height(y: Array) -> Array:
-        return evaluate(log_density, columns | {model.y: y})
+    columns, (height, support) = _columns(model, points), _height_and_support(model, log_density, points)
 
     def values(y: Array) -> Array:
         return np.stack([np.broadcast_to(evaluate(e, columns | {model.y: y}), y.shape) for e in of], axis=-1)
@@ -62,11 +59,19 @@ def weighted_moments(rule: Rule, values: Array) -> tuple[Array, Array]:
     return mean, (values - mean).T * masses @ (values - mean)
 
 
-def _columns(model: Model, points: Sequence[Point]) -> tuple[dict[sp.Symbol, Array], Domain]:
-    columns = {symbol: np.array([point[symbol] for point in points]) for symbol in (*model.known, *model.parameters)}
+def _columns(model: Model, points: Sequence[Point]) -> dict[sp.Symbol, Array]:
+    return {symbol: np.array([point[symbol] for point in points]) for symbol in (*model.known, *model.parameters)}
+
+
+def _height_and_support(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> tuple[LogDensity, Domain]:
+    """The nodes reach far into the tails, where a density as written may have lost its digits."""
+    stable, columns = (
+        StableSplitter([model.y, *model.parameters], probes(model)).stable(log_density),
+        _columns(model, points),
+    )
     supports = [concrete(model.support, point) for point in points]
     lower, upper = np.array([(support.lower, support.upper) for support in supports]).T
-    return columns, replace(supports[0], lower=lower, upper=upper)
+    return lambda y: evaluate(stable, columns | {model.y: y}), replace(supports[0], lower=lower, upper=upper)
 
 
 def _multivariate(model: Model, log_density: sp.Expr, point: Point) -> Rule:

@@ -59,11 +59,17 @@ def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]
     return [{**point, model.y: point[location]} for point in points if model.y in point]
 
 
+def _beyond(model: Model, at: Point) -> list[float]:
+    """Responses further out than any that verification tries, so that what passes here has room to spare."""
+    support = concrete(model.support, at)
+    return [support.lower + 1e6] if support.upper == math.inf and math.isfinite(support.lower) else []
+
+
 def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:
     """The distinct combinations of y and the known parameters."""
     if model.is_univariate:
         known = known_values(model, (0.6, 0.02, 0.98, 0.25))
-        full = [at | {model.y: y} for at in known for y in responses(concrete(model.support, at))]
+        full = [at | {model.y: y} for at in known for y in responses(concrete(model.support, at)) + _beyond(model, at)]
     else:
         full = [dict(point) for point in link.points]
     symbols = [symbol for symbol in (*model.known, *model.response) if symbol in used]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import sympy as sp
 
 from glmsym.core.functions import Group, with_complements
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import DELTA, Below, Component, Total, When, ZeroSum
+from glmsym.core.numpy_form import evaluate
 from glmsym.core.rational import distributed, factored, merged, tidy
 from glmsym.core.tolerance import ABSOLUTE
 from glmsym.core.verdict import equal
@@ -19,10 +21,11 @@ from glmsym.derivation.logarithms import gathered
 from glmsym.derivation.moments import Matrix, Vector
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import concrete, extended, responses
+from glmsym.derivation.stable import StableSplitter, oriented
 from glmsym.lower.grid import grid
 from glmsym.lower.pieces import Piece, in_pieces, piece
 from glmsym.lower.regimes import cost
-from glmsym.lower.rules import StableSplitter, oriented, shifted_by_peak, with_rising_factorials, with_zero_logs
+from glmsym.lower.rules import Rewriter, shifted_by_peak, with_rising_factorials, with_zero_logs
 from glmsym.lower.search import Goal, Search
 
 SIGN, MARGIN = sp.Dummy("sign", real=True), sp.Dummy("margin", real=True)
@@ -62,7 +65,7 @@ class _Lowering:
         self.eta, scaled = self.link.eta, derivation.dispersion
         self.dispersion = scaled.dispersion if scaled and scaled.scale == scaled.dispersion else None
         self.unit = {self.dispersion: sp.S.One} if self.dispersion else {}
-        self.splitter = StableSplitter(self.eta, self._points_with_edges())
+        self.rewriter = Rewriter(self.eta, self._points_with_edges())
         self.search = cache(lambda used: Search(self.eta, grid(self.model, self.link, set(used))))
 
     def _points_with_edges(self) -> list[dict[sp.Symbol, float]]:
@@ -116,7 +119,7 @@ class _Lowering:
         return gathered(sp.Add(*plain), self.link.points) + min(sp.Add(*rest), by_logarithm, key=cost)
 
     def _in_eta(self, expression: sp.Expr) -> sp.Expr:
-        return with_constraints(self.splitter.stable(expression.xreplace(self.link.parameters)), self.model)
+        return with_constraints(self.rewriter.stable(expression.xreplace(self.link.parameters)), self.model)
 
     def _split(self) -> tuple[sp.Expr, sp.Expr, dict[sp.Symbol, sp.Expr]]:
         """The terms with eta, in pieces; the terms without; and the definitions of any symbols that stand for eta."""
@@ -130,21 +133,21 @@ class _Lowering:
                 mirrored = heights[1].xreplace({self.eta[0]: -self.eta[0]})
                 if equal(mirrored, heights[0], self.link.points):
                     side = (2 * y - atoms[0] - atoms[1]) / (atoms[1] - atoms[0])
-                    return piece(heights[1], self.splitter), sp.S.Zero, {SIGN: side, MARGIN: SIGN * self.eta[0]}
+                    return piece(heights[1], self.rewriter), sp.S.Zero, {SIGN: side, MARGIN: SIGN * self.eta[0]}
             if len(atoms) == 2 or any(
                 node.has(y) and node.has(*model.parameters) for node in self.derivation.log_density.atoms(sp.log)
             ):
-                pieces = piece(heights[0], self.splitter)
+                pieces = piece(heights[0], self.rewriter)
                 for atom, height in zip(atoms[1:], heights[1:], strict=True):
-                    pieces = When(y, atom, piece(height, self.splitter), pieces)
+                    pieces = When(y, atom, piece(height, self.rewriter), pieces)
                 return pieces, sp.S.Zero, {}
         base, varying = oriented(self._in_eta(self.derivation.log_density)).as_independent(*self.eta, as_Add=True)
         varying = varying.xreplace(self.unit)
-        return varying if model.size is not None else in_pieces(varying, model, self.splitter), base, {}
+        return varying if model.size is not None else in_pieces(varying, model, self.rewriter), base, {}
 
     def _accurate(self, forms: Iterator[sp.Expr] | list[sp.Expr], goal: Goal) -> sp.Expr:
         forms = list(forms)
-        used = frozenset(sp.Tuple(*forms, *goal.peers).free_symbols)
+        used = frozenset(sp.Tuple(*forms, *goal.peers, *(goal.origin or ())[:1]).free_symbols)
         return self.search(used).accurate(forms, goal)
 
     def _by_pieces(self, node: sp.Expr, peers: tuple[sp.Expr, ...], goal: Goal) -> sp.Expr:
@@ -161,7 +164,7 @@ class _Lowering:
         for term in sp.Add.make_args(node):
             weight, part = term.as_independent(Piece, as_Add=False)
             if isinstance(part, Piece):
-                forms = [form for seed in part.forms for form in self.splitter.arrangements(seed)]
+                forms = [form for seed in part.forms for form in self.rewriter.arrangements(seed)]
                 part = self._accurate(forms, replace(goal, origin=(part.args[0][-1], tuple(part.args[1]))))
             factor, function = part.as_independent(*self.eta, as_Add=False)
             weights[function] = weights.get(function, sp.S.Zero) + weight.replace(Group, lambda x: x) * factor
@@ -174,7 +177,7 @@ class _Lowering:
         first = self._in_eta(expression)
         if self.model.size is not None:
             return shifted_by_peak(first)
-        forms = [first, *also, *self.splitter.products(first)] if first.has(*self.eta) else [first]
+        forms = [first, *also, *self.rewriter.products(first)] if first.has(*self.eta) else [first]
         return self._accurate(forms, Goal(thorough=len(self.eta) == 1))
 
     def _vector(self, entries: Vector | None) -> Vector | None:
@@ -201,8 +204,8 @@ class _Lowering:
         if len(self.eta) > 1 or self.model.size is not None:
             return self._matrix(information)
         # It is also the product of two slopes, each of which the rules for logarithms may have made stable.
-        natural = oriented(self.splitter.stable(self.likelihood.natural_parameter[0].xreplace(self.unit)))
-        rates = self.splitter.products(self.splitter.stable(response[0]).diff(self.eta[0]))
+        natural = oriented(self.rewriter.stable(self.likelihood.natural_parameter[0].xreplace(self.unit)))
+        rates = self.rewriter.products(self.rewriter.stable(response[0]).diff(self.eta[0]))
         return ((self._plain(information[0][0], *(merged(natural.diff(self.eta[0]) * rate) for rate in rates)),),)
 
     def _best_fit(self, base: sp.Expr) -> tuple[sp.Expr | None, sp.Expr | None, sp.Expr | None]:
@@ -216,11 +219,13 @@ class _Lowering:
         best_eta = tidy(with_complements(self.link.functions[0].xreplace(best)))
         if model.support.kind == "points" and len(model.support.atoms) == 2:
             return sp.S.Zero, None, best_eta
-        in_y = StableSplitter([y], self.splitter.points)
+        in_y = StableSplitter([y], self.rewriter.points)
         height = self.derivation.log_density.xreplace(best)
         saturated = distributed(in_y.stable(height) - in_y.stable(base)).xreplace(self.unit)
         if model.support.kind != "interval" or model.support.atoms:
             saturated = with_zero_logs(saturated, y)
+        if not all(np.isfinite(evaluate(saturated, point)) for point in self.rewriter.points):
+            return None, None, best_eta  # at an edge the closed form is a limit, which the numerical search finds
         deviance = None
         if scaled.deviance is not None and not scaled.deviance.atoms(sp.Function) and not scaled.deviance.is_Add:
             mean = (self.moments.statistic_mean or ())[0]

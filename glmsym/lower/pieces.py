@@ -14,7 +14,7 @@ from glmsym.core.limits import substitute
 from glmsym.core.nodes import When
 from glmsym.core.rational import distributed, factored
 from glmsym.derivation.indexed import derivative
-from glmsym.lower.rules import StableSplitter
+from glmsym.lower.rules import Rewriter
 from glmsym.spec.model import Model
 
 
@@ -42,29 +42,29 @@ def differentiated(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr
     return expression
 
 
-def piece(expression: sp.Expr, splitter: StableSplitter) -> sp.Expr:
-    return Piece(sp.Tuple(*splitter.alternatives(expression)), sp.Tuple())
+def piece(expression: sp.Expr, rewriter: Rewriter) -> sp.Expr:
+    return Piece(sp.Tuple(*rewriter.alternatives(expression)), sp.Tuple())
 
 
-def in_pieces(kernel: sp.Expr, model: Model, splitter: StableSplitter) -> sp.Expr:
+def in_pieces(kernel: sp.Expr, model: Model, rewriter: Rewriter) -> sp.Expr:
     """`kernel` holds only terms with eta."""
-    eta, y, support = splitter.varying, model.y, model.support
+    eta, y, support = rewriter.varying, model.y, model.support
     if cases := [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]:
         subject, point, there, elsewhere = cases[0].args
         at_point = substitute(kernel.xreplace({cases[0]: there}), {subject: point})
-        branches = (in_pieces(branch, model, splitter) for branch in (at_point, kernel.xreplace({cases[0]: elsewhere})))
+        branches = (in_pieces(branch, model, rewriter) for branch in (at_point, kernel.xreplace({cases[0]: elsewhere})))
         return When(subject, point, *branches)
     if len(eta) > 1 or support.kind not in ("integers", "points"):
-        return piece(kernel, splitter)
+        return piece(kernel, rewriter)
     functions: dict[sp.Expr, sp.Expr] = {sp.S.One: sp.S.Zero}
     for term in sp.Add.make_args(distributed(kernel)):
         weight = term.as_independent(*eta, as_Add=False)[0].as_independent(y, as_Add=False)[1]
         functions[weight] = functions.get(weight, sp.S.Zero) + term / weight
     if any(function.has(y) for function in functions.values()):
-        return piece(kernel, splitter)
+        return piece(kernel, rewriter)
     if support.lower.is_finite:
         functions = _anchored(functions, y, support.lower, support.upper)
-    return sp.Add(*(Group(weight) * piece(function, splitter) for weight, function in functions.items()))
+    return sp.Add(*(Group(weight) * piece(function, rewriter) for weight, function in functions.items()))
 
 
 def _anchored(

@@ -10,88 +10,25 @@ from glmsym.core.functions import (
     Expit,
     Expm1,
     Group,
-    Log1mexp,
     Log1p,
     LogAbs,
-    LogPhi,
     LogRising,
-    LogScaledBessel,
-    Phi,
     RisingRest,
     Softplus,
     StirlingRest,
     XLogY,
     spelled_out,
-    with_complements,
 )
-from glmsym.core.nodes import Component, Peak, Predictor, Total, rank
-from glmsym.core.precise import value
+from glmsym.core.nodes import Component, Peak, Total
 from glmsym.core.rational import distributed, factored, merged
-from glmsym.derivation.logarithms import Splitter, is_residual
+from glmsym.derivation.logarithms import is_residual
 from glmsym.derivation.probes import sign
+from glmsym.derivation.stable import StableSplitter, oriented
 from glmsym.lower.regimes import cost
 
 
-class StableSplitter(Splitter):
-    """Takes the logarithm of each sum by way of softplus and its kin."""
-
-    def stable(self, expression: sp.Expr) -> sp.Expr:
-        return self.inside(with_complements(expression))
-
-    def inside(self, node: sp.Expr) -> sp.Expr:
-        if not node.has(*self.varying):
-            return super().inside(node)
-        if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
-            return self.inside(node.rewrite(sp.exp))
-        if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):
-            return node if node.base in self.varying else sp.exp(oriented(self.inside(node.exp) * self.log(node.base)))
-        return super().inside(node)
-
-    def log(self, node: sp.Expr) -> sp.Expr:
-        return super().log(node.rewrite(sp.exp) if isinstance(node, sp.sinh | sp.cosh | sp.tanh) else node)
-
-    def irreducible(self, node: sp.Expr) -> sp.Expr:
-        if isinstance(node, Phi):
-            return LogPhi(*node.args)
-        if isinstance(node, sp.besseli):
-            return LogScaledBessel(*node.args) + node.args[1]
-        if node.is_Add and node.has(Softplus) and not (shorter := oriented(node)).is_Add:
-            return self.log(shorter)
-        if node.is_Add:
-            is_exponential = any(part.has(*self.varying) for part in node.atoms(sp.exp, Phi))
-            if is_exponential and all(map(self._never_zero, node.args)):
-                return self._of_exponentials(node)
-            if (side := sign(node, self.points)) and (side * node).as_coeff_Add()[0] == 1:
-                return Log1p(side * node - 1)
-        return super().irreducible(node)
-
-    def _never_zero(self, term: sp.Expr) -> bool:
-        if term.is_positive or term.is_negative:
-            return True
-        if term.is_Mul or term.is_Pow or isinstance(term, sp.Abs):
-            return all(map(self._never_zero, term.args if term.is_Mul else term.args[:1]))
-        values = [value(term, point, floor=1e-25) for point in self.points] if not rank(term) else [0]
-        return not any(v <= 0 for v in values) or not any(v >= 0 for v in values)
-
-    def _of_exponentials(self, node: sp.Expr) -> sp.Expr:
-        up, down = sp.sift(node.args, lambda term: sign(term, self.points) > 0, binary=True)
-        if not up or not down:
-            return self._log_sum(up or down)
-        larger, smaller = (self._log_sum(terms) for terms in (up, down))
-        side = sign(node, self.points)
-        larger, smaller = (smaller, larger) if side < 0 else (larger, smaller)
-        excess = oriented(smaller - larger)
-        return larger + (Log1mexp(excess) if side else LogAbs(Expm1(excess)))
-
-    def _log_sum(self, terms: list[sp.Expr]) -> sp.Expr:
-        varying, fixed = sp.sift(terms, lambda term: term.has(*self.varying), binary=True)
-        result, *rest = map(self.log, [*([sp.Add(*fixed)] if fixed else []), *sp.ordered(varying)])
-        for logarithm in rest:
-            # Softplus(z) and Softplus(-z) are written as one, so that they can cancel.
-            excess = distributed(logarithm - result)
-            flip = excess.as_independent(*self.varying, as_Add=True)[1].could_extract_minus_sign()
-            result += excess + Softplus(oriented(-excess)) if flip else Softplus(oriented(excess))
-        return result
+class Rewriter(StableSplitter):
+    """Proposes equal forms of an expression in the predictors; the search then scores them."""
 
     def alternatives(self, expression: sp.Expr) -> list[sp.Expr]:
         """Forms of a sum that are worth differentiating: as it is, and with the growth of each log gamma taken out."""
@@ -100,7 +37,7 @@ class StableSplitter(Splitter):
 
     def _without_growth(self, expression: sp.Expr) -> sp.Expr:
         def is_plain(x: sp.Expr) -> bool:
-            return bool(x.has(*self.varying)) and self._never_zero(x) and sign(x, self.points) > 0
+            return bool(x.has(*self.varying)) and self.never_zero(x) and sign(x, self.points) > 0
 
         for start, end, step in _rising_pairs(expression):
             if is_plain(x := start.args[0]) and not step.has(*self.varying):
@@ -157,7 +94,7 @@ class StableSplitter(Splitter):
         fixed, varying = base.as_independent(*self.varying, as_Add=True)
         if not (base.is_Add and power.is_Integer and varying.has(sp.exp) and not varying.is_Add):
             return [factor]
-        if not (self._never_zero(fixed) and self._never_zero(varying)):
+        if not (self.never_zero(fixed) and self.never_zero(varying)):
             return [factor]
         z = oriented(self.log(varying) - self.log(fixed))
         if sign(fixed * varying, self.points) > 0:
@@ -194,27 +131,6 @@ def _nested(terms: Sequence[sp.Expr]) -> sp.Expr:
     return factor * _nested([sp.Mul(*(f for f in sp.Mul.make_args(term) if f != factor)) for term in having]) + _nested(
         others
     )
-
-
-def oriented(expression: sp.Expr) -> sp.Expr:
-    """With softplus(z) as z + softplus(-z) in each term where that lets z, or the predictors in it, cancel."""
-
-    def length(total: sp.Expr) -> int:
-        return sum(term.has(Predictor) for term in sp.Add.make_args(total))
-
-    expression = _collected(expression)
-    for term in sp.ordered(sp.Add.make_args(expression)):
-        nodes = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Softplus)]
-        if len(nodes) == 1 and term in sp.Add.make_args(expression):
-            z = nodes[0].args[0]
-            flipped = _collected(expression - term + term / nodes[0] * (z + Softplus(-z)))
-            expression = min(expression, flipped, key=length)
-    return expression
-
-
-def _collected(expression: sp.Expr) -> sp.Expr:
-    terms = sp.Add.make_args(distributed(expression, is_residual))
-    return min(sp.Add(*terms), sp.Add(*(factored(term, is_residual) for term in terms)), key=sp.count_ops)
 
 
 def _rising_pairs(expression: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:

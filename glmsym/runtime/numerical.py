@@ -69,7 +69,7 @@ def _best_eta(family: Family, y: Array, known: dict[str, Any]) -> Array:
         trial = eta[active] + step
         better = (terms_at(trial)[1] >= height - 1e-15 * np.abs(height)) & (lower < trial) & (trial < upper)
         eta[active], limit[active] = np.where(better, trial, eta[active]), np.abs(step) * np.where(better, 4, 0.25)
-        active = active[np.abs(slope * step) > 1e-17]
+        active = active[np.abs(slope * step) > 1e-14]
         if not len(active):
             break
     return eta[places].reshape(shape)

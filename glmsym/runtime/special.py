@@ -79,17 +79,18 @@ def log_rising(x: Array, step: Array) -> Any:
 
 def log_scaled_bessel(order: Array, x: Array) -> Any:
     """log(I(order, x)) - x, for the modified Bessel function I."""
+    scaled = special.ive(order, x)
     far = (1 - 4 * order**2) / (8 * x) - (np.log(2 * np.pi) + np.log(x)) / 2
-    near = order * np.log(x / 2) - special.gammaln(order + 1) - x
-    return np.where(x > 1e8, far, np.where(x < 1e-8, near, np.log(special.ive(order, x))))
+    near = special.xlogy(order, x / 2) - special.gammaln(order + 1) + np.log(special.hyp0f1(order + 1, x * x / 4)) - x
+    return np.where(x > 1e8, far, np.where(scaled > 1e-250, np.log(scaled), near))
 
 
 def bessel_ratio(order: Array, x: Array) -> Any:
     """I(order + 1, x) / I(order, x)."""
-    ratio = special.ive(order + 1, x) / special.ive(order, x)
-    return np.where(
-        x > 1e8, 1 - (order + 0.5) / (x + (order - 0.5) / 2), np.where(x < 1e-8, x / (2 * order + 2), ratio)
-    )
+    above = special.ive(order + 1, x)
+    near = x / (2 * order + 2) * special.hyp0f1(order + 2, x * x / 4) / special.hyp0f1(order + 1, x * x / 4)
+    far = 1 - (order + 0.5) / (x + (order - 0.5) / 2)
+    return np.where(x > 1e8, far, np.where(above > 1e-250, above / special.ive(order, x), near))
 
 
 def bessel_tail(order: Array, x: Array) -> Any:
@@ -101,3 +102,21 @@ def bessel_tail(order: Array, x: Array) -> Any:
         )
     far = sum(term * (1 / x) ** k for k, term in enumerate(terms[1:]))
     return np.where(x > 30 + 4 * order**2, far, (1 - terms[0] / x - bessel_ratio(order, x)) * x**2)
+
+
+def zeta_excess(order: int, u: Array) -> Any:
+    """zeta(1 + u) - 1, or its derivative of this order: twenty terms, and the rest by Euler and Maclaurin's formula."""
+    s, log_end = np.asarray(1 + u)[..., None], np.log(20)
+    logs, n = np.log(np.arange(2, 20)), np.arange(2, 14, 2)
+    head = np.sum((-logs) ** order * np.exp(-s * logs), axis=-1)
+    # The rest is 20^-s times a function of s, of which this holds the value and the first two derivatives.
+    rising = special.bernoulli(12)[n] / special.factorial(n) / 20.0 ** (n - 1) * special.poch(np.minimum(s, 1e3), n - 1)
+    slope, bend = special.digamma(s + n - 1) - special.digamma(s), special.zeta(2, s + n - 1) - special.zeta(2, s)
+    rest = [
+        20 / u + 0.5 + rising.sum(-1),
+        -20 / u**2 + (rising * slope).sum(-1),
+        40 / u**3 + (rising * (slope**2 + bend)).sum(-1),
+    ]
+    return head + np.exp(-(1 + u) * log_end) * sum(
+        special.binom(order, k) * (-log_end) ** (order - k) * rest[k] for k in range(order + 1)
+    )

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import Phi, Probit
+from glmsym.core.functions import Phi, Probit, ZetaExcess
 from glmsym.core.limits import checked
 from glmsym.core.nodes import Component, Index, Product, Series, Total, When, indicator
 from glmsym.spec.source import suggestion
@@ -25,7 +25,6 @@ MAX_STEPS = 50_000  # tokens read, counting each pass over a sum that is written
 _SPELLINGS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*", "∞": "oo", "²": "^2", "³": "^3"})
 _TOKEN = re.compile(r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[^\W\d]\w*|\*\*|==|\S))")
 _CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E, "oo": sp.oo, "inf": sp.oo}
-_ZETA_INDEX = Index("j", positive=True)
 
 
 def _function(arity: int, node: Any) -> tuple[int, Callable[..., sp.Expr]]:
@@ -72,7 +71,7 @@ _FUNCTIONS: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
     "digamma": (1, lambda x: checked(sp.polygamma, sp.S.Zero, x)),
     "erf": (1, lambda x: 2 * Phi(sp.sqrt(2) * x) - 1),
     "erfc": (1, lambda x: 2 * Phi(-sp.sqrt(2) * x)),
-    "zeta": (1, lambda s: Series(checked(sp.Pow, _ZETA_INDEX, -s), _ZETA_INDEX, 1, sp.oo)),
+    "zeta": (1, lambda s: 1 + ZetaExcess(0, s - 1)),
 }
 _GENERIC = Index("i")  # the index of a sum over a symbolic size, while its body is read
 
