@@ -161,6 +161,8 @@ def entry(value: Value, indexes: list[int], world: World) -> Value:
         return value
     if rank(value) < len(indexes):
         raise Misshapen("a symbol has more indexes than axes")
+    if indexes == [world.size] and value.shape == (world.size - 1,):
+        return 0.0  # the baseline class, which a vector of natural parameters leaves out
     return tidy(np.asarray(value)[positions(value, indexes, world)])
 
 
@@ -186,7 +188,10 @@ def shape_of(name: str, world: World) -> Shape:
         if density.tree is not None:
             indexed = any(node.text == name and (node.args or node.bold) for node in world.setting.nodes)
             return Shape(1, True) if indexed or shapes[0].per_row or name[0] == "§" else Shape()
-        shapes = list(dict.fromkeys([*shapes, Shape()]))
+        # What holds for any family is tried with one natural parameter, unless its components are named.
+        indexes = [index for node in world.setting.nodes if node.text == name and node.kind == "sym" for index in node.args]
+        if not any(index.kind != "row" and not world.setting.is_row_letter(index.text) for index in indexes):
+            return Shape(1, True) if indexes or world.setting.is_regression or shapes[0].per_row else Shape()
     return world.choose(("shape", name), shapes)
 
 

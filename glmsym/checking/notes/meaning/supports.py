@@ -14,6 +14,7 @@ from glmsym.checking.notes.syntax.tree import Node, make, number, substituted, s
 
 INFINITY = number(np.inf)
 _TERMS = 160
+_NARROW = np.exp(np.arange(57) * 0.175 - 5.4)
 _COUNTS = (2, 1, 4, 0, 3)
 _CLASSES = (1, 2, 3, 3, 2, 3, 1, 2)
 _FRACTIONS = (0.65, 0.3, 0.85, 0.2, 0.45)
@@ -27,6 +28,7 @@ class Support:
     lower: Node = number(0)
     upper: Node = INFINITY
     points: tuple[float, ...] = ()
+    is_narrow: bool = False  # whether every integrand is known to die away outside (0.005, 80), so few nodes will do
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -77,6 +79,8 @@ class Support:
         if self.kind in ("simplex", "vectors"):
             raise Undecided("integrals over several variables are not checked")
         lower, upper = self._bounds(env)
+        if self.is_narrow:
+            return _NARROW, _NARROW * 0.175
         if self.kind == "interval":
             return _double_exponential(lower, upper)
         if self.kind == "counts":
@@ -132,7 +136,7 @@ class Support:
                 if wanted is None or wanted[n]:
                     found[n] = function(node if nodes.ndim > 1 else float(node))
             except OutOfRange:
-                if len(nodes) < _TERMS:
+                if self.kind != "interval" and len(nodes) < _TERMS:
                     raise
         some = stacked(list(found.values()))
         values = np.zeros((len(nodes), *some.shape[1:]))

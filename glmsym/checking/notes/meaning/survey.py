@@ -287,6 +287,8 @@ class Setting:
             shapes = [Shape(2, True), Shape(1, True)]
             is_vector = name in self.survey.vector_features or any(s.whole for s in self.survey.sightings.get(name, ())[:50])
             return shapes if is_vector or "X" in self.survey.sightings else shapes[::-1]
+        if name in self.survey.coefficients and self.survey.coefficients[name][0] < self.position and not self.is_coefficient(name):
+            return [Shape()]
         seen = self.survey.sightings.get(name, [])
         at = bisect_left(seen, self.position, key=lambda sighting: sighting.position)
         around = seen[max(at - 2 * _NEARBY, 0) : at + 2 * _NEARBY]

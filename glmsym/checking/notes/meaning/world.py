@@ -184,7 +184,8 @@ class Env:
         meter.left -= 1
         if meter.left < 0:
             raise Exhausted
-        self.memo[node] = result = self.world.rules[node.kind](node, self)
+        result = self.world.rules[node.kind](node, self)
+        self.memo[node] = result = float(result) if type(result) is np.float64 else result
         return result
 
     def at(self, indexes: tuple[tuple[str, Value], ...], row: int) -> "Env":

@@ -179,7 +179,7 @@ def _indexes(site: Site, letters: Sequence[Node]) -> Iterator[Change]:
 def _symbols(site: Site, symbols: Sequence[Node]) -> Iterator[Change]:
     node = site.node
     for other in symbols:
-        if node.kind == "sym" and other.key != node.key:
+        if (node.kind == "sym" and other.key != node.key) or (node.text == "1" and other.text in "nNmM"):
             yield site.becomes(other, Code.SYMBOL, f"{node.typed} is written for {other.typed or other.text}", 4.2)
 
 
@@ -187,7 +187,7 @@ def _insertions(site: Site, pool: Sequence[Node]) -> Iterator[Change]:
     node = site.node
     if not site.is_term or node.kind in ("rel", "prod"):
         return
-    for n, piece in enumerate(pool):
+    for n, piece in enumerate(each for each in pool if each.key != node.key):
         name, late = piece.typed or piece.text, n / 100
         yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5 + late)
         scaled = make("mul", make("div", ONE, piece), node)

@@ -60,7 +60,7 @@ class Repairer:
     _allowances: list[int] = field(default_factory=lambda: [REPAIR_STEPS] * 2)
 
     def find(self, side: Node, failures: Sequence[Attempt], worse_than: float = 99) -> Repair | None:
-        self.trial.meter.left = REPAIR_STEPS
+        self.trial.meter.left = REPAIR_STEPS // (8 if all(map(self.trial.loose_ends, failures)) else 1)
         try:
             for twice, failure in product((False, True), failures):
                 tree = side if side.kind != "either" else failure.choices.get(("parse", side), side.args[0])
@@ -82,7 +82,7 @@ class Repairer:
             return None
         singles = changes(tree, *self._materials(tree, other_side, other))
         for group in _pairs(singles) if twice else _with_repeats(tree, singles):
-            if group[0].cost * (1 + twice) >= worse_than:
+            if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and (twice or group[0].cost > 3.3)):
                 return None
             swaps = {id(change.old): change.new for change in group}
             edited = rewritten(tree, lambda node, swaps=swaps: swaps.get(id(node)))  # type: ignore[misc]

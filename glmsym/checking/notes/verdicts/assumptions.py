@@ -41,6 +41,8 @@ def under_assumptions(world: World, guards: tuple[Node, ...]) -> Env:
 def _is_relevant(assumption: Assumption, world: World) -> bool:
     setting, relation = world.setting, assumption.relation
     if not is_case(relation, setting.responses):
+        if relation.args[0].names - setting.responses <= {"K", "k"}:
+            return False
         shared = world.scope.closure(relation.names) & world.scope.closure(setting.names) - setting.responses
         is_value = relation.args[0].core.kind == "sym"
         return bool(shared or (is_value and world.scope.family)) and (is_value or setting.position - assumption.position <= 6)

@@ -96,7 +96,7 @@ class Context:
         scope, natural = self.scope, template.name("natural")
         scope.template, scope.template_position = template, self.position
         self._restore_letter_case(template)
-        density = Density("any exponential family", None, carrier().support, (natural,), natural)
+        density = Density("any exponential family", None, replace(carrier().support, is_narrow=True), (natural,), natural)
         self._generic = Family([density], template.origin, scope.section)
         family = scope.family
         is_example = family is not None and not family.is_generic and family.is_firm and self._is_open(family)
@@ -311,8 +311,8 @@ class Context:
             for node in setting.nodes:
                 is_size = node.text in "pk" and node.text in self.outline.survey.sizes
                 if node.kind == "sym" and id(node) not in heads and not is_size:
-                    is_linear = setting.is_coefficient(node.text) or setting.is_feature(node.text)
-                    (others if is_linear else letters).update({node.text, literal_name(node)})
+                    if not setting.is_coefficient(node.text):
+                        (others if setting.is_feature(node.text) else letters).update({node.text, literal_name(node)})
         letters -= others | {name for name in letters if any(each.is_pure for each in self.scope.current(name)) and name != "σ"}
         letters -= {"φ"} if any("Φ" in entry.members[-1].names for entry in self._block(self.position, distribution)) else set()
         if template and distribution.forms[0].support in ("{0, 1}", "{0, ..., n}", "classes", "{1, 2, ...}"):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from glmsym.checking.notes.finding import Code, Finding
 from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family, densities_with_letters
 from glmsym.checking.notes.meaning.probability import is_about_response
+from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.supports import INFINITY, Support, read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution, distributions
@@ -39,6 +40,13 @@ def as_template(step: Step, is_log: bool) -> Finding | None:
     for reading in step.right.args if step.right.kind == "either" else (step.right,):
         template = recognise(function("exp", reading) if is_log else reading, step.setting.responses, step.entry.place)
         if template and not any(step.scope.current(part.head.name) and step.scope.current(part.head.name)[0].is_pure and role == "partition" and part.head.name in "σΦ" for role, part in template.parts.items()):
+            old = step.scope.template
+            if old and not step.is_first and old.name("natural") == template.name("natural") and old.name("partition") != template.name("partition"):
+                # The same form with another normaliser, as in exp(−A(η)) = 1/Z(η).
+                known, new = old.parts["partition"], template.parts["partition"]
+                body = new.from_term(known.to_term(known.head))
+                step.scope.define(Definition(new.head.name, body, (), new.head.arguments, step.entry.place, step.entry.section))
+                return step.defined(f"this defines {new.head.name}")
             step.context.use_template(template)
             return step.defined("this sets out the general form of the density")
     return None

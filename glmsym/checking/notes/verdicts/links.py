@@ -23,6 +23,9 @@ _REMEMBERED = 5
 def judge_link(step: Step) -> Finding | None:
     if step.relation == "∝":
         return _proportionality(step)
+    if step.left.core.kind in ("sym", "transpose") and step.right.core.kind in ("vec", "stack", "transpose", "set") and not definitions.definition_of(step, step.left, step.right):
+        if all(node.kind in ("sym", "num", "vec", "stack", "seq", "transpose", "blank", "row", "dots", "paren", "set", "add", "neg") for node in step.right.nodes) and not step.context.role_claim(step.entry):
+            return step.defined("this lays out an array")
     if step.is_first and updates.is_update(step):
         return updates.judge_update(step)
     if step.left.key == step.right.key:
@@ -31,7 +34,7 @@ def judge_link(step: Step) -> Finding | None:
     if found := densities.density_call(step):
         if finding := densities.as_template(step, found[1]) or densities.judge_density(step, *found):
             return finding
-    elif step.scope.template is None and (finding := densities.as_template(step, False)):
+    elif (step.scope.template is None or step.context.chain_head.name in DENSITY_NAMES and step.scope.family and step.scope.family.is_generic and step.entry.position - step.scope.template_position < 2) and (finding := densities.as_template(step, False)):
         return finding
     if step.is_first and (finding := _role(step) or _estimate(step)):
         return finding
@@ -78,6 +81,8 @@ def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
     if any(not step.scope.current(name) and name in "wz" and name not in step.setting.survey.coefficients for name in definition.names - {p.text for p in definition.parameters}) and len(definition.tree.nodes) < 5:
         return []
     found = []
+    if definition.names & MOMENT_NAMES - {"Var"} and not is_objective(definition.name):
+        return []
     for convention in conventions().get(definition.name, ()):
         usual = conventional(convention, definition.name)
         assert usual.tree is not None
@@ -278,7 +283,9 @@ def _claim(step: Step, restated: Definition | None) -> Finding | None:
         return _verified(step, claim, outcome)
     if finding := _inherited_or_wrong(step, claim, outcome, restated):
         return finding
-    if not right.roots or not left.roots:
+    if step.left.core.kind == "sum" and step.right.core.text == "1" and step.left.core.args[3].core.kind == "sym":
+        return _assume(step, step.defined("this is a constraint, not a claim"))
+    if (not right.roots or not left.roots) and not (restated and len(step.right.nodes) > 5):
         is_condition = any(step.left.find("diff")) and step.right.core.text == "0" or step.left.core.kind == "sym"
         if not step.is_first and step.right.core.text == "0":
             return _assume(step, step.defined("this sets the expression to zero"))
@@ -305,6 +312,8 @@ def is_model_equation(step: Step) -> bool:
 def _stationary(step: Step) -> Finding | None:
     """An equation such as Xᵀ(y − μ) = 0 may be the condition for an optimum."""
     if not step.is_first or not (step.scope.objectives or step.scope.family) or not step.setting.responses & step.setting.names:
+        return None
+    if step.left.core.kind == "diff" or not step.setting.spans_rows and not any(name[-1] == "\u0304" for name in step.setting.names):
         return None
     index = [symbol(letter) for letter in step.setting.letters[:1]]
     gradient = make("diff", symbol("§J"), symbol("§β", *index))
@@ -352,6 +361,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if is_computed or not step.is_first:
         return True
+    if repair.changes[0].code == Code.SYMBOL and head.kind != "sym" and step.right.head:
+        return False
     if restated and repair.changes[0].cost >= 5 and (restated.parameters or len(step.right.nodes) < 8):
         return False
     written = [each for trace in (left, right) for each in trace.used if each.origin and each.position >= 0]

@@ -37,7 +37,7 @@ class Step:
     span: Span
     is_first: bool
     repair: Repair | None = None
-    _traces: dict[Node, Trace | None] = field(default_factory=dict)
+    _repairs: dict[object, Repair | None] = field(default_factory=dict)
 
     @property
     def scope(self) -> Scope:
@@ -98,6 +98,12 @@ class Step:
 
     def find_repair(self, claim: Claim, outcome: Outcome, sides: Sequence[Node]) -> Repair | None:
         """The cheapest repair of one of the sides. Earlier sides are preferred."""
+        key = claim.mode, claim.expected, claim.written.key, len(sides)
+        if key not in self._repairs:
+            self._repairs[key] = self._find_repair(claim, outcome, sides)
+        return self._repairs[key]
+
+    def _find_repair(self, claim: Claim, outcome: Outcome, sides: Sequence[Node]) -> Repair | None:
         first = outcome.attempts[0] if outcome.attempts else None
         failures = outcome.failures
         if first and first.pair and isinstance(first.error, Malformed | Misshapen | OutOfRange):
@@ -106,6 +112,8 @@ class Step:
                 failures = [first, *failures]
         if not outcome.is_complete or not failures or failures[0].doubts or self.entry.statement.ragged:
             return None
+        if outcome.attempts[0].differs:
+            failures = [each for each in failures if not each.is_strained]
         failures = [each for each in failures if not each.doubts and (each.error or each.gap > _CLEAR_GAP)]
         failures = list({(each.gap, each.seed): each for each in reversed(failures)}.values())
         failures = [each for each in outcome.attempts if any(each is kept for kept in failures)][:_READINGS_REPAIRED]
@@ -116,7 +124,8 @@ class Step:
         repairer = Repairer(self.trial, claim, nearby, lambda node, edits: self.context.outline.reparse(node, edits, plain), plain)
         best = None
         for side in sides:
-            if side.source is self.entry.math.text:
+            is_name = side is not self.right and side.head and not any(side.find("rel"))
+            if side.source is self.entry.math.text and not is_name:
                 best = repairer.find(side, failures, best.cost - 1.5 if best else 99) or best
         # In "… (1 − p)^{1−y} y ∈ {0, 1}" the last factor starts a remark.
         is_followed = self.right is not self.entry.members[-1]

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal
@@ -72,6 +73,11 @@ class Attempt:
     @property
     def differs(self) -> bool:
         return not self.holds and self.error is None
+
+    @property
+    def is_strained(self) -> bool:
+        """Whether the reading departs from the likeliest in the form of the formula, and not just in a convention."""
+        return any(_UNLIKELINESS.get(str(key[0]), 0) > 1 or key[0] in ("parse", "row index", "size", "spelling", "family") for key in self.choices)
 
     @property
     def doubts(self) -> list[str]:
@@ -157,7 +163,8 @@ class Trial:
         world = self.world(choices, seed, redrawn)
         sample = Sample(world.trace)
         try:
-            sample.env = under_assumptions(world, guards)
+            with refusals():
+                sample.env = under_assumptions(world, guards)
             sample.value = value_of(node, sample.env)
         except Undecided as error:
             sample.error = error
@@ -248,6 +255,18 @@ class Trial:
             options += [[name] for name in shared if name == RESPONSE and claim.mode == "proportional"]
         return [frozenset(option) for option in options]
 
+    def loose_ends(self, attempt: Attempt) -> list[str]:
+        """The free symbols of the written side that nothing ties to the other side."""
+        if attempt.pair is None or attempt.error:
+            return []
+        expected, written = (sample.trace.roots for sample in attempt.pair)
+        return [name for name in written if name not in expected and name[0] != "§"]
+
+    @staticmethod
+    def _is_plain(attempt: Attempt) -> bool:
+        """Whether the likeliest reading rests on no guess about a convention."""
+        return attempt.differs and not any(_UNLIKELINESS.get(str(key[0])) == 0.5 and key[0] != "assume" for key in attempt.consulted)
+
     def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
         """Try readings in order of how far they stray from the likeliest, until one holds."""
         attempts: list[Attempt] = []
@@ -259,6 +278,7 @@ class Trial:
                 cost, _, choices, parent = heapq.heappop(queue)
                 if len(attempts) == 1:
                     self.meter.left = min(self.meter.left, ALTERNATIVE_STEPS)
+                    limit = min(limit, 16) if self.loose_ends(attempts[0]) else limit
                 attempt = self.attempt(claim, choices)
                 attempts.append(attempt)
                 if attempt.holds:
@@ -273,17 +293,27 @@ class Trial:
                         seen.add(key)
                         heapq.heappush(queue, (cost + step, next(order), child, attempt))
         except Exhausted:
-            return Outcome(attempts, is_complete=bool(attempts) and cost >= 1)
+            return Outcome(attempts, is_complete=bool(attempts) and (cost >= 1 or len(attempts) > 3 or self._is_plain(attempts[0])))
         return Outcome(attempts)
 
 
-def value_of(node: Node, env: Env) -> Value:
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Turn the ways in which arithmetic can fail into reasons for leaving a step undecided."""
     try:
-        value = env.value(node)
+        yield
     except (OverflowError, ZeroDivisionError, np.linalg.LinAlgError):
         raise OutOfRange("it overflows at the values tried") from None
+    except (ValueError, TypeError, IndexError):
+        # How NumPy refuses arrays that were never meant to meet, which an unlikely reading can bring about.
+        raise Misshapen("the shapes of its parts do not fit") from None
     except RecursionError:
         raise Undecided("its definitions nest too deeply") from None
+
+
+def value_of(node: Node, env: Env) -> Value:
+    with refusals():
+        value = env.value(node)
     if not (np.isfinite(value).all() if rank(value) else np.isfinite(value)):
         raise OutOfRange("it is undefined at the values tried")
     return value
