@@ -3,10 +3,11 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from glmsym.cli.check_code import check_code, code_options, is_about_code
 from glmsym.core.errors import GlmsymError
 from glmsym.core.files import decode, write_output
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _FORMAT_OF_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 
 
-@click.command("check", short_help="Find the wrong formulas in notes.")
+@click.command("check", short_help="Find the wrong formulas in notes or code.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--formula", "formulas", multiple=True, metavar="TEX", help="Check this formula instead of a file.")
 @click.option("--family", help="The distribution where the notes name none: a catalogue name or a spec's path.")
@@ -34,6 +35,7 @@ _FORMAT_OF_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 @click.option("--stdin-name", default="<stdin>", metavar="NAME", help="The name, and so the format, of standard input.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write the report here.")
 @click.option("--force", is_flag=True, help="Overwrite an output file that glmsym did not write.")
+@code_options
 @click.pass_context
 def command(
     context: click.Context,
@@ -48,17 +50,24 @@ def command(
     stdin_name: str,
     output: Path | None,
     force: bool,
+    **code: Any,
 ) -> None:
     """Find the wrong formulas in notes on exponential families and GLMs, and say what they should be.
 
     A PATH is a Markdown, Quarto, R Markdown, LaTeX, Jupyter or text file, a folder of them, or - for standard input.
+    FILE.py:FUNCTION checks a hand-written function instead, by running it.
 
     \b
     Examples:
       glmsym check lecture.md
       glmsym check notes/ -o report.html
       glmsym check --family bernoulli --formula 'a(\\eta) = \\log(1+e^{-\\eta})'
+      glmsym check model.py:gradient --family poisson --quantity loss_gradient
     """
+    if is_about_code(paths, code):
+        if formulas or diff:
+            raise click.UsageError("--formula and --diff are for notes, not for code.")
+        context.exit(check_code(paths, family, output_format, output, force, **code))
     if not paths and not formulas:
         raise click.UsageError("Give a file or a folder to check, - for standard input, or --formula.")
     if diff and output_format:

@@ -28,7 +28,9 @@ def printed(node: Node, plain: bool) -> str:
         case "sym":
             rows = "".join(f"^{{({part})}}" for arg, part in zip(node.args, parts, strict=True) if arg.kind == "row")
             below = "".join(part for arg, part in zip(node.args, parts, strict=True) if arg.kind != "row")
-            return (node.text if plain else _COMMANDS.get(node.text, node.text)) + (below and f"_{script(below)}") + rows
+            return (
+                (node.text if plain else _COMMANDS.get(node.text, node.text)) + (below and f"_{script(below)}") + rows
+            )
         case "add":
             return parts[0] + "".join(f" {_signed(arg, plain)}" for arg in node.args[1:])
         case "neg":

@@ -59,15 +59,15 @@ def as_annotations(report: Report, *, verbose: bool = False, strict: bool = Fals
 def _annotations(report: Report, verbose: bool, strict: bool) -> Iterator[str]:
     for finding in report.wrong:
         lines = [finding.message, *(f"{label}: {text}" for label, text in details(finding, report, with_mistake=True))]
-        yield _annotation("error", finding.code, "\n".join(lines), finding.place, finding.fault or finding.step)
+        yield annotation("error", finding.code, "\n".join(lines), finding.place, finding.fault or finding.step)
     for finding in report.unchecked if verbose or strict else ():
         level = "error" if strict else "notice"
-        yield _annotation(level, finding.code, f"unchecked: {finding.message}", finding.place, finding.step)
+        yield annotation(level, finding.code, f"unchecked: {finding.message}", finding.place, finding.step)
     for warning in report.warnings:
-        yield _annotation("warning", warning.code, warning.message, warning.place)
+        yield annotation("warning", warning.code, warning.message, warning.place)
 
 
-def _annotation(level: str, code: str | None, message: str, place: Place, span: Span | None = None) -> str:
+def annotation(level: str, code: str | None, message: str, place: Place, span: Span | None = None) -> str:
     properties: dict[str, object] = {"file": place.file}
     if place.cell is not None:
         message = f"{place}: {message}"  # GitHub knows only the lines of the notebook's JSON

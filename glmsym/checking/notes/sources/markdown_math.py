@@ -254,4 +254,6 @@ def _unescaped(traced: Traced) -> Traced:
         traced = traced.sub(_ESCAPED_BRACE, "\\")
     if re.search(r"[pPfE]\}?[(\[][^()|]{1,40}\\\|(?:[^()|]|\([^()|]*\)){1,60}[)\]]", traced.text):
         traced = traced.sub(_ESCAPED_BAR, "|")  # "given", escaped so as not to start a table
+    elif r"\|" not in traced.text.replace(r"\|\|", ""):
+        traced = traced.sub(_ESCAPED_BAR, "|")
     return traced.sub(_ESCAPED_MARK, "")

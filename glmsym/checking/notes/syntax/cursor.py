@@ -1,13 +1,15 @@
 """A position among tokens, with the bookkeeping that the parser needs."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from glmsym.checking.notes.syntax.habits import Habits
-from glmsym.checking.notes.syntax.tokens import Token, partners
+from glmsym.checking.notes.syntax.symbols import LAYOUT, Token, partners
 from glmsym.checking.notes.syntax.tree import Node, Unreadable
 
-MAX_NESTING = 60
+MAX_NESTING = 40
+MAX_STEPS = 5_000
 
 Result = TypeVar("Result")
 Range = tuple[int, int]
@@ -27,11 +29,26 @@ class Cursor:
         self.at = 0
         self.limit = len(tokens)
         self.nesting = 0
+        self.steps = 0
         self.forks: list[Fork] = []
         self.flipped: set[Fork] = set()
 
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Bounds the depth, and the work that readings nested in readings can multiply."""
+        self.steps += 1
+        if self.nesting >= MAX_NESTING:
+            raise Unreadable(f"it nests more than {MAX_NESTING} deep")
+        if self.steps > MAX_STEPS:
+            raise Unreadable("it can be read in too many ways")
+        self.nesting += 1
+        try:
+            yield
+        finally:
+            self.nesting -= 1
+
     def peek(self, ahead: int = 0) -> Token:
-        while self.at < self.limit and self.tokens[self.at].kind in ("row", "cell", "gap"):
+        while self.at < self.limit and self.tokens[self.at].kind in LAYOUT:
             self.at += 1
         return self.tokens[self.at + ahead] if self.at + ahead < self.limit else _END
 
@@ -57,7 +74,7 @@ class Cursor:
     def node(self, kind: str, start: int, *args: Node, text: str = "", bold: bool = False) -> Node:
         """A node that runs from the offset `start` to the last token taken."""
         last = self.at - 1
-        while last > 0 and self.tokens[last].kind in ("row", "cell", "gap"):
+        while last > 0 and self.tokens[last].kind in LAYOUT:
             last -= 1
         return Node(kind, text, args, start, self.tokens[last].end, self.source, bold)
 
@@ -102,5 +119,12 @@ class Cursor:
 
     def content(self, span: Range) -> list[Token]:
         """The tokens of a range, without layout and invisible braces."""
-        skipped = ("row", "cell", "gap")
-        return [t for t in self.tokens[slice(*span)] if t.kind not in skipped and t.text not in ("{", "}")]
+        return [t for t in self.tokens[slice(*span)] if t.kind not in LAYOUT and t.text not in ("{", "}")]
+
+    def texts(self, span: Range) -> list[str]:
+        return [token.text for token in self.content(span)]
+
+    def unbraced(self, span: Range) -> Range:
+        while span[0] < span[1] and self.tokens[span[0]].text == "{" and self.closers.get(span[0]) == span[1] - 1:
+            span = span[0] + 1, span[1] - 1
+        return span

@@ -64,7 +64,8 @@ def _pattern(first: Node, last: Node, index: str) -> tuple[Node, Difference] | N
         return symbol(index)
 
     body = merge(first, last)
-    if len({(a.key, b.key) for a, b in differences}) != 1 or differences[0][0].kind != "num":
+    # K and k are one size, since authors and converters mix them.
+    if len({(a.key, b.key.lower()) for a, b in differences}) != 1 or differences[0][0].kind != "num":
         return None
     return (body, differences[0]) if len(differences[0][1].nodes) <= 4 and not differences[0][1].arguments else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from glmsym.checking.notes.syntax.tokens import Token
+from glmsym.checking.notes.syntax.symbols import Token
 
 
 @dataclass
@@ -42,10 +42,9 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
                 habits.iterations.add(after[0])
             elif token.text == "π" and (texts[max(at - 2, 0) : at] == ["1", "-"] or after[:1] in (["="], ["_"])):
                 habits.pi_varies = True
-            if token.kind == "name":
-                call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])
-                if texts[call : call + 1] == ["("] and ")" in texts[call : call + 9]:
-                    if is_one_symbol(bare[call + 1 : texts.index(")", call)]):
-                        habits.functions.add(token.text)
+            call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])
+            is_bracketed = token.kind == "name" and texts[call : call + 1] == ["("] and ")" in texts[call : call + 9]
+            if is_bracketed and is_one_symbol(bare[call + 1 : texts.index(")", call)]):
+                habits.functions.add(token.text)
     habits.iterations -= {"i"}
     return habits

@@ -1,26 +1,25 @@
 """Atoms: symbols with their indexes, calls, brackets, matrices and cases."""
 
-import re
+import math
 from dataclasses import replace
 
 from glmsym.checking.notes.syntax import vocabulary
 from glmsym.checking.notes.syntax.cursor import Fork, Range
 from glmsym.checking.notes.syntax.dots import expand_dots
-from glmsym.checking.notes.syntax.expressions import ExpressionParser
 from glmsym.checking.notes.syntax.habits import is_one_symbol
-from glmsym.checking.notes.syntax.tokens import Token
+from glmsym.checking.notes.syntax.scripts import NEXT, ScriptParser
+from glmsym.checking.notes.syntax.symbols import Token
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make
+
+__all__ = ["NEXT", "Parser"]
 
 MAX_READINGS = 8
 MAX_TOKENS = 1200
-NEXT = "⁺"  # marks the next iterate: θ^{(t+1)} and θ^{new} are both named θ⁺
 
 _ALWAYS_CALLED = {*vocabulary.NAMED_FUNCTIONS.values(), "Γ"}
-# A subscript that only recalls what a function depends on, as in h_θ(x) and f_Y(y).
-_IDLE_LABEL = re.compile(r"[θβwWΘηYX]\u0302?(,?[bθ]|\|[xX])?")
 
 
-class Parser(ExpressionParser):
+class Parser(ScriptParser):
     def readings(self, span: Range) -> Node:
         """A range as one tree: `either` if it is ambiguous, and `bad` if it cannot be read."""
         start, end = self.tokens[span[0]].start, self.tokens[span[1] - 1].end
@@ -38,7 +37,7 @@ class Parser(ExpressionParser):
         return Node("either" if trees else "bad", "" if trees else reason, trees, start, end, self.source)
 
     def _read_into(self, found: dict[str, Node], span: Range, flipped: set[Fork]) -> str:
-        self.forks, self.flipped = [], flipped
+        self.forks, self.flipped, self.steps = [], flipped, 0
         try:
             tree = self.within(span, self.expression)
         except Unreadable as reason:
@@ -46,30 +45,13 @@ class Parser(ExpressionParser):
         found.setdefault(tree.key, tree)
         return ""
 
-    def script(self) -> Range:
-        if self.opens("{"):
-            return self.bracketed()
-        start = self.at
-        self.accept("-")
-        if self.peek().kind == "open":
-            self.bracketed()
-        elif self.accept("frac"):
-            self.script()
-            self.script()
-        elif self.accept("sqrt"):
-            self.script()
-        else:
-            self.take()
-        return start, self.at
-
     def listing(self, span: Range) -> list[Node]:
         """Items after a semicolon or a lone bar are `given`."""
-        bars = [at for at, token in self.outermost(span) if token.is_op("|")]
-        lone = self.tokens[bars[0]] if len(bars) % 2 and not self.tokens[bars[0] + 1].is_op("_") else None
+        lone = self.lone_bars(span)
         items, given = [], False
-        for piece in self.split(span, lambda token: token.is_op(",", ";", "∣") or token is lone):
+        for piece in self.split(span, lambda token: token.is_op(",", ";", "∣") or token in lone):
             given |= piece[0] > span[0] and not self.tokens[piece[0] - 1].is_op(",")
-            if [token.text for token in self.content(piece)] == ["·"]:
+            if self.texts(piece) == ["·"]:
                 raise Unreadable("a dot stands for an argument")
             if self.content(piece):
                 item = self.within(piece, self.condition)
@@ -77,6 +59,15 @@ class Parser(ExpressionParser):
         if not items:
             raise Unreadable("a bracket is empty")
         return items
+
+    def lone_bars(self, span: Range) -> list[Token]:
+        """The bar of p(y | x) or KL(p ‖ q), which closes nothing."""
+        found = []
+        for sign in "|‖":
+            bars = [at for at, token in self.outermost(span) if token.is_op(sign)]
+            if len(bars) % 2 and not self.tokens[bars[0] + 1].is_op("_"):
+                found.append(self.tokens[bars[0]])
+        return found
 
     def operand(self) -> Node:
         start, base = self.peek().start, self.atom()
@@ -110,24 +101,29 @@ class Parser(ExpressionParser):
         if token.text == "…":
             return self.node("dots", token.start)
         if token.text == "sqrt":
-            root = self.within(self.bracketed(), self.expression) if self.opens("[") else None
-            body = self.within(self.script(), self.expression)
-            if root:
-                return self.node("pow", token.start, body, make("div", Node("num", "1"), root))
-            return self.node("fn", token.start, body, text="sqrt")
+            return self.root(token)
         above, below = (self.within(self.script(), self.expression) for _ in range(2))
-        return self.fraction(token.text, token.start, above, below)
+        if token.text == "frac":
+            return self.node("div", token.start, above, below, text="frac")
+        return self.node("fn", token.start, above, below, text="binomial")
 
-    def fraction(self, command: str, start: int, above: Node, below: Node) -> Node:
-        if command in ("frac", "over"):
-            return self.node("div", start, above, below, text="frac")
-        return self.node("fn", start, above, below, text="binomial")
+    def root(self, sign: Token) -> Node:
+        is_tex = self.source[sign.start] == "\\"
+        degree = self.within(self.bracketed(), self.expression) if is_tex and self.opens("[") else None
+        span = self.script()
+        if not is_tex and self.texts(span) == ["2"] and self.peek().text == "π":
+            self.at += 1
+            span = span[0], self.at
+        body = self.within(span, self.expression)
+        if degree:
+            return self.node("pow", sign.start, body, make("div", Node("num", "1"), degree))
+        return self.node("fn", sign.start, body, text="sqrt")
 
     def name(self, token: Token) -> Node:
-        before = [t.text for t in self.tokens[max(self.at - 3, 0) : self.at - 1]]
-        if token.text == "π" and not self.peek().is_op("_"):
-            if not self.habits.pi_varies or before[-1:] == ["2"] or before in (["sqrt", "{"], ["2", "·"]):
-                return self.node("num", token.start, text="3.141592653589793")
+        before = [other.text for other in self.tokens[max(self.at - 3, 0) : self.at - 1]]
+        is_constant = not self.habits.pi_varies or before[-1:] == ["2"] or before in (["sqrt", "{"], ["2", "·"])
+        if token.text == "π" and is_constant and not self.peek().is_op("_"):
+            return self.node("num", token.start, text=repr(math.pi))
         if token.text == "Δ" and self.peek().kind == "name":
             return self.node("sym", token.start, text="Δ" + self.take().text)
         return self.node("sym", token.start, text=token.text, bold=token.bold)
@@ -140,12 +136,8 @@ class Parser(ExpressionParser):
         if opener.text == "cases":
             rows = [row for row in self.split(inside, lambda token: token.kind == "row") if self.content(row)]
             return self.node("cases", opener.start, *(part for row in rows for part in self.case(row)))
-        halves = self.split(inside, lambda token: token.is_op("over", "choose"))
-        if len(halves) == 2:
-            above, below = (self.within(half, self.expression) for half in halves)
-            return self.fraction(self.tokens[halves[0][1]].text, opener.start, above, below)
         if opener.text == "{" and not self.content(inside):
-            return self.atom()
+            return self.prescripted(opener.start) if self.peek().is_op("_", "^") else self.factor()
         items = self.listing(inside)
         if opener.text == "⟨":
             if len(items) != 2:
@@ -160,11 +152,21 @@ class Parser(ExpressionParser):
             return replace(items[0], start=opener.start, end=self.tokens[self.at - 1].end)
         return self.node("paren", opener.start, items[0], text=opener.text)
 
+    def prescripted(self, start: int) -> Node:
+        """The binomial coefficient {}_nC_k."""
+        self.take()
+        size = self.within(self.script(), self.expression)
+        if self.take().text != "C" or not self.accept("_"):
+            raise Unreadable("a script before a symbol is not understood")
+        return self.node("fn", start, size, self.within(self.script(), self.expression), text="binomial")
+
     def matrix(self, inside: Range, start: int) -> Node:
         rows = []
         for row in self.split(inside, lambda token: token.kind == "row"):
-            cells = [cell for cell in self.split(row, lambda t: t.kind == "cell" or t.is_op(",")) if self.content(cell)]
-            entries = [self.within(cell, self.expression) for cell in cells]
+            cells = self.split(row, lambda token: token.kind == "cell" or token.is_op(","))
+            if any(self.texts(cell) in (["|"], ["∣"], ["-"]) for cell in cells):
+                raise Unreadable("a matrix drawn with rules for its rows or columns is not checked")
+            entries = [self.within(cell, self.expression) for cell in cells if self.content(cell)]
             if all(entry.kind == "dots" for entry in entries):
                 rows += entries[:1]
             else:
@@ -173,6 +175,9 @@ class Parser(ExpressionParser):
             raise Unreadable("a matrix is empty")
         if len(rows) == 1 and rows[0].kind == "vec":
             return self.node("vec", start, *rows[0].args)
+        is_choice = len(rows) == 2 and rows[0].name in ("n", "N", "m") and rows[1].name in ("k", "y", "x", "r", "j")
+        if is_choice and self.fork("binomial", True):
+            return self.node("fn", start, *rows, text="binomial")
         return self.node("stack", start, *expand_dots(rows, "seq"))
 
     def case(self, row: Range) -> tuple[Node, Node]:
@@ -185,114 +190,20 @@ class Parser(ExpressionParser):
             raise Unreadable("the condition of a case is not understood")
         return self.within(value, self.expression), make("all", *conditions) if conditions else BLANK
 
-    def scripted(self, base: Node, start: int) -> Node:
-        """The base with its scripts and primes. Indexes bind first, whichever is written first."""
-        marks: list[tuple[str, Range]] = []
-        while self.peek().is_op("_", "^", "'"):
-            mark = self.take().text
-            marks.append((mark, (self.at, self.at) if mark == "'" else self.script()))
-        if not marks:
-            return base
-        if base.kind == "transpose" and base.args[0].kind == "sym":
-            base = base.args[0]
-            marks.append(("'", (0, 0)))
-        outer: list[tuple[str, Range]] = []
-        for mark, span in marks:
-            if mark == "_":
-                base = self.subscripted(base, span)
-            else:
-                base, rest = self.superscripted(base, span) if mark == "^" else (base, span)
-                outer += [(mark, rest)] if mark == "'" or self.content(rest) else []
-        if not outer:
-            return self.node(base.kind, start, *base.args, text=base.text, bold=base.bold)
-        if marks[0][0] == "_" or base.end < self.tokens[outer[0][1][0] - 1].start:
-            stops = [self.tokens[span[1]].end if self.tokens[span[0] - 1].text == "{" else self.tokens[span[1] - 1].end
-                     for mark, span in marks if (mark, span) not in outer]  # fmt: skip
-            intact = not stops or max(stops) <= self.tokens[outer[0][1][0] - 1].end
-            base = replace(base, end=max([base.end, *stops]), source=base.source if intact else "")
-        elif len(outer) < len(marks):
-            base = replace(base, source="")
-        for mark, span in outer:
-            base = self.raised(base, mark, span, start)
-        return base
-
-    def raised(self, base: Node, mark: str, span: Range, start: int) -> Node:
-        texts = [token.text for token in self.content(span)]
-        if mark == "'" or set(texts) == {"'"}:
-            for _ in range(len(texts) or 1):
-                base = self.node("transpose", start, base, text="'")
-            return base
-        is_e = base.kind == "sym" and base.text == "e" and not base.args and not base.bold
-        if texts == ["⊤"] or (texts == ["T"] and not is_e):
-            return self.node("transpose", start, base)
-        if texts == ["t"] and not is_e and self.fork("transpose", self.starts_factor()):
-            return self.node("transpose", start, base)
-        if len(texts) > 1 and texts[0] == "(" and texts[-1] == ")" and self.closers.get(span[0]) == span[1] - 1:
-            power = self.within(span, self.expression)
-        else:
-            power = self.within(span, self.condition)
-        return self.node("fn", start, power, text="exp") if is_e else self.node("pow", start, base, power)
-
-    def superscripted(self, base: Node, span: Range) -> tuple[Node, Range]:
-        """Take a sample index, an iteration or a label out of a superscript, and give back the rest."""
-        tokens = self.content(span)
-        text, nothing = "".join(token.text for token in tokens), (span[1], span[1])
-        if base.kind == "sym" and base.text == "e" and not base.args:
-            return base, span
-        if base.kind == "sym":
-            step = re.fullmatch(r"[(\[]?(\w+?)([+-]1)?[)\]]?", text)
-            if step and (step[1] in ("new", "old") or (step[1] in self.habits.iterations and (step[2] or "(" in text))):
-                later = step[1] == "new" or step[2] == "+1"
-                return replace(base, text=base.text + (NEXT if later else "⁻" if step[2] else "")), nothing
-            if re.fullmatch(r"·|\[.{1,3}\]|\(?[A-Za-z]{3,}\)?", text) and (len(tokens) <= 3 or text[0] in "(["):
-                if len(tokens) == 1 or text[0] == "[" or text in ("MAP", "(L)"):
-                    return replace(base, text=f"{base.text}^{text.replace('·', '*')}"), nothing
-        sample = re.fullmatch(r"([T⊤]?)\((\w)\)([T⊤2]?)", text) or re.fullmatch(r"()(i)([T⊤]?)", text)
-        if not sample or base.kind not in ("sym", "paren", "call") or sample[2] == "y":
-            return base, span
-        if not (sample[2] in self.habits.indexes or sample[2].isdigit()):
-            return base, span
-        if "(" not in text and not self.fork("sample index", base.kind == "sym"):
-            return base, span
-        letter = next(token for token in tokens if token.text == sample[2])
-        index = Node("num" if letter.kind == "num" else "sym", letter.text, (), letter.start, letter.end, self.source)
-        extra = self.tokens.index(tokens[0 if sample[1] else -1], span[0])
-        rest = (extra, extra + 1) if sample[1] or sample[3] else nothing
-        if base.kind == "sym":
-            return base.with_args(make("row", index), *base.args), rest
-        return make("entry", base, make("row", index)), rest
-
-    def subscripted(self, base: Node, span: Range) -> Node:
-        tokens = self.content(span)
-        text = "".join(token.text for token in tokens)
-        if base.text in ("1", "I", "𝕀", "δ") and any(token.kind == "rel" for token in tokens):
-            return make("paren", self.within(span, self.condition))
-        letters = [token.text for token in tokens if token.kind not in ("num", "op", "open", "close")]
-        if base.kind == "sym" and (not set(letters) <= self.habits.indexes or base.text in ("𝔼", "Var", "Cov")):
-            called = self.opens("(", "[") or base.text == "h"
-            if base.text in ("E", "𝔼", "Var", "Cov") or (called and _IDLE_LABEL.fullmatch(text)):
-                return base
-            return replace(base, text=base.text + {"new": NEXT, "old": ""}.get(text, f"_{text}"))
-        indexes: list[Node] = []
-        for piece in self.split(self.unbraced(span), lambda token: token.is_op(",")):
-            if [token.text for token in self.content(piece)] not in (["·"], [":"], ["."]):
-                indexes += _separate_indexes(self.within(piece, self.expression).core)
-        if base.kind == "num":
-            return base
-        return base.with_args(*base.args, *indexes) if base.kind == "sym" else make("entry", base, *indexes)
-
     def is_call(self, base: Node) -> bool:
-        head, _ = _callee(base)
+        head, order = _callee(base)
         if head is None or not self.opens("(", "[", "⦃") or self.at not in self.closers:
-            return head is not None and head.text in _ALWAYS_CALLED and self.starts_factor()
+            is_mean = head is not None and head.text == "E" and self.peek().text in ("X", "Y", "T")
+            return is_mean or (head is not None and head.text in _ALWAYS_CALLED and self.starts_factor())
         inside = self.at + 1, self.closers[self.at]
         name, tokens = head.text.partition("_")[0], self.content(inside)
         if name in _ALWAYS_CALLED or (name == "E" and not self.opens("(")):
             return True
         outermost = [token for _, token in self.outermost(inside)]
-        lone_bar = sum(token.is_op("|") for token in outermost) % 2
-        if lone_bar or any(token.is_op(",", ";", "∣") or token.kind == "rel" for token in outermost):
+        if self.lone_bars(inside) or any(token.is_op(",", ";", "∣") or token.kind == "rel" for token in outermost):
             return base.kind != "transpose" or name in self.habits.functions
+        if order == "⊤":
+            return self.opens("(") and is_one_symbol(tokens) and self.fork("call", True)
         if not self.opens("("):
             return name in self.habits.functions | {"V"} and self.fork("call", is_one_symbol(tokens))
         if is_one_symbol(tokens):
@@ -308,6 +219,10 @@ class Parser(ExpressionParser):
         items = self.listing(self.bracketed()) if self.opens("(", "[", "⦃") else [self.factor()]
         if head.text in ("I", "𝕀", "δ") and items[0].kind in ("rel", "all"):
             return self.node("paren", start, items[0])
+        if head.text == "C" and len(items) == 2 and items[0].name in ("n", "N", "m"):
+            return self.node("fn", start, *items, text="binomial")
+        if order == "⊤":
+            return self.node("transpose", start, make("call", head, *items))
         if order == "2":
             return self.node("pow", start, make("call", head, *items), base.args[1])
         return self.node("call", start, head, *items, text=order)
@@ -318,18 +233,9 @@ def _callee(base: Node) -> tuple[Node | None, str]:
     if base.kind == "transpose" and base.text:
         head, order = _callee(base.args[0])
         return head, order + "'"
+    if base.kind == "transpose" and base.args[0].kind == "sym" and base.args[0].text in ("T", "t", "u", "φ", "η"):
+        return base.args[0], "⊤"
     if base.kind == "pow" and base.args[0].kind == "sym":
-        order = {"neg:(num:1())": "-1", "num:2()": "2"}.get(base.args[1].key)
+        order = {"neg:(num:1())": "-1", "num:2()": "2"}.get(base.args[1].key, "")
         return (base.args[0], order) if order else (None, "")
     return (base, "") if base.kind == "sym" else (None, "")
-
-
-def _separate_indexes(index: Node) -> list[Node]:
-    """The ij of x_{ij} and the 12 of x_{12} are two indexes each."""
-    if index.kind == "mul":
-        return [part for factor in index.args for part in _separate_indexes(factor)]
-    if index.kind == "transpose" and index.args[0].kind == "sym":
-        return [replace(index, kind="sym", text=index.args[0].text + "'", args=())]
-    if index.kind == "num" and len(index.text) == 2:
-        return [replace(index, text=index.text[n], start=index.start + n, end=index.start + n + 1) for n in (0, 1)]
-    return [index]

@@ -1,22 +1,28 @@
 """Cut a formula into statements: chains of relations, each with the conditions written beside it."""
 
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
+from glmsym.checking.notes.syntax.clauses import clauses
 from glmsym.checking.notes.syntax.cursor import Range
 from glmsym.checking.notes.syntax.habits import Habits
-from glmsym.checking.notes.syntax.parser import Parser
-from glmsym.checking.notes.syntax.tokens import Token, partners, tokenize
+from glmsym.checking.notes.syntax.mending import mended
+from glmsym.checking.notes.syntax.parser import MAX_READINGS, Parser
+from glmsym.checking.notes.syntax.symbols import LAYOUT, Token
+from glmsym.checking.notes.syntax.tokens import tokenize
 from glmsym.checking.notes.syntax.tree import BLANK, Node, make
 
-_JOINERS = ("+", "-", "·", "/", "⊙")
+_LONGEST_MENDED = 200
 
 
 @dataclass
 class Statement:
     """`relations[n]` stands between members n and n + 1. A chain that continues another starts with a blank.
 
-    `lead` holds the words or the arrow before it. `ragged` marks a chain that may have lost its end to the layout.
+    `lead` holds the words or the arrow before it. `ragged` marks a chain that may have been misread: its end
+    lost to the layout, or a bracket guessed.
     """
 
     members: list[Node]
@@ -28,16 +34,21 @@ class Statement:
 
 
 def parse_statements(source: str, tokens: list[Token], habits: Habits) -> list[Statement]:
-    parser = Parser(source, _tidied(tokens), habits)
+    parser = Parser(source, tokens, habits)
     statements: list[Statement] = []
-    for row, lead, span in _clauses(parser):
+    for row, lead, span in clauses(parser):
         pieces = parser.split(span, lambda token: token.kind == "rel")
         members = [parser.readings(_trimmed(parser, piece)) if parser.content(piece) else BLANK for piece in pieces]
+        guesses = {n: _guessed(parser, pieces[n]) for n, member in enumerate(members) if member.kind == "bad"}
+        members = [guesses.get(n) or member for n, member in enumerate(members)]
         previous = statements[-1] if statements else None
         if len(members) > 1 or previous is None:
-            statements.append(Statement(members, [parser.tokens[piece[1]] for piece in pieces[:-1]], row, lead))
+            statements.append(
+                Statement(members, [tokens[piece[1]] for piece in pieces[:-1]], row, lead, any(guesses.values()))
+            )
         elif lead == "," and previous.row == row:
             previous.listed.append(members[0])
+            previous.ragged |= bool(re.fullmatch(r"\d,\d", source[members[0].start - 2 : members[0].start + 1]))
         else:
             is_remark = members[0].kind == "paren" or (lead not in ("", "gap") and previous.row == row)
             previous.ragged |= not is_remark
@@ -58,82 +69,22 @@ def listed_set(statement: Statement) -> Node:
     return make("set", statement.members[-1], *statement.listed)
 
 
-def _tidied(tokens: list[Token]) -> list[Token]:
-    """Split the digits of \\frac12 and x^23, and open up braces that hold whole equations."""
-    split: list[Token] = []
-    for token in tokens:
-        wanted = 0
-        if split and token.kind == "num" and "." not in token.text and split[-1].end - split[-1].start != 0:
-            wanted = 2 if split[-1].is_op("frac", "binom") else 1 if split[-1].is_op("_") else 0
-            wanted = wanted or (len(split) > 1 and split[-2].is_op("frac") and split[-1].kind != "open")
-        for _ in range(min(wanted, len(token.text) - 1)):
-            split.append(replace(token, text=token.text[0], end=token.start + 1))
-            token = replace(token, text=token.text[1:], start=token.start + 1)
-        split.append(token)
-    closers, dropped = partners(split), set()
-    at = 0
-    while at < len(split):
-        end = closers.get(at, at)
-        stands_alone = at == 0 or at - 1 in dropped or split[at - 1].kind in ("row", "cell", "gap")
-        if split[at].text == "{" and stands_alone and end > at and (end + 1 == len(split) or not split[end + 1].is_op("^", "_")):
-            dropped |= {at, end}
-            end = at
-        at = end + 1
-    return [token for at, token in enumerate(split) if at not in dropped]
+def _guessed(parser: Parser, span: Range) -> Node | None:
+    """The readings of a member with one stray bracket. It may then be verified, but never accused."""
+    tokens = parser.tokens[slice(*_trimmed(parser, span))]
+    found: dict[str, Node] = {}
+    for candidate in islice(mended(tokens) if len(tokens) <= _LONGEST_MENDED else (), 2 * MAX_READINGS):
+        tree = Parser(parser.source, candidate, parser.habits).readings((0, len(candidate))) if candidate else BLANK
+        if tree.kind not in ("bad", "blank"):
+            found.setdefault(tree.key, tree.args[0] if tree.kind == "either" else tree)
+    trees = tuple(found.values())[:MAX_READINGS]
+    return Node("either", "", trees, tokens[0].start, tokens[-1].end, parser.source) if trees else None
 
 
 def _trimmed(parser: Parser, span: Range) -> Range:
     start, end = span
-    while parser.tokens[start].kind in ("row", "cell", "gap"):
+    while parser.tokens[start].kind in LAYOUT:
         start += 1
-    while parser.tokens[end - 1].kind in ("row", "cell", "gap"):
+    while parser.tokens[end - 1].kind in LAYOUT:
         end -= 1
     return start, end
-
-
-def _clauses(parser: Parser) -> list[tuple[int, str, Range]]:
-    """Each clause with its row and what led up to it."""
-    tokens, clauses = parser.tokens, []
-    outer = list(parser.outermost((0, len(tokens))))
-    start, row, lead, previous = 0, 0, "", None
-    pending: list[tuple[int, Token]] = []
-    for at, token in [*outer, (len(tokens), Token("end", "", 0, 0))]:
-        if token.kind in ("row", "cell", "gap", "words") or token.is_op(",", ";", ".", ":", "⇒"):
-            pending.append((at, token))
-            continue
-        if token.kind == "end" or (pending and _separates([t for _, t in pending], previous, token, outer, at)):
-            end = pending[0][0] if pending else at
-            if previous is not None:
-                clauses.append((row, lead, (start, end)))
-            kinds = [t.kind for _, t in pending]
-            spoken = [t.text for _, t in pending if t.kind == "words" or t.is_op("⇒")]
-            lead = " ".join(spoken) or ("," if any(t.is_op(",") for _, t in pending) else "" if "row" in kinds else "gap")
-            start, row = at, row + ("row" in kinds)
-        pending = []
-        previous = tokens[parser.closers.get(at, at)] if token.kind != "end" else None
-    return clauses
-
-
-def _separates(between: list[Token], before: Token | None, after: Token, outer: list[tuple[int, Token]], at: int) -> bool:
-    if before is None:
-        return True
-    if any(token.kind == "words" or token.is_op("⇒", ":") for token in between):
-        return True
-    if any(token.kind == "op" for token in between):
-        # The semicolon of y | x; θ ~ N(μ, 1) is part of the left side.
-        ahead = next((t.text for n, t in outer if n >= at and t.kind == "rel"), "")
-        behind = next((t.text for n, t in reversed(outer) if n < at and (t.kind == "rel" or t.is_op("|", "∣"))), "")
-        return not (ahead == "~" and behind in ("|", "∣"))
-    if after.kind == "rel" or before.kind == "rel" or before.is_op(*_JOINERS, "sum", "…"):
-        return False
-    if after.is_op(*_JOINERS, "…"):
-        # A row that starts with a minus sign and has its own relation is a new equation.
-        rest = [t for n, t in outer if n >= at]
-        stop = next((t for t in rest if t.kind in ("row", "rel")), None)
-        indented = between[-1].kind != "row" and any(token.kind == "row" for token in between)
-        return after.text == "-" and not indented and stop is not None and stop.kind == "rel" and len(between) <= 1 and between[0].kind != "cell"
-    return any(token.kind != "cell" for token in between) or len(between) > 1 or after.kind == "name" and before.kind != "op" and _has_relation_before(outer, at)
-
-
-def _has_relation_before(outer: list[tuple[int, Token]], at: int) -> bool:
-    return next((t.kind for n, t in reversed(outer) if n < at and t.kind in ("rel", "row")), "") == "rel"

@@ -2,184 +2,121 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from glmsym.checking.notes.syntax import vocabulary as words
+from glmsym.checking.notes.syntax.letters import letters_as_tokens, word_token
+from glmsym.checking.notes.syntax.symbols import MAX_DEPTH, Token, braced
+from glmsym.checking.notes.syntax.tidy import tidied
 from glmsym.checking.notes.syntax.tree import Unreadable
 
-MAX_CHARACTERS = 20_000
-MAX_DEPTH = 40
+__all__ = ["Token", "tokenize"]
 
+MAX_CHARACTERS = 20_000
+
+_DOTS = r"(?:\. ?){2,}\.|\.\.|(?:\\cdot\s*){2,}\\cdot(?![a-z])|···"
 _PIECE = re.compile(
-    r"\\[A-Za-z]+|\\.|\d+\.\d+|\d+|[A-Za-z]+|\.{3,}|<=>|:=|=:|==|<=|>=|=>|->|\+=|-=|\*\*|\.\*|\|\||.", re.S | re.A
+    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
+    re.DOTALL | re.ASCII,
 )
-_GLUED_FUNCTION = re.compile(r"([A-Za-z]{0,2}?)(log|exp|ln)([A-Za-z]{0,2})")
-_ROW_SPACING = re.compile(r"\\*\s*(\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?(?![A-Za-z])")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_ROW_SPACING = re.compile(r"\\*\s*\[\s*-?[\d.]+\s*[a-z]{2}\s*\]")
 _SIZE = re.compile(r"\\(left|right|middle|[bB]igg?[lr]?)\s*\Z")
 _SIZED_DOT = re.compile(r"\s*\.")
-
-
-@dataclass(frozen=True)
-class Token:
-    """Kinds: num, name, fn, op, rel, open, close, words (prose), gap, row, cell and unknown."""
-
-    kind: str
-    text: str
-    start: int
-    end: int
-    bold: bool = False
-
-    def is_op(self, *texts: str) -> bool:
-        return self.kind == "op" and self.text in texts
+_LABEL = re.compile(r"\s*[_^]")
+_CALLED = re.compile(r"\s*(?:\\left\s*)?\(")
+_CONDITION = re.compile(r"\s*(?:(if|for|when|si|se|falls|für|если)\b)?\s*(?=[^.]*[=<>≠∈≤≥]|\S*\$)")
+_INVISIBLE = "$\u200b\u2061\u2062"
+_SIGNS = {"rel": words.RELATIONS, "op": words.OPERATORS, "open": words.OPENERS, "close": words.CLOSERS}
 
 
 def tokenize(text: str, *, plain: bool = False) -> list[Token]:
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS:,} characters")
-    return _without_idle_braces(_Scanner(text, plain).scan(0, len(text), 0))
+    return tidied(_Scanner(text, plain).scan(0, len(text)), text)
 
 
-def partners(tokens: list[Token]) -> dict[int, int]:
-    """The position of the bracket that closes each opening one. A stray bracket spoils only its own row."""
-    closers: dict[int, int] = {}
-    stack: list[int] = []
-    for at, token in enumerate(tokens):
-        if token.kind == "open":
-            stack.append(at)
-            if len(stack) > MAX_DEPTH:
-                raise Unreadable(f"its brackets nest more than {MAX_DEPTH} deep")
-            continue
-        starts_a_step = token.kind == "rel" and at > 0 and tokens[at - 1].kind in ("cell", "row")
-        if starts_a_step or (token.kind == "close" and token.text in ("}", "end")):
-            while stack and tokens[stack[-1]].text in "([⦃⟨":
-                stack.pop()
-            if stack and token.kind == "close":
-                closers[stack.pop()] = at
-        elif token.kind == "close" and stack and tokens[stack[-1]].text in "([⦃⟨":
-            closers[stack.pop()] = at
-    return closers
+def _sign(piece: str, start: int, end: int) -> Token | None:
+    if len(piece) == 1 and "！" <= piece <= "～":
+        piece = unicodedata.normalize("NFKC", piece)
+    if re.fullmatch(_DOTS, piece):
+        return Token("op", "…", start, end)
+    if piece in ("&", "~"):
+        return Token("cell" if piece == "&" else "rel", piece, start, end)
+    return next((Token(kind, table[piece], start, end) for kind, table in _SIGNS.items() if piece in table), None)
 
 
-def _without_idle_braces(tokens: list[Token]) -> list[Token]:
-    """Drop braces that hide a lone operator, as in {\\sum} and f^{{}^{\\prime}}."""
-    kept: list[Token] = []
-    for token in tokens:
-        kept.append(token)
-        tail = [(t.kind, t.text) for t in kept[-3:]]
-        if tail == [("open", "{"), ("close", "}"), ("op", "^")]:
-            del kept[-3:-1]
-        elif [t.text for t in kept[-5:]] == ["^", "{", "'", "'", "}"]:
-            kept[-5:] = [replace(kept[-3], start=kept[-5].start), replace(kept[-2], end=token.end)]
-        elif [t.text for t in kept[-4:]] == ["{", "'", "'", "}"]:
-            kept[-4:] = kept[-3:-1]
-        elif tail[-2:] == [("op", "^"), ("op", "'")]:
-            del kept[-2]
-        elif len(tail) == 3 and tail[0] == ("open", "{") and tail[2] == ("close", "}"):
-            if tail[1][0] in ("op", "fn", "rel") and not kept[-2].is_op("·", "-", "+"):
-                kept[-3:] = [replace(kept[-2], start=kept[-3].start, end=token.end)]
-                if len(kept) > 1 and kept[-1].is_op("'") and kept[-2].is_op("^"):
-                    del kept[-2]
-    return kept
-
-
-def _word(word: str, start: int, end: int) -> Token:
-    if word in words.FUNCTIONS:
-        return Token("fn", words.FUNCTIONS[word], start, end)
-    if word.lower() in words.CONNECTIVES:
-        return Token("words", word.lower(), start, end)
-    return Token("name", words.NAMED_FUNCTIONS.get(word) or ("P" if word in ("Pr", "Prob") else word), start, end)
+def _grouped(inner: list[Token], start: int, end: int) -> list[Token]:
+    """What a font or a box holds is one operand, unless it is plainly a stretch of the formula around it."""
+    if len(inner) == 1:
+        return [replace(inner[0], start=start, end=end)]
+    is_stretch = not inner or inner[0].is_op("+", "-") or any(token.kind in ("rel", "row") for token in inner)
+    return inner if is_stretch else braced(inner, start, end)
 
 
 class _Scanner:
     def __init__(self, text: str, plain: bool) -> None:
         self.text = text
         self.plain = plain
-        self.environments: list[bool] = []
+        self.depth = 0
+        self.environments: list[str] = []  # the bracket that each open one stands for, if any
 
-    def scan(self, at: int, end: int, depth: int) -> list[Token]:
-        if depth > MAX_DEPTH:
+    def scan(self, at: int, end: int) -> list[Token]:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
             raise Unreadable(f"its commands nest more than {MAX_DEPTH} deep")
         tokens: list[Token] = []
         while match := _PIECE.match(self.text, at, end):
-            piece, start, at = match[0], match.start(), match.end()
-            if piece.isspace() or (piece == "~" and not self.plain) or piece in "$\u200b\u2061\u2062":
-                continue
-            if piece[0] == "\\" and piece[1:2].isspace():
-                continue
-            if token := self._sign(piece, start, at):
-                if sized := _SIZE.search(self.text, max(start - 10, 0), start):
-                    token = replace(token, start=sized.start())
-                if token.text == "=" and tokens and (tokens[-1].is_op(":") or tokens[-1].text == "not"):
-                    before = tokens.pop()
-                    token = Token("rel", ":=" if before.text == ":" else "≠", before.start, at)
-                tokens.append(token)
-            elif piece[0] == "\\":
-                at = self._command(piece[1:], start, at, end, depth, tokens)
-            elif piece[0] in "0123456789":
-                tokens.append(Token("num", piece, start, at))
-            elif piece.isascii() and piece.isalpha():
-                tokens += self._letters(piece, start, bool(tokens) and tokens[-1].is_op("^", "_"))
-            else:
-                at = self._unicode(start, end, tokens)
+            at = self._piece(match, end, tokens)
+        self.depth -= 1
         return tokens
 
-    def _sign(self, piece: str, start: int, end: int) -> Token | None:
-        if len(piece) == 1 and "！" <= piece <= "～":
-            piece = unicodedata.normalize("NFKC", piece)
-        for kind, table in (
-            ("rel", words.RELATIONS),
-            ("op", words.OPERATORS),
-            ("open", words.OPENERS),
-            ("close", words.CLOSERS),
-        ):
-            if piece in table:
-                return Token(kind, table[piece], start, end)
-        return {"&": Token("cell", "&", start, end), "~": Token("rel", "~", start, end)}.get(piece)
-
-    def _letters(self, run: str, start: int, in_script: bool) -> list[Token]:
-        """A run of letters is a known word, a word of the author's, or a product."""
-        end = start + len(run)
-        if not run:
-            return []
-        if run in words.GREEK and (self.plain or len(run) > 3):
-            return [Token("name", words.GREEK[run], start, end)]
-        if self.plain and run in ("sum", "prod"):
-            return [Token("op", run, start, end)]
-        if run in words.FUNCTIONS or run in words.NAMED_FUNCTIONS or run in words.SHORT_WORDS:
-            return [_word(run, start, end)]
-        if in_script and self.plain and len(run) > 1 and self.text[start - 1] == "_":
-            inner = self._letters(run, start, False)
-            return [Token("open", "{", start, start), *inner, Token("close", "}", end, end)]
-        if in_script:
-            return [Token("name", run[0], start, start + 1), *self._letters(run[1:], start + 1, False)]
-        if glued := _GLUED_FUNCTION.fullmatch(run):
-            return [token for n in (1, 2, 3) for token in self._letters(glued[n], start + glued.start(n), False)]
-        if run in words.CONNECTIVES or (len(run) > 3 and re.search("[aeiou]", run) and not run[1].isupper()):
-            return [_word(run, start, end)]
-        return [Token("name", letter, start + n, start + n + 1) for n, letter in enumerate(run)]
+    def _piece(self, match: re.Match[str], end: int, tokens: list[Token]) -> int:
+        """Add the tokens of a piece, and say where the text goes on."""
+        piece, (start, at) = match[0], match.span()
+        if piece.removeprefix("\\").isspace() or piece in _INVISIBLE or (piece == "~" and not self.plain):
+            return at
+        if token := _sign(piece, start, at):
+            if sized := _SIZE.search(self.text, max(start - 10, 0), start):
+                token = replace(token, start=sized.start())
+            tokens.append(token)
+        elif piece == ".T":
+            tokens += [Token("op", "^", start, start + 1), Token("op", "⊤", start + 1, at)]
+        elif piece[0] == "\\":
+            return self._command(piece[1:], start, at, end, tokens)
+        elif not piece.isascii() or not piece[0].isalnum():
+            return self._unicode(start, end, tokens)
+        elif piece[0].isdigit():
+            tokens.append(Token("num", piece, start, at))
+        else:
+            script = tokens[-1].text if tokens and tokens[-1].is_op("^", "_") else ""
+            tokens += letters_as_tokens(piece, start, script=script, plain=self.plain)
+        return at
 
     def _unicode(self, start: int, end: int, tokens: list[Token]) -> int:
-        character, at = self.text[start], start + 1
         for tag, operator in (("<super>", "^"), ("<sub>", "_")):
             stop = start
             while stop < end and unicodedata.decomposition(self.text[stop]).startswith(tag):
                 stop += 1
             if stop > start:
-                script = _Scanner(unicodedata.normalize("NFKC", self.text[start:stop]), False).scan(0, stop - start, 0)
-                tokens += [Token("op", operator, start, start), Token("open", "{", start, start)]
-                tokens += [replace(token, start=start + token.start, end=start + token.end) for token in script]
-                tokens.append(Token("close", "}", stop, stop))
+                level = "".join(unicodedata.normalize("NFKC", character)[0] for character in self.text[start:stop])
+                script = _Scanner(level, plain=False).scan(0, len(level))
+                moved = [replace(token, start=start + token.start, end=start + token.end) for token in script]
+                tokens += [Token("op", operator, start, start), *braced(moved, start, stop)]
                 return stop
+        character, at = self.text[start], start + 1
         letter = unicodedata.normalize("NFKD", character)
         if character == "″":
             tokens += [Token("op", "'", start, at)] * 2
         elif character in "ℓ𝔼ℝ𝕀𝕍":
-            tokens.append(_word(character, start, at))
+            tokens.append(word_token(character, start, at))
         elif unicodedata.combining(character) and tokens and tokens[-1].kind == "name":
             tokens[-1] = replace(tokens[-1], text=tokens[-1].text + character, end=at)
-        elif len(parts := letter.split("⁄")) == 2:
-            tokens += [Token(kind, text, start, at) for kind, text in zip(("op", "num", "num"), ("frac", *parts), strict=True)]
-        elif letter.isdigit():
+        elif fraction := re.fullmatch(r"(\d+)⁄(\d+)", letter):
+            tokens += [Token("op", "frac", start, at), *(Token("num", part, start, at) for part in fraction.groups())]
+        elif "①" <= character <= "⒇":
+            tokens.append(Token("words", character, start, at))
+        elif letter.isascii() and letter.isdigit():
             tokens.append(Token("num", letter, start, at))
         elif character.isalpha() and letter[0] < "Ѐ":
             tokens.append(Token("name", letter, start, at, bold="BOLD" in unicodedata.name(character, "")))
@@ -194,97 +131,119 @@ class _Scanner:
         if self.text[at : at + 1] != "{":
             match = _PIECE.match(self.text, at, end)
             stop = end if match is None else match.end() if match[0][0] == "\\" else at + 1
-            if match and match[0][1:] in words.BOLD_FONTS | words.WORD_FONTS | words.ACCENTS.keys():
+            if match and match[0][1:] in words.STYLES:
                 stop = self._argument(stop, min(end, at + 200))[2]
             return at, stop, stop
         depth = 0
-        for match in re.compile(r"\\.|[{}]", re.S).finditer(self.text, at, end):
+        for match in _BRACE.finditer(self.text, at, end):
             depth += {"{": 1, "}": -1}.get(match[0], 0)
             if depth == 0:
                 return at + 1, match.start(), match.end()
         raise Unreadable("a brace is never closed")
 
-    def _command(self, name: str, start: int, at: int, end: int, depth: int, tokens: list[Token]) -> int:
+    def _command(self, name: str, start: int, at: int, end: int, tokens: list[Token]) -> int:
         if name in words.LETTERS:
             tokens.append(Token("name", words.LETTERS[name], start, at))
         elif name in words.FUNCTIONS or name in words.NAMED_FUNCTIONS:
-            tokens.append(_word(name, start, at))
+            tokens.append(word_token(name, start, at))
         elif name in words.GAPS:
             tokens.append(Token("gap", name, start, at))
         elif name in words.ROW_BREAKS:
-            spacing = _ROW_SPACING.match(self.text, at, end)
             tokens.append(Token("row", "\\\\", start, at))
-            return spacing.end() if spacing and spacing[1] else at
-        elif name in words.SKIPPED or name == "bf" or (name == "rm" and self.text[at : at + 1] != "{"):
+            return spacing.end() if (spacing := _ROW_SPACING.match(self.text, at, end)) else at
+        elif name in words.SKIPPED or (name == "rm" and self.text[at : at + 1] != "{"):
             dot = _SIZED_DOT.match(self.text, at, end) if name in ("left", "right") else None
             return dot.end() if dot else at
+        elif name in words.TAKES_AN_ARGUMENT:
+            return self._command_with_argument(name, start, at + (self.text[at : at + 1] == "*"), end, tokens)
+        elif meaning := words.usual_meaning(name):
+            tokens += [replace(token, start=start, end=at) for token in _Scanner(meaning, False).scan(0, len(meaning))]
         else:
-            return self._command_with_argument(name, start, at + (self.text[at : at + 1] == "*"), end, depth, tokens)
+            tokens.append(Token("unknown", f"\\{name}", start, at))
         return at
 
-    def _command_with_argument(self, name: str, start: int, at: int, end: int, depth: int, tokens: list[Token]) -> int:
+    def _command_with_argument(self, name: str, start: int, at: int, end: int, tokens: list[Token]) -> int:
         first, last, after = self._argument(at, end)
         content = self.text[first:last].strip()
-        if name in words.SKIPPED_WITH_ARGUMENT:
-            return after
         if name in ("begin", "end"):
             return self._environment(name, content.rstrip("*"), start, after, end, tokens)
-        if name in ("overset", "stackrel", "underset", "textcolor", "colorbox"):
-            first, last, after = self._argument(after, end)
-            inner = self.scan(first, last, depth + 1)
-            if [token.text for token in inner] == ["="] and re.search(r"!|set|\?", content):
-                inner = [replace(inner[0], text="→")]
-            tokens += self._grouped(inner, start, after)
-        elif name in ("underbrace", "overbrace"):
-            label = re.compile(r"\s*[_^]").match(self.text, after, end)
-            after = self._argument(label.end(), end)[2] if label else after
-            tokens += self._grouped(self.scan(first, last, depth + 1), start, after)
+        if name in words.STACKS:
+            return self._stacked(name, (first, last), start, after, end, tokens)
+        if name in words.DERIVATIVES:
+            return self._derivative(words.DERIVATIVES[name], start, at, end, tokens)
+        if name in ("underbrace", "overbrace") and (label := _LABEL.match(self.text, after, end)):
+            after = self._argument(label.end(), end)[2]
+        if name in words.FENCES:
+            bar = words.FENCES[name]
+            tokens += [Token("op", bar, start, first), *self.scan(first, last), Token("op", bar, last, after)]
+        elif name in ("dot", "ddot") and _CALLED.match(self.text, after, end):
+            tokens += _grouped(self.scan(first, last), start, after) + [Token("op", "'", after, after)] * name.count(
+                "d"
+            )
         elif name in words.TEXT_FONTS or (name in words.WORD_FONTS and re.fullmatch(r"[A-Za-z-]{2,}", content)):
-            tokens += self._text(content, start, after)
-        elif (styled := self._styled(name, first, last, depth)) is not None:
-            tokens += self._grouped(styled, start, after)
-        else:
-            tokens.append(Token("unknown", "not" if name == "not" else f"\\{name}", start, at))
-            return at
+            tokens += self._text(first, last, start, after)
+        elif name not in words.SKIPPED_WITH_ARGUMENT:
+            tokens += _grouped(self._styled(name, first, last), start, after)
         return after
 
-    def _text(self, content: str, start: int, end: int) -> list[Token]:
-        if re.fullmatch(r"[A-Za-z][A-Za-z-]*|const\.", content):
-            return [_word(content.rstrip("."), start, end)]
-        if sign := self._sign(content, start, end):
+    def _stacked(self, name: str, label: tuple[int, int], start: int, at: int, end: int, tokens: list[Token]) -> int:
+        """A label over or under something. On a sum it is a limit, and `!` over `=` sets a condition."""
+        first, last, after = self._argument(at, end)
+        inner = self.scan(first, last)
+        if name.endswith("set") and inner and (inner[0].is_op("sum", "prod", "int") or inner[0].kind == "fn"):
+            mark = Token("op", "_" if name == "underset" else "^", last, last)
+            tokens += [replace(inner[0], start=start), *inner[1:], mark, *braced(self.scan(*label), last, after)]
+        elif [token.text for token in inner] == ["="] and re.search(r"!|set|\?", self.text[slice(*label)]):
+            tokens.append(Token("rel", "→", start, after))
+        else:
+            tokens += _grouped(inner, start, after)
+        return after
+
+    def _derivative(self, sign: Token, start: int, at: int, end: int, tokens: list[Token]) -> int:
+        """The physics package's \\pdv{f}{x}, and \\pdv{x} before its operand."""
+        parts: list[list[Token]] = []
+        while len(parts) < 2 and self.text[at : at + 1] == "{":
+            first, last, at = self._argument(at, end)
+            parts.append(braced([replace(sign, start=first, end=first), *self.scan(first, last)], first, at))
+        if len(parts) == 1:
+            parts.insert(0, [replace(sign, start=start, end=start)])
+        head = Token("op", "frac", start, start) if parts else Token("unknown", self.text[start:at], start, at)
+        tokens += [head, *(token for part in parts for token in part)]
+        return at
+
+    def _text(self, first: int, last: int, start: int, end: int) -> list[Token]:
+        """Upright text is a name, a sign, a condition, or a remark."""
+        typed = self.text[first:last]
+        content = typed.strip()
+        if re.fullmatch(r"d[stuw-z]|[A-Za-z](,[A-Za-z])+", content):
+            return self.scan(first, last)
+        if re.fullmatch(r"[A-Za-z][A-Za-z-]*|const\.", content) and (content == typed or len(content) < 4):
+            return [word_token(content.rstrip("."), start, end)]
+        if sign := _sign(content, start, end):
             return [sign]
+        condition = _CONDITION.match(typed)
+        if condition and (condition[1] or "cases" in self.environments):
+            return [Token("words", "if", start, first), *self.scan(first + condition.end(), last)]
         return [Token("words", content, start, end)] if content else []
 
-    def _styled(self, name: str, first: int, last: int, depth: int) -> list[Token] | None:
-        if name in words.WORD_FONTS or name in words.WRAPPERS:
-            return self.scan(first, last, depth + 1)
+    def _styled(self, name: str, first: int, last: int) -> list[Token]:
+        inner = self.scan(first, last)
         if name in words.BOLD_FONTS:
-            return [replace(token, bold=True) for token in self.scan(first, last, depth + 1)]
-        if name not in words.ACCENTS.keys() | words.SCRIPT_FONTS | words.BLACKBOARD_FONTS:
-            return None
-        inner = self.scan(first, last, depth + 1)
+            return [replace(token, bold=True) for token in inner]
         at = next((n for n, token in enumerate(inner) if token.kind == "name"), None)
         if at is None:
             return inner
-        letter = inner[at].text
+        letter, after = inner[at].text, inner[at + 1 : at + 2]
         if name in words.ACCENTS:
-            if len(inner) > at + 1 and not inner[at + 1].is_op("_", "^") and inner[at + 1].kind != "close":
+            if after and not after[0].is_op("_", "^") and after[0].kind != "close":
                 return [Token("unknown", f"\\{name} over an expression", first, last)]
             letter += words.ACCENTS[name]
         elif name in words.BLACKBOARD_FONTS:
-            letter = {"E": "𝔼", "V": "Var", "R": "ℝ", "I": "𝕀", "N": "ℕ", "Z": "ℤ"}.get(letter, letter)
-        elif len(letter) == 1 and "A" <= letter <= "Z":
+            letter = words.BLACKBOARD.get(letter, letter)
+        elif name in words.SCRIPT_FONTS and re.fullmatch("[A-Z]", letter):
             letter = chr(ord("𝓐") + ord(letter) - ord("A"))
         inner[at] = replace(inner[at], text=letter)
         return inner
-
-    @staticmethod
-    def _grouped(inner: list[Token], start: int, end: int) -> list[Token]:
-        if len(inner) == 1:
-            return [replace(inner[0], start=start, end=end)]
-        if not inner or any(token.kind in ("rel", "row") for token in inner) or inner[0].is_op("+", "-"):
-            return inner
-        return [Token("open", "{", start, start), *inner, Token("close", "}", end, end)]
 
     def _environment(self, command: str, name: str, start: int, at: int, end: int, tokens: list[Token]) -> int:
         """Matrices and cases become brackets. An environment that only lays out rows leaves no token."""
@@ -292,15 +251,16 @@ class _Scanner:
             if self.environments and self.environments.pop():
                 tokens.append(Token("close", "end", start, at))
             return at
-        if name in ("array", "alignat", "alignedat", "subarray"):
+        if name in ("array", "alignat", "alignedat", "subarray", "IEEEeqnarray"):
             at = self._argument(at, end)[2]
         before = tokens[-1].text if tokens else ""
-        kind = "determinant" if name == "vmatrix" else "matrix" if name in words.MATRICES or before in ("(", "[") else ""
+        kind = words.MATRICES.get(name, "matrix" if before in ("(", "[") else "")
         if name.endswith("cases") or before == "⦃":
             start = tokens.pop().start if before == "⦃" else start
             # A brace with nothing to its left gathers separate equations.
-            kind = "cases" if tokens and tokens[-1].kind not in ("row", "gap") and not tokens[-1].is_op("⇒") else ""
-        self.environments.append(bool(kind))
+            is_value = tokens and tokens[-1].kind not in ("row", "gap", "words") and not tokens[-1].is_op("⇒")
+            kind = "cases" if is_value else ""
+        self.environments.append(kind)
         if kind:
             tokens.append(Token("open", kind, start, at))
         return at

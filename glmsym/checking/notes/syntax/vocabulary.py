@@ -2,9 +2,15 @@
 
 import unicodedata
 
+from glmsym.checking.notes.syntax.symbols import Token
+
 
 def _table(rows: dict[str, str]) -> dict[str, str]:
     return {spelling: meaning for meaning, spellings in rows.items() for spelling in spellings.split()}
+
+
+def _words(listing: str) -> set[str]:
+    return set(listing.split())
 
 
 def _greek() -> dict[str, str]:
@@ -43,7 +49,7 @@ OPERATORS = _table(
     {
         "+": "+",
         "-": "- − – — ‐",
-        "·": r"\cdot \times \ast \bullet \cdotp \centerdot · × * ⋅ ∗ ∙ •",
+        "·": r"\cdot \times \ast \star \bullet \cdotp \centerdot · × * ⋅ ∗ ∙ •",
         "⊙": r"\odot \circ ⊙ ∘ .*",
         "⊗": r"\otimes ⊗",
         "/": r"/ \div ÷ ∕ \big/",
@@ -53,15 +59,15 @@ OPERATORS = _table(
         "'": r"' \prime ′ ’",
         "|": r"| \vert \lvert \rvert",
         "∣": r"\mid ∣",
-        "‖": r"\| \Vert \lVert \rVert \parallel ‖ ∥ ||",
+        "‖": r"\| \Vert \lVert \rVert \parallel \Arrowvert ‖ ∥ ||",
         ",": ", 、",
         ";": ";",
         ":": r": \colon",
         ".": ". 。",
-        "⊤": r"\top \intercal \transpose ⊤",
+        "⊤": r"\top \intercal \transpose \T \trans ⊤",
         "∂": r"\partial ∂",
         "∇": r"\nabla \triangledown \bigtriangledown ∇ ▽",
-        "∞": r"\infty ∞",
+        "∞": r"\infty \infin ∞",
         "…": r"\dots \ldots \cdots \vdots \ddots \dotsc \dotsb \dotsm … ⋯ ⋮ ⋱ ...",
         "sum": r"\sum ∑",
         "prod": r"\prod ∏",
@@ -75,8 +81,8 @@ OPERATORS = _table(
         r"\therefore ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
     }
 )
-OPENERS = _table({"(": r"( \lparen", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})
-CLOSERS = _table({")": r") \rparen", "]": r"] \rbrack", "⦄": r"\} \rbrace", "}": "}", "⟩": r"\rangle ⟩"})
+OPENERS = _table({"(": r"( \lparen \(", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})
+CLOSERS = _table({")": r") \rparen \)", "]": r"] \rbrack", "⦄": r"\} \rbrace", "}": "}", "⟩": r"\rangle ⟩"})
 GAPS = {"quad", "qquad", "forall", "because", "hfill", "land", "wedge"}
 ROW_BREAKS = {"\\", "newline", "cr"}
 
@@ -89,8 +95,8 @@ FUNCTIONS = _table(
         "sign": "sign sgn",
         "arctan": "arctan atan",
         "artanh": "artanh arctanh atanh",
-        **{name: name for name in "sqrt sin cos tan sinh cosh tanh coth sech erf erfc det max min abs".split()},
-        **{name: name for name in "lgamma digamma trigamma log1p expm1 lim arg argmax argmin sup inf".split()},
+        **{name: name for name in ["sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "sech", "erf", "erfc", "det", "max", "min", "abs"]},
+        **{name: name for name in ["lgamma", "digamma", "trigamma", "log1p", "expm1", "lim", "arg", "argmax", "argmin", "sup", "inf"]},
     }
 )
 # Names that an author may define, or leave to their usual meaning.
@@ -108,24 +114,71 @@ NAMED_FUNCTIONS = _table(
         "𝔼": "𝔼",
     }
 )
-SHORT_WORDS = set("MSE NLL RSS SSE SSR BCE MLE MAP OLS AIC BIC CE LL KL OR NB Pr Bin Ber Poi Dir Cat Geo".split())
-CONNECTIVES = set(
-    "if for and where with when otherwise else or so then thus hence since all is as by i.e. s.t. iff let".split()
+SHORT_WORDS = _words("MSE NLL RSS SSE SSR BCE MLE MAP OLS AIC BIC CE LL KL OR NB Pr Bin Ber Poi Dir Cat Geo")
+CONNECTIVES = _words(
+    "if for and where with when otherwise else or so then thus hence since all is as by i.e. s.t. iff let because "
+    "therefore also but that which such recall note using gives where: donc avec et si sinon und falls sonst mit "
+    "donde con onde"
 )
 
-BOLD_FONTS = set("mathbf boldsymbol bm pmb vec overrightarrow underline bold mathbfit symbf utilde".split())
-WORD_FONTS = set("mathrm mathit mathsf mathtt operatorname mathop mathnormal rm".split())
-TEXT_FONTS = set("text textrm textit textbf textsf texttt textnormal mbox hbox emph textsc intertext".split())
+BOLD_FONTS = _words("bf mathbf boldsymbol bm pmb vec overrightarrow underline bold mathbfit symbf utilde")
+WORD_FONTS = _words("mathrm mathit mathsf mathtt operatorname mathop mathnormal rm")
+TEXT_FONTS = _words("text textrm textit textbf textsf texttt textnormal mbox hbox emph textsc intertext")
 SCRIPT_FONTS = {"mathcal", "mathscr", "mathfrak", "cal"}
 BLACKBOARD_FONTS = {"mathbb", "mathbbm", "mathds", "Bbb"}
 ACCENTS = _table({"\u0302": "hat widehat", "\u0304": "bar overline", "\u0303": "tilde widetilde", "\u0307": "dot"})
 ACCENTS["ddot"] = "\u0308"
-WRAPPERS = set("boxed cancel bcancel xcancel ensuremath smash mathclap substack lefteqn mathrel mathbin".split())
-SKIPPED_WITH_ARGUMENT = set("label tag color phantom hphantom vphantom hspace vspace ref eqref mspace".split())
-SKIPPED = set(
+WRAPPERS = _words(
+    "underbrace overbrace boxed cancel bcancel xcancel ensuremath smash mathclap substack lefteqn mathrel mathbin"
+)
+SKIPPED_WITH_ARGUMENT = _words("label tag color phantom hphantom vphantom hspace vspace ref eqref mspace")
+SKIPPED = _words(
     "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm displaystyle textstyle "
     "scriptstyle limits nolimits nonumber notag it sf tt large Large LARGE huge Huge small normalsize tiny space "
     "footnotesize thinspace enspace qed qedhere square blacksquare Box hline allowbreak mathstrut strut checkmark "
-    ", ; : ! > /".split()
+    ", ; : ! > /"
 )
-MATRICES = {"pmatrix", "bmatrix", "Bmatrix", "vmatrix"}
+MATRICES = _table({"matrix": "pmatrix bmatrix Bmatrix psmallmatrix bsmallmatrix", "determinant": "vmatrix"})
+BLACKBOARD = {"E": "𝔼", "V": "Var", "R": "ℝ", "I": "𝕀", "N": "ℕ", "Z": "ℤ"}
+STACKS = {"overset", "stackrel", "underset", "textcolor", "colorbox"}
+FENCES = {"norm": "‖"}
+DERIVATIVES = {"pdv": Token("op", "∂", 0, 0), "dv": Token("name", "d", 0, 0), "odv": Token("name", "d", 0, 0)}
+STYLES = BOLD_FONTS | WORD_FONTS | SCRIPT_FONTS | BLACKBOARD_FONTS | ACCENTS.keys()
+TAKES_AN_ARGUMENT = (
+    STYLES
+    | TEXT_FONTS
+    | WRAPPERS
+    | SKIPPED_WITH_ARGUMENT
+    | STACKS
+    | FENCES.keys()
+    | DERIVATIVES.keys()
+    | {"begin", "end"}
+)
+
+# Macros that a site's settings or an absent style file define, and that everyone defines alike.
+_CUSTOMARY = _table(
+    {
+        r"\mathbb{E}": "E EE Ex bbE Expect expect",
+        r"\mathbb{R}": "RR bbR reals real Real",
+        "P": "P PP bbP prob Prob",
+        r"\mid": "given cond",
+        r"\epsilon": "eps veps",
+        "d": "dd dif diff ud",
+        r"\mathbb{I}": "ind indic indicator bbI",
+    }
+)
+
+
+def usual_meaning(name: str) -> str | None:
+    """The LaTeX that an undefined command surely stands for: \\bx, \\mbtheta, \\cL, \\E, or \\MU in damaged text."""
+    if name in _CUSTOMARY:
+        return _CUSTOMARY[name]
+    lower = name.lower()
+    if lower != name and len(name) > 1 and (lower in LETTERS or lower in FUNCTIONS or f"\\{lower}" in OPERATORS):
+        return f"\\{lower}"
+    for font in ("bf", "bm", "bs", "mb", "vec", "b", "v", "cal", "mc", "c"):
+        letter = name.removeprefix(font)
+        is_script = font in ("cal", "mc", "c")
+        if letter != name and (letter.isupper() or not is_script) and (len(letter) == 1 or letter in GREEK):
+            return f"\\{'mathcal' if is_script else 'mathbf'}{{{GREEK.get(letter, letter)}}}"
+    return None

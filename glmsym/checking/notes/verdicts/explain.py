@@ -61,7 +61,9 @@ def counterexample(trial: Trial, claim: Claim, failure: Attempt, repair: Repair 
     assert failure.pair is not None
     is_written = repair is None or repair.side is claim.written
     own, other = failure.pair[::-1] if is_written else failure.pair
-    right = other.value if repair is None else trial.sample(repair.tree, failure.choices, failure.seed, claim.guards).value
+    right = (
+        other.value if repair is None else trial.sample(repair.tree, failure.choices, failure.seed, claim.guards).value
+    )
     values = {name: value for sample in (own, other) for name, value in sample.trace.shown.items() if name[0] != "§"}
     whole = {name for name in values if "[" not in name}
     values = {name: value for name, value in values.items() if "[" not in name or name.partition("[")[0] not in whole}
@@ -75,7 +77,9 @@ def counterexample(trial: Trial, claim: Claim, failure: Attempt, repair: Repair 
                 values |= {node.text: known} if type(known) is float else {}
     ordered = dict(list(values.items())[:_MAX_VALUES])
     written = "no number" if own.error else shown(own.value)
-    return Counterexample({name: shown(value) for name, value in ordered.items()}, written, shown(other.value if right is None else right))
+    return Counterexample(
+        {name: shown(value) for name, value in ordered.items()}, written, shown(other.value if right is None else right)
+    )
 
 
 def _gathered(values: dict[str, Value]) -> dict[str, Value]:
@@ -101,7 +105,11 @@ def mistake(trial: Trial, claim: Claim, repair: Repair) -> tuple[Code, str]:
             return Code.SPECIAL_CASE, f"true only when {name} = 1: {edit}"
     other = claim.expected if repair.side is claim.written else claim.written
     if claim.mode == "equal" and other.head and brief(other):
-        for template, relation in (("1 − {}", lambda v: 1 - v), ("−{}", lambda v: -v), ("1/{}", lambda v: 1 / (v or np.nan))):
+        for template, relation in (
+            ("1 − {}", lambda v: 1 - v),
+            ("−{}", lambda v: -v),
+            ("1/{}", lambda v: 1 / (v or np.nan)),
+        ):
             if _is_always(trial, claim, repair, relation):
                 return repair.changes[0].code, f"this is {template.format(brief(other))}: {edit}"
     return repair.changes[0].code, edit
@@ -110,8 +118,16 @@ def mistake(trial: Trial, claim: Claim, repair: Repair) -> tuple[Code, str]:
 def _is_always(trial: Trial, claim: Claim, repair: Repair, relation: object) -> bool:
     assert callable(relation)
     for seed in range(3):
-        own, right = (trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree))
-        if own.error or right.error or rank(own.value) or rank(right.value) or not gap(own.value, relation(right.value)) < 1e-4:
+        own, right = (
+            trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree)
+        )
+        if (
+            own.error
+            or right.error
+            or rank(own.value)
+            or rank(right.value)
+            or not gap(own.value, relation(right.value)) < 1e-4
+        ):
             return False
     return True
 
@@ -123,7 +139,11 @@ def true_only_at_one(trial: Trial, claim: Claim, failure: Attempt) -> str | None
     family = trial.scope.family
     modelled = {density.modelled for density in family.densities} if family else set()
     for name in sorted(name for name in names - modelled if "(" not in name and not trial.setting.is_feature(name)):
-        if not trial.setting.is_coefficient(name) and len(names) > 1 and all(_holds_at_one(trial, claim, failure, name, seed) for seed in range(2)):
+        if (
+            not trial.setting.is_coefficient(name)
+            and len(names) > 1
+            and all(_holds_at_one(trial, claim, failure, name, seed) for seed in range(2))
+        ):
             return name
     return None
 

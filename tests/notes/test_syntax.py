@@ -1,0 +1,192 @@
+"""The parser: each way to write a thing gives the tree of its plainest spelling."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import glmsym
+from glmsym.checking.notes.finding import Status
+from glmsym.checking.notes.syntax.habits import learn_habits
+from glmsym.checking.notes.syntax.statements import parse_statements
+from glmsym.checking.notes.syntax.tokens import tokenize
+from glmsym.checking.notes.syntax.tree import Unreadable
+
+
+def parsed(text, plain=False):
+    tokens = tokenize(text, plain=plain)
+    return parse_statements(text, tokens, learn_habits([tokens]))
+
+
+def keys(text, plain=False):
+    return [[member.key for member in statement.members] for statement in parsed(text, plain)]
+
+
+def member(text):
+    return parsed(f"a = {text}")[0].members[1]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r"\frac12 y + \frac1n", r"\frac{1}{2} y + \frac{1}{n}"),
+        (r"\log{{p} \over {1-p}}", r"\log\frac{p}{1-p}"),
+        (r"{{\partial J} \over {\partial w}}", r"\frac{\partial J}{\partial w}"),
+        (r"\log{n \choose k}", r"\log\binom{n}{k}"),
+        (r"C_n^k + {}_nC_k + \begin{pmatrix} n \\ k \end{pmatrix}", r"\binom nk + \binom nk + \binom nk"),
+        (r"ylogp + {\rm exp}(x) + \text{ln}\,x", r"y \log p + e^x + \log x"),
+        (r"{\phi }^y(1-\phi {)}^{1-y}", r"\phi^y (1-\phi)^{1-y}"),
+        (r"f^{{}^{\prime \prime }}(x) + \ddot f(x) + f^{(2)}(x)", "f''(x) + f''(x) + f''(x)"),
+        (r"X^Tr + W^{-\top}", r"X^\top r + (W^\top)^{-1}"),
+        (r"x^{(i)^T} w + x^{(i)T} w", r"(x^{(i)})^T w + (x^{(i)})^T w"),
+        (r"T^\top(y) w", r"T(y)^\top w"),
+        (r"\log(1-p)^{1-y}", r"\log\left[(1-p)^{1-y}\right]"),
+        (r"\log 2\pi\sigma^2", r"\log(2\pi\sigma^2)"),
+        (r"\log\frac{p}{q} y", r"\left(\log\frac{p}{q}\right) y"),
+        (r"\sum_i y_i \log p_i + q_i - b", r"\left[\sum_i (y_i \log p_i + q_i)\right] - b"),
+        (r"\underset{i=1}{\overset{n}{\sum}} x_i", r"\sum_{i=1}^n x_i"),
+        (r"\sum_{1 \le i \le n} x_i", r"\sum_{i=1}^n x_i"),
+        (r"\Sigma_{i=1}^{i=n} x_i", r"\sum_{i=1}^n x_i"),
+        (r"\frac{\partial \ell^2}{\partial \theta^2}", r"\frac{\partial^2 \ell}{\partial\theta \partial\theta}"),
+        (r"\pdv{f}{x} + \frac{\text{d}f}{\text{dx}}", r"\frac{\partial f}{\partial x} + \frac{df}{dx}"),
+        (r"\int f(x) \, d{\bf x}", r"\int dx \, f(x)"),
+        (r"\E[\bx] + \mbtheta^\T x + \MU", r"\mathbb{E}[x] + \theta^T x + \mu"),
+        (r"p_1 \cdot\cdot\cdot p_k", r"p_1 \cdots p_k"),
+        (r"x ~~~~ (3)", "x"),
+        (r"x \cdots\cdots (3.1)", "x"),
+        (r"\underbrace{x + y}_{=1} z \color{red}{w}", "(x + y) z w"),
+        (r"\begin{cases} p & \text{if $y=1$} \\ q & \text{else} \end{cases}", r"\begin{cases} p, y=1 \\ q \end{cases}"),
+    ],
+)
+def test_spellings_of_one_expression(written, meant):
+    assert member(written).kind != "bad"
+    assert member(written).key == member(meant).key
+
+
+@pytest.mark.parametrize(
+    ("plain", "latex"),
+    [
+        ("(XᵀWX)⁻¹ Xᵀ(y − μ)", r"(X^T W X)^{-1} X^T (y - \mu)"),
+        ("∑ᵢ₌₁ⁿ yᵢ", r"\sum_{i=1}^n y_i"),
+        ("beta0 + beta1*x1 - y_hat", r"\beta_0 + \beta_1 x_1 - \hat y"),
+        ("e^(−λ) / √2π", r"e^{-\lambda} / \sqrt{2\pi}"),
+    ],
+)
+def test_plain_text(plain, latex):
+    assert keys(plain, plain=True) == keys(latex)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r"a = x \ \ \ \ b = 2", r"a = x, b = 2"),
+        (r"a = x \quad (i \ne j)", r"a = x, i \ne j"),
+        (r"a &= x & b &= y", r"a = x, b = y"),
+        (r"a &= x \\ &\quad + y \\ &= z", r"a = x + y = z"),
+        (r"a &= x && (\because b = 2) \\ &= y", r"a = x \text{ so } = y"),
+        (r"a &= x & \text{because } b = 2 \\ &= y", r"a = x \text{ so } = y"),
+        (r"a = x \\ -b = y", r"a = x, -b = y"),
+    ],
+)
+def test_where_statements_end(written, meant):
+    assert keys(written) == keys(meant)
+
+
+def test_words_in_the_place_of_an_operand_are_a_name():
+    assert parsed(r"\text{log odds} = z")[0].members[0].name == "log-odds"
+
+
+def test_an_ambiguous_expression_keeps_each_reading():
+    assert {reading.key for reading in member(r"1/2 x").args} == {member("(1/2) x").key, member("1/(2 x)").key}
+
+
+def test_a_stray_bracket_is_guessed_but_never_accused():
+    right, wrong = (glmsym.check(text=rf"$$\log(e^x e^y) = [(x {sign} y]$$").findings[0] for sign in "+-")
+    assert (right.status, wrong.status) == (Status.VERIFIED, Status.UNCHECKED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\arg\max_w f(w)",
+        r"\underset{w}{\min} f(w)",
+        r"[e^x]_0^1",
+        r"f(x)\Big|_0^1",
+        r"e^\theta^Tx",
+        r"\mathbb{E}_q[x]",
+    ],
+)
+def test_what_could_be_misread_is_refused(text):
+    assert member(text).kind == "bad"
+
+
+FRAGMENTS = [
+    *"xyiej120+-=^_'!|,;./(){}[]& ",
+    *(r"\frac", r"\sum", r"\int", r"\log", r"\exp", r"\partial", r"\nabla", r"\dots", r"\\", r"\over", r"\sqrt", " d"),
+    *(
+        r"\text{if }",
+        r"\mathbf",
+        r"\hat",
+        r"\begin{cases}",
+        r"\end{cases}",
+        r"\begin{pmatrix}",
+        r"\end{pmatrix}",
+        r"\|",
+    ),
+    *(
+        r"\quad",
+        r"\ \ ",
+        r"\pdv",
+        r"\underset",
+        r"\le",
+        r"\theta",
+        r"\{",
+        r"\}",
+        "²",
+        "ᵢ",
+        "½",
+        "Σ",
+        "E",
+        "C",
+        "^{(i)}",
+    ),
+]
+soup = st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join)
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(soup, st.booleans())
+def test_any_text_is_parsed_or_refused(text, plain):
+    try:
+        statements = parsed(text, plain)
+    except Unreadable:
+        return
+    for statement in statements:
+        assert len(statement.members) == len(statement.relations) + 1
+        assert all(0 <= tree.start <= tree.end <= len(text) for tree in statement.members)
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(soup, soup)
+def test_no_formula_stops_the_check_of_the_next(left, right):
+    report = glmsym.check(text=f"```math\n{left} = {right}\n```\n# Next\n$$\\log(e^u e^v) = u + v$$")
+    assert report.findings[-1].status is Status.VERIFIED
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "(" * 5000 + "x" + ")" * 5000,
+        r"\sqrt" * 3000 + " x",
+        r"\mathbf" * 2000 + " x",
+        r"\log " * 500 + "x",
+        r"\sum_i x_i + \log " * 60 + "x",
+        "9^{9^{9^9}}",
+        r"\sum_{i=1}^{1000000000000} i",
+        "1000000000!",
+        "x + " * 10_000 + "x",
+    ],
+    ids=range(9),
+)
+def test_a_huge_formula_is_unchecked(formula):
+    report = glmsym.check(text=f"$$\\log(e^x) = {formula}$$")
+    assert [finding.status for finding in report.findings] == [Status.UNCHECKED]
