@@ -12,8 +12,8 @@ from glmsym.core.nodes import DELTA, When
 from glmsym.core.rational import distributed, factored, tidy
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.logarithms import Splitter, is_residual
-from glmsym.render.maths.printer import Bell
-from glmsym.render.scene import Scene, size, upper_triangle
+from glmsym.render.maths.arrangement import Bell
+from glmsym.render.scene import Scene, size, term_by_term, upper_triangle
 
 _PREFERENCE = 4  # for a form in the mean or the parameters over one in the predictor
 
@@ -35,6 +35,7 @@ def compact(expression: sp.Expr) -> sp.Expr:
         branches = [expression.xreplace({case: case.args[side] for case in cases}) for side in (2, 3)]
         if len({case.args[:2] for case in cases}) == 1:
             return When(*cases[0].args[:2], *map(compact, branches))
+    expression = term_by_term(expression)
     sums = (expression, distributed(expression))
     by_terms = [sp.Add(*(factored(term, is_residual) for term in sp.Add.make_args(total))) for total in sums]
     forms = (
@@ -134,7 +135,7 @@ class Calculus:
         eta = self.link.eta[position]
         chain = sp.Add(*(self.partial(variable) * rate for variable, (own, rate) in self.rates.items() if own == eta))
         forms = [self.residuals[0] * self._natural_slope] if self.is_scalar and self.residuals else []
-        return [*forms, chain, compact(chain)]
+        return [*forms, compact(chain), chain]
 
     @cached_property
     def information(self) -> sp.Expr | None:
@@ -175,10 +176,15 @@ class Calculus:
             curvature = -compact(slope(self.partial(p), q))
             bend = tidy(self._along(p_rate, first) / p_rate) * self.score_symbols[a] * int(a == b)
             product = curvature * p_rate * q_rate
-            forms += [product - bend, compact(product) - bend]
-        return forms
+            whole = compact(product)
+            forms += [product - bend, whole - bend]
+            if a != b and len(self.link.eta) == 2:  # a parameter that scales the other's score
+                forms += [compact(whole + self.score[c]) - self.score_symbols[c] for c in (a, b)]
+        # A weight written with the score is a last resort.
+        plain = min((form for form in forms if not form.has(*self.score_symbols)), key=size)
+        return [form for form in forms if form == plain or size(form) + _PREFERENCE < size(plain)]
 
     def working_residual(self, weight: sp.Expr) -> sp.Expr:
         """The score over a weight."""
         quotient = self.score[0] / weight
-        return self.scene.simplest(quotient, compact(quotient))
+        return self.scene.simplest(quotient, compact(quotient), factored(quotient, is_residual))

@@ -9,6 +9,7 @@ from glmsym.render.calculus import Calculus
 from glmsym.render.scene import Scene
 from glmsym.render.sections import density, solving
 from glmsym.render.sections.evidence import evidence
+from glmsym.render.sections.glossary import with_glossary
 from glmsym.render.sections.moments import mean_and_variance
 from glmsym.render.sections.regression import Regression
 from glmsym.spec.source import Spec, link_table
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def compose(scene: Scene, kernel: "Kernel | None" = None, figures: Mapping[str, Figure] | None = None) -> Document:
     """Without a kernel there is no section on stable forms."""
-    return Document(title(scene.derivation), tuple(_blocks(scene, kernel, figures or {})))
+    return Document(title(scene.derivation), tuple(with_glossary(scene, _blocks(scene, kernel, figures or {}))))
 
 
 def family_name(spec: Spec) -> str:

@@ -1,20 +1,23 @@
 """What every section of one document shares: its letters, its printers, and the checks of the lines that it adds."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
 import sympy as sp
 
-from glmsym.core.nodes import Component
+from glmsym.core.nodes import Average, Component, Covariance, Terms
 from glmsym.core.precise import Point
-from glmsym.core.rational import distributed, tidy
+from glmsym.core.rational import distributed, factored, tidy
 from glmsym.core.verdict import Verdict, equal
 from glmsym.derivation.canonical import CanonicalForm
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.logarithms import Splitter, gathered
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import extended, probes
+from glmsym.render.maths.arrangement import engine_form
 from glmsym.render.maths.letters import Letter, Letters
-from glmsym.render.maths.printer import Printer, engine_form
+from glmsym.render.maths.printer import Printer
 from glmsym.render.maths.source import fenced
 from glmsym.runtime.family import Domain
 from glmsym.spec.notations import Notation
@@ -80,10 +83,15 @@ class Scene:
         ranked = sorted([*forms, recorded], key=lambda form: size(form) + allowance * (form is recorded))
         return next(form for form in ranked if self.holds(form, recorded))
 
+    def polished(self, recorded: sp.Expr) -> sp.Expr:
+        """Factored, and with its powers of powers joined, where that is no longer."""
+        plain = joined_powers(term_by_term(recorded))
+        return self.simplest(recorded, factored(plain), plain)
+
     def _parts(self, form: CanonicalForm) -> Parts:
         scaled = self.derivation.dispersion
         scale = scaled.scale if scaled and "dispersion" in self.letters else sp.S.One
-        natural = tuple(tidy(scale * u) if scale != 1 else u for u in form.natural_parameter)
+        natural = tuple(self.polished(scale * u) for u in form.natural_parameter)
         symbols = self.define("natural_parameter", natural)
         renamed = {eta: symbol / scale for eta, symbol in zip(form.eta, symbols, strict=True)}
         inverse = {p: form.inverse[p].xreplace(renamed) for p in self.model.parameters} if form.inverse else {}
@@ -97,12 +105,19 @@ class Scene:
             if partition is not None:
                 partition = tidy(gathered(distributed(scale * (split(partition) - constant)), self.points))
                 partition = partition if self.holds(partition, normaliser) else None
+        partition = partition if partition is None else self.simplest(partition, joined_powers(partition))
         return Parts(symbols, natural, form.sufficient_statistic, normaliser, partition, inverse, log_base, scale)
 
-    @property
+    @cached_property
     def row(self) -> Printer:
         """The printer for one observation of a sample."""
-        return self.show.but(per_row=True, expectations=self.derivation.form is None)
+        log_density, y = self.derivation.log_density, self.model.y
+        is_own = (
+            terms.args[2:] == (self.model.support.lower, self.model.support.upper)
+            and not distributed(log_density - terms.args[0].xreplace({terms.args[1]: y})).has(y)
+            for terms in log_density.atoms(Terms)
+        )
+        return self.show.but(per_row=True, expectations=all(is_own))
 
     @property
     def response(self) -> str:
@@ -145,10 +160,32 @@ class Scene:
 
 
 def size(expression: sp.Expr) -> int:
-    """The number of symbols, numbers and functions that a reader has to take in."""
+    """How much a reader has to take in: symbols, numbers, functions, signs, and above all fractions inside sums."""
     if expression.is_Atom:
         return int(expression != -1)
-    return sum(map(size, expression.args)) + int(expression.is_Function)
+    if not expression.is_Add:
+        return sum(map(size, expression.args)) + int(expression.is_Function)
+    fractions = sum(any(f.is_Pow and f.exp.is_negative for f in sp.Mul.make_args(term)) for term in expression.args)
+    return sum(max(size(term), 1) + 1 for term in expression.args) - 1 + fractions
+
+
+def joined_powers(expression: sp.Expr) -> sp.Expr:
+    """(a^b)^c as a^(bc), which SymPy will not write without knowing that a is positive."""
+    return expression.replace(
+        lambda node: node.is_Pow and node.base.is_Pow, lambda node: node.base.base ** factored(node.base.exp * node.exp)
+    )
+
+
+def term_by_term(expression: sp.Expr) -> sp.Expr:
+    """With each average or covariance of a sum as a sum of them."""
+
+    def opened(node: sp.Expr) -> sp.Expr:
+        terms, *values = node.args
+        return sp.Add(
+            *(node.func(terms, *parts) for parts in product(*(sp.Add.make_args(distributed(v)) for v in values)))
+        )
+
+    return expression.replace(lambda node: isinstance(node, Average | Covariance), opened)
 
 
 def upper_triangle(count: int) -> list[tuple[int, int]]:

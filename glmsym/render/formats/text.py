@@ -54,6 +54,13 @@ def _aligned(block: Aligned) -> str:
     for line in block.lines:
         continued = line.right.removeprefix(r"\quad ")
         start = f"{_MARGIN}{one_line(line.left):>{left}} " + "  " * (continued != line.right)
+        continued = (
+            continued
+            if continued == line.right
+            else continued.replace(" ", r"\,", 1)
+            if continued[0] in "+-"
+            else continued
+        )
         rows.append(f"{start}{one_line(continued):<{right}}    {line.reason and f'({line.reason})'}".rstrip())
         rows += brace_lines(start + marked_line(continued))
     return "\n".join(rows)

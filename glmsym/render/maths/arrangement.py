@@ -6,8 +6,10 @@ from itertools import groupby
 
 import sympy as sp
 
+from glmsym.core.functions import normal_density
 from glmsym.core.nodes import DELTA, Last, LogSum, Other, Product, Series, Total, When, inputs
 from glmsym.core.precise import Point
+from glmsym.derivation.logarithms import is_residual
 from glmsym.derivation.probes import sign
 
 LOGARITHMS = (sp.log, sp.loggamma, LogSum)
@@ -20,6 +22,22 @@ class Root(sp.Function):
 
 class Logarithm(sp.Function):
     """A logarithm that SymPy may not evaluate."""
+
+
+class Bell(sp.Function):
+    """The standard normal density, kept whole so that it prints as the slope of Phi."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -self.args[0] * self
+
+
+class Leading(sp.Function):
+    """The sum over every entry but the last."""
+
+
+def engine_form(expression: sp.Expr) -> sp.Expr:
+    """The expression without the two nodes above, so that it can be evaluated."""
+    return expression.replace(Bell, normal_density).replace(Leading, lambda entry: Total(entry) - Last(entry))
 
 
 @dataclass
@@ -40,6 +58,8 @@ class Arranger:
     def terms(self, total: sp.Expr) -> list[sp.Expr]:
         """What joins y to the parameters comes first and constants last, but a short sum starts with a plus."""
         terms = sorted(_joined_logarithms(total, self.response), key=self._term_key)
+        if self._role(terms[0]) != 0:  # a difference between y and what is expected of it
+            terms.sort(key=lambda term: self._role(term) != 2)
         if terms[-1] == 1 and all(_follows_one(term) for term in terms[:-1]):
             terms.insert(0, terms.pop())
         positive = [term for term in terms if not is_negative(term)]
@@ -66,6 +86,9 @@ class Arranger:
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
             if factor.is_Rational:
                 number *= factor
+            elif isinstance(base, sp.sin) and exponent.is_Integer and self.is_backwards(base.args[0]):
+                number *= (-1) ** exponent
+                powers.append((sp.sin(-base.args[0], evaluate=False), exponent))
             else:
                 powers.append((base, exponent))
         for is_free in (False, True):
@@ -83,40 +106,41 @@ class Arranger:
         )
         return Quotient(bool(number < 0), above, below)
 
+    def is_backwards(self, node: sp.Expr) -> bool:
+        return bool(node.is_Add and self._orientation(node) < 0)
+
     def _orientation(self, total: sp.Expr) -> int:
         """1 if the sum is the right way round, -1 if its negative is, and 0 if either will do."""
         signs = {is_negative(term) for term in total.args}
         if len(signs) == 1:
             return -1 if True in signs else 1
-        observed = [term for term in total.args if term.has(*self.response)]
-        if self._role(total) != 0 and self.points and all(symbol in self.points[0] for symbol in inputs(total)):
-            if not total.has(Root, Logarithm) and (side := _sign(total, self.points)):
+        can_evaluate = all(symbol in self.points[0] for symbol in inputs(total)) and is_evaluable(total)
+        if self._role(total) in (1, 2) and can_evaluate and not total.has(sp.log, sp.polygamma):
+            if side := sign(total, self.points):
                 return side
-        if observed and len(observed) < len(total.args):
-            return -1 if is_negative(min(observed, key=lambda term: sp.count_ops(term.as_coeff_Mul()[1]))) else 1
+        observed = [term for term in total.args if term.has(*self.response)]
+        if len(observed) == 1 and not total.has(*REPEATED, Leading):
+            return -1 if is_negative(observed[0]) else 1
         return 0
 
     def _factor_key(self, factor: sp.Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
-        if base.is_number and not isinstance(base, (*LOGARITHMS, Logarithm)):
+        if isinstance(base, sp.binomial) or (base.is_number and not isinstance(base, (*LOGARITHMS, Logarithm))):
             kind = 0
         elif base.is_Symbol or isinstance(base, Last | Other):
             kind = 1 + isinstance(base, Last | Other)
-        elif isinstance(base, REPEATED):
+        elif isinstance(base, (*REPEATED, Leading)):
             kind = 8
         elif isinstance(base, (*LOGARITHMS, Logarithm, When)):
             kind = 7
         else:
             kind = 3 if base.is_Add or base.is_Mul else 4 if isinstance(base, Root) else 5 + (base.func != sp.exp)
-        order = (2, 1, 3, 0, 0)[self._role(base)] if kind < 3 else self._role(base) != 0
-        return kind, order, sp.count_ops(factor), sp.default_sort_key(factor)
+        order = (2, 1, 3, 0, 0)[self._role(base)] if kind < 3 else not (base.is_Add and is_residual(base))
+        return kind, order, sp.count_ops(base), sp.default_sort_key(factor)
 
 
-def _sign(total: sp.Expr, points: Sequence[Point]) -> int:
-    try:
-        return sign(total, points)
-    except ValueError:  # it holds a node that exists only to be printed
-        return 0
+def is_evaluable(expression: sp.Expr) -> bool:
+    return not expression.has(Root, Logarithm, Bell, Leading)
 
 
 def is_negative(term: sp.Expr) -> bool:
@@ -163,8 +187,12 @@ def _under_one_root(
 
 def _joined_logarithms(total: sp.Expr, response: Collection[sp.Symbol]) -> list[sp.Expr]:
     """log(2)/2 + log(pi)/2 + log(v)/2 as log(2 pi v)/2."""
-    is_plain = lambda term: isinstance(log := term.as_coeff_Mul()[1], sp.log) and log.args[0].is_Atom  # noqa: E731
-    logs, terms = sp.sift(total.args, lambda term: is_plain(term) and not term.has(*response), binary=True)
+
+    def is_plain(term: sp.Expr) -> bool:
+        logarithm = term.as_coeff_Mul()[1]
+        return isinstance(logarithm, sp.log) and logarithm.args[0].is_Atom and not term.has(*response)
+
+    logs, terms = sp.sift(total.args, is_plain, binary=True)
     for number, group in groupby(sorted(logs, key=lambda term: term.as_coeff_Mul()[0]), lambda t: t.as_coeff_Mul()[0]):
         arguments = [(term / number).args[0] for term in group]
         if any(argument.is_number for argument in arguments):

@@ -125,7 +125,7 @@ class Letters:
         for role, others in _ROLES.items():
             if role not in self._roles and (others or role in given):
                 self._roles[role] = self.take(*given.get(role, "").split(), *others.split())
-        self.indexes += [self.take("r", "s", "p", "q") for _ in range(2)]
+        self.indexes += [self.take("r", "s", "p", "q", "c", "m") for _ in range(2)]
 
     def __getitem__(self, role: str) -> str:
         return self._roles[role]
@@ -143,7 +143,14 @@ class Letters:
     @staticmethod
     def _function_letters(derivation: Derivation) -> list[str]:
         used = sp.Tuple(derivation.model.density, *(derivation.link.functions if derivation.link else ()))
-        letters = {Phi: r"\Phi", Probit: r"\Phi", sp.beta: "B", sp.besseli: "I", sp.besselk: "K"}
+        letters = {
+            Phi: r"\Phi",
+            Probit: r"\Phi",
+            sp.beta: "B",
+            sp.besseli: "I",
+            sp.besselk: "K",
+            sp.lowergamma: r"\gamma",
+        }
         return [letter for function, letter in letters.items() if used.has(function)]
 
     def _name_symbols(self, derivation: Derivation) -> None:

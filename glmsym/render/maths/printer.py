@@ -8,11 +8,12 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer as SymPyPrinter
 
-from glmsym.core.functions import TABLE, Phi, Probit, normal_density
-from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Total, When, rank
+from glmsym.core.functions import TABLE, Phi, Probit
+from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Series, Total, When, rank
 from glmsym.core.precise import Point
+from glmsym.core.rational import tidy
 from glmsym.derivation.logarithms import exponential
-from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Logarithm, Root, is_negative
+from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Leading, Logarithm, Quotient, Root
 from glmsym.render.maths.letters import Letter, Letters, braced, scripted
 from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.spec.model import Model
@@ -36,22 +37,6 @@ _NAMES = {
     "sign": r"\mathrm{sgn}",
     "LambertW": "W_0",
 }
-
-
-class Bell(sp.Function):
-    """The standard normal density, kept whole so that it prints as the slope of Phi."""
-
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return -self.args[0] * self
-
-
-class Leading(sp.Function):
-    """The sum over every entry but the last."""
-
-
-def engine_form(expression: sp.Expr) -> sp.Expr:
-    """The expression without the nodes above, so that it can be evaluated."""
-    return expression.replace(Bell, normal_density).replace(Leading, lambda entry: Total(entry) - Last(entry))
 
 
 class Printer(SymPyPrinter):
@@ -136,18 +121,21 @@ class Printer(SymPyPrinter):
         if self._inline:
             bottom = self._product(below, alone=False)
             return f"{minus}{self._product(above, alone=False)}/{fenced(bottom) if len(below) > 1 else bottom}"
-        by_number = all(factor.is_number for factor in below)
-        inside, outside = sp.sift(above, lambda factor: not self._stands_beside(factor, by_number), binary=True)
+        inside, outside = sp.sift(above, lambda factor: not self._stands_beside(factor, quotient), binary=True)
         if width(self._product(inside)) > _WIDEST_NUMERATOR:
             inside, outside = [], above
         fraction = rf"{minus}\frac{{{self._product(inside)}}}{{{self._product(below)}}}"
         return TIMES.join([fraction, self._product(outside, alone=False)]) if outside else fraction
 
-    def _stands_beside(self, factor: sp.Expr, by_number: bool) -> bool:
-        """What is tall does not go on top of a fraction, and nor does a logarithm that is only halved."""
+    def _stands_beside(self, factor: sp.Expr, quotient: Quotient) -> bool:
+        """What is tall does not go on top of a fraction, nor a logarithm that is only halved, nor what a ratio of gamma
+        functions normalises."""
         text = self.part(factor)
-        is_logarithm = isinstance(factor, (*LOGARITHMS, Logarithm))
-        return is_tall(text) or text.startswith(r"\exp") or (by_number and is_logarithm)
+        if text.startswith(r"\exp") or (is_tall(text) and not any(f.has(*REPEATED) for f in quotient.below)):
+            return True
+        if all(any(isinstance(f, sp.gamma) for f in side) for side in (quotient.above, quotient.below)):
+            return bool(factor.is_Pow and factor.has(self.model.y))
+        return isinstance(factor, (*LOGARITHMS, Logarithm)) and all(f.is_number for f in quotient.below)
 
     def _product(self, factors: list[sp.Expr], alone: bool = True) -> str:
         """`alone` says that nothing stands beside it, so that a single sum needs no brackets."""
@@ -169,7 +157,7 @@ class Printer(SymPyPrinter):
         return fenced(text) if reaches_on or (self._is_sum(factor) and not bare) else text
 
     def _is_sum(self, node: sp.Expr) -> bool:
-        return bool(node.is_Add or (type(node).__name__ in ("Other", "Last", "Group") and node.args[0].is_Add))
+        return bool(node.is_Add or (type(node).__name__ in ("Other", "Last") and node.args[0].is_Add))
 
     def _print_Pow(self, power: sp.Expr) -> str:
         return self._print_Mul(power)
@@ -201,11 +189,12 @@ class Printer(SymPyPrinter):
     def _print_Function(self, call: sp.Function) -> str:
         name = type(call).__name__
         if name in _OPERATORS:
-            return _OPERATORS[name] + self._argument(call.args[0])
+            is_even = name in ("cos", "cosh") and self.arranger.is_backwards(call.args[0])
+            return _OPERATORS[name] + self._argument(-call.args[0] if is_even else call.args[0])
         return (_NAMES.get(name) or rf"\mathrm{{{code_name(type(call))}}}") + self._arguments(*call.args)
 
     def _arguments(self, *arguments: sp.Expr) -> str:
-        printer = self.but(_inline=True) if max(map(sp.count_ops, arguments)) <= 1 else self
+        printer = self.but(_inline=True) if all(a.is_polynomial() or sp.count_ops(a) < 3 for a in arguments) else self
         return fenced(", ".join(map(printer.part, arguments)))
 
     def _print_loggamma(self, node: sp.Expr) -> str:
@@ -219,8 +208,8 @@ class Printer(SymPyPrinter):
     def _print_LogPhi(self, node: sp.Expr) -> str:
         return r"\log " + self.part(Phi(node.args[0]))
 
-    def _print_Group(self, node: sp.Expr) -> str:
-        return self.part(node.args[0])
+    def _print_sin(self, node: sp.Expr) -> str:
+        return self._print_Mul(node) if self.arranger.is_backwards(node.args[0]) else self._print_Function(node)
 
     def _print_factorial(self, node: sp.Expr) -> str:
         text = self.part(node.args[0])
@@ -231,8 +220,7 @@ class Printer(SymPyPrinter):
 
     def _print_Abs(self, node: sp.Expr) -> str:
         inner = node.args[0]
-        flipped = inner.is_Add and any(is_negative(term) and term.has(*self.model.response) for term in inner.args)
-        return fenced(self.part(-inner if flipped else inner), "|", "|")
+        return fenced(self.part(-inner if self.arranger.is_backwards(inner) else inner), "|", "|")
 
     def _print_polygamma(self, node: sp.Expr) -> str:
         order = node.args[0]
@@ -288,15 +276,12 @@ class Printer(SymPyPrinter):
 
     def _print_Series(self, node: sp.Expr) -> str:
         index, first, last = map(self.but(_inline=True).part, node.args[1:])
-        return rf"\sum_{{{index}={first}}}^{braced(last)} {self._body(node.args[0])}"
+        term = node.args[0].replace(sp.Pow, lambda base, exponent: base ** tidy(exponent))
+        term = term.xreplace({sp.gamma(node.args[1] + 1): sp.factorial(node.args[1])})
+        return rf"\sum_{{{index}={first}}}^{braced(last)} {self._body(term)}"
 
     def _series(self, terms: sp.Expr, weight: sp.Expr) -> sp.Expr:
-        """The series that the terms came from, as the spec has it, with a weight on each."""
-        written = [node for node in self.model.density.atoms(REPEATED[2]) if node.args[1:] == terms.args[1:]]
-        term = exponential(terms.args[0])
-        if len(written) == 1 and sp.powsimp(sp.expand_power_base(written[0].args[0] / term, force=True)) == 1:
-            term = written[0].args[0]
-        return REPEATED[2](weight * term, *terms.args[1:])
+        return Series(weight * exponential(terms.args[0]), *terms.args[1:])
 
     def _print_LogSum(self, node: sp.Expr) -> str:
         return r"\log " + self.part(self._series(node.args[0], sp.S.One))

@@ -27,7 +27,7 @@ _OPENING, _CLOSING = "([{" + START, ")]}"
 
 @lru_cache(maxsize=4000)
 def marked_line(latex: str) -> str:
-    return _row(parse(latex))
+    return _row(parse(latex)).replace("′′", "″")
 
 
 def one_line(latex: str) -> str:
@@ -120,5 +120,7 @@ def _outline(text: str) -> str:
 
 def _unit(text: str) -> str:
     """In brackets, unless it is one number, letter, call or bracket, perhaps with scripts."""
-    is_unit = re.fullmatch(f"√?([0-9.]+|[^\\W{_SCRIPTS}]|[ΓΦψ]′*\0|\0)([{_SCRIPTS}!]|[\\^_].)*", _outline(text))
+    is_unit = re.fullmatch(
+        f"√?([0-9.]+|[^\\W{_SCRIPTS}]|[ΓΦψBEI][{_SCRIPTS}]*\0|\0)([{_SCRIPTS}!]|[\\^_].)*", _outline(text)
+    )
     return text if is_unit else f"({text})"

@@ -12,7 +12,7 @@ from glmsym.derivation.logarithms import exponential
 from glmsym.derivation.membership import Obstacle
 from glmsym.render.blocks import Block, Code, Equation, Heading, Side, display, equation, listed, words
 from glmsym.render.maths.letters import Letter
-from glmsym.render.maths.printer import Leading
+from glmsym.render.maths.arrangement import Leading
 from glmsym.render.maths.source import TIMES, fenced, width
 from glmsym.render.scene import Parts, Scene
 from glmsym.runtime.family import Domain
@@ -25,11 +25,12 @@ def the_density(scene: Scene) -> Iterator[Block]:
     is_discrete = model.support.kind in ("integers", "points", "classes", "counts")
     yield Heading("The density")
     sentence: list[str | Code] = [f"The response is {_member(scene, model.response, model.support)}. "]
-    for role, domains in (("The model sets", model.parameters), ("We take as known", model.known)):
+    for role, domains in (("The parameter", model.parameters), ("The known constant", model.known)):
         for position, (symbol, domain) in enumerate(domains.items()):
-            joint = f"{role} " if position == 0 else " and " if position == len(domains) - 1 else ", "
-            sentence.append(joint + _member(scene, (symbol,), domain))
-            sentence += [" (", Code(symbol.name), ")"] if scene.letters.is_renamed(symbol) else []
+            opening = f"{role} is " if len(domains) == 1 else f"{role}s are "
+            sentence.append(opening if position == 0 else " and " if position == len(domains) - 1 else ", ")
+            sentence.append(_member(scene, (symbol,), domain))
+            sentence += [" (", Code(symbol.name), " in the spec)"] if scene.letters.is_renamed(symbol) else []
         sentence += [". "] if domains else []
     yield words(*sentence, f"The {'probability' if is_discrete else 'density'} of ${scene.response}$ is")
     yield display(equation(scene.density(), scene.show(model.density)))

@@ -10,7 +10,7 @@ from glmsym.derivation.dispersion import MU
 from glmsym.derivation.indexed import derivative
 from glmsym.render.blocks import Block, Equation, Heading, display, equation, words
 from glmsym.render.maths.source import TIMES
-from glmsym.render.scene import Parts, Scene, expectation, partial, size, upper_triangle
+from glmsym.render.scene import Parts, Scene, expectation, joined_powers, partial, size, upper_triangle
 from glmsym.render.sections.density import partition_name
 
 _LONGEST_ASIDE = 16  # a longer derivative in the natural parameter teaches nothing
@@ -27,7 +27,7 @@ def mean_and_variance(scene: Scene) -> Iterator[Block]:
         yield from _of_response(scene)
     scaled = scene.derivation.dispersion
     if scene.has_mean and scaled and scaled.variance_function is not None:
-        function = scene.simplest(scaled.variance_function, tidy(sp.powdenest(scaled.variance_function, force=True)))
+        function = scene.polished(scaled.variance_function)
         name = f"{scene.letters['variance_function']}({scene.show(MU)})"
         scale = "" if scaled.scale == 1 else scene.show.factor(scaled.scale) + TIMES
         yield words(f"In terms of the mean, ${variance(scene.response)} = {scale}{name}$ with the variance function")
@@ -54,7 +54,12 @@ def _of_statistics(scene: Scene, parts: Parts) -> Iterator[Block]:
     )
     equations = []
     for name, symbol, mean in zip(names, parts.symbols, means, strict=True):
-        sides = [expectation(name), _derivative(scene, show(symbol)), _aside(scene, parts, mean, symbol), show(mean)]
+        sides = [
+            expectation(name),
+            _derivative(scene, show(symbol)),
+            _aside(scene, parts, mean, symbol),
+            show(scene.polished(mean)),
+        ]
         is_parameter = show(mean) == show(MU)
         equations.append(equation(*[show(MU)] * (scene.has_mean and not is_parameter), *sides))
     scale = "" if parts.scale == 1 else show.factor(parts.scale) + TIMES
@@ -66,7 +71,9 @@ def _of_statistics(scene: Scene, parts: Parts) -> Iterator[Block]:
         for a, b in upper_triangle(len(names)):
             entry = variances[a][b]
             aside = _aside(scene, parts, entry, *parts.symbols * 2) if len(names) == 1 else ""
-            formula = "" if entry.has(Covariance) else show(entry)  # a series would only restate the definition
+            formula = (
+                "" if entry.has(Covariance) else show(scene.polished(entry))
+            )  # a series would only restate the definition
             second = scale + _derivative(scene, symbols[a], symbols[b])
             equations.append(equation(variance(names[a], names[b]), second, aside, formula))
     yield display(*equations[: len(means)])
@@ -88,6 +95,7 @@ def _aside(scene: Scene, parts: Parts, recorded: sp.Expr, *symbols: sp.Symbol) -
     form = parts.partition
     for symbol in symbols:
         form = tidy(derivative(form, symbol))
+    form = joined_powers(form)
     form *= parts.scale ** (len(symbols) - 1)
     return scene.show(form) if size(form) <= _LONGEST_ASIDE and scene.holds(form, recorded) else ""
 
@@ -99,12 +107,13 @@ def _of_response(scene: Scene) -> Iterator[Block]:
         return
     names = [show(y) for y in model.response]
     equations: list[Equation] = [
-        equation(expectation(y), show(mean)) for y, mean in zip(names, moments.mean, strict=True)
+        equation(expectation(y), show(scene.polished(mean))) for y, mean in zip(names, moments.mean, strict=True)
     ]
-    if moments.variance:
+    if moments.variance and not moments.variance[0][0].has(Covariance):
         others = names if model.size is None else [show(Other(model.y))]
         equations += [
-            equation(variance(names[a], others[b]), show(moments.variance[a][b])) for a, b in upper_triangle(len(names))
+            equation(variance(names[a], others[b]), show(scene.polished(moments.variance[a][b])))
+            for a, b in upper_triangle(len(names))
         ]
     yield words("For the response itself," if scene.parts else f"The moments of ${scene.response}$ are")
     yield display(*equations)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import sympy as sp
 
 from glmsym.core.functions import Phi, normal_density
-from glmsym.core.nodes import DELTA, Other
+from glmsym.core.nodes import Other
 from glmsym.derivation.dispersion import MU
 from glmsym.render.blocks import Block, Equation, Heading, Items, display, equation, listed, words
 from glmsym.render.calculus import Calculus
 from glmsym.render.maths.letters import Letter, scripted
-from glmsym.render.maths.printer import Bell
+from glmsym.render.maths.arrangement import Bell
 from glmsym.render.maths.source import TIMES, width
 from glmsym.render.scene import expectation, partial, size, upper_triangle
 from glmsym.render.sections.density import index_range
@@ -70,39 +70,35 @@ class Regression:
 
     def _link(self) -> Iterator[Block]:
         link, show, calculus = self.link, self.show, self.calculus
+        if calculus.is_scalar and calculus.functions[0].is_Symbol:
+            yield words(
+                f"The {'canonical ' * calculus.likelihood.is_canonical}link is the identity, and so is the response function:"
+            )
+            return
         name = link.name.replace("_", " ") if link.name in (*link_table(), "canonical") else ""
-        several = "links are" if len(link.eta) > 1 else f"{name} link is".lstrip()
-        yield words(f"The {several}")
+        yield words("The links are" if len(link.eta) > 1 else f"The {name} link is" if name else "The link is")
         named = f"{self.letters['link']}({show(MU)})" if "link" in self.letters and calculus.in_mean else ""
         yield display(
             *(equation(show(eta), named, show(f)) for eta, f in zip(link.eta, calculus.functions, strict=True))
         )
         yield words(
-            "Inverting them gives the response functions"
-            if len(link.eta) > 1
-            else "Its inverse is the response function"
+            "Their inverses are the response functions" if len(link.eta) > 1 else "Its inverse is the response function"
         )
 
     def _response(self) -> Iterator[Equation]:
+        """Each working variable in the predictor and, where it is something else, the prediction."""
         scene, show, calculus = self.scene, self.show, self.calculus
+        means, responses = scene.derivation.moments.statistic_mean or (), calculus.likelihood.response or ()
+        target = scene.response if scene.has_mean else scene.statistic(self.entries[0])
+        predicted = expectation(rf"{target} \mid {self.letters['features']}")
         for variable, definition in calculus.definitions.items():
-            divided = definition.replace(
-                lambda node: node.is_Mul and any(node.has(1 / (1 + e)) and e in node.args for e in node.atoms(sp.exp)),
-                _divided_through,
-            )
-            forms = [definition, *([divided] if scene.holds(divided, definition) else [])]
-            yield equation(show(variable), *map(show, forms))
-        means = scene.derivation.moments.statistic_mean or ()
-        if MU in calculus.definitions or not scene.parts or len(means) > 2:
-            return
-        for entry, mean, response in zip(
-            scene.entries(len(means)), means, calculus.likelihood.response or (), strict=True
-        ):
-            target = scene.response if scene.has_mean else scene.statistic(entry)
-            sides = [expectation(rf"{target} \mid {self.letters['features']}"), show(mean)]
-            is_new = mean not in calculus.definitions and size(response) <= size(mean) + 6 and len(means) == 1
+            divided = definition.replace(_is_logistic, _divided_through)
+            forms = [show(form) for form in (definition, divided) if scene.holds(form, definition)]
+            yield equation(*[predicted] * (variable == MU or means == (variable,)), show(variable), *forms)
+        if len(means) == 1 and MU not in calculus.definitions and means[0] not in calculus.definitions:
             named = [show(MU)] * (scene.has_mean and self.link.acts_on != "parameters")
-            yield equation(*named, *sides, show(response) * is_new)
+            is_short = size(responses[0]) <= size(means[0]) + 6
+            yield equation(*named, predicted, show(scene.polished(means[0])), show(responses[0]) * is_short)
 
     def _notes(self) -> Iterator[Block]:
         link, show = self.link, self.show
@@ -128,7 +124,8 @@ class Regression:
         yield display(equation(f"{self.total}({self.theta})", f"{self.over_rows} {own}"))
         yield words("in which each term is the logarithm of the density:")
         recorded = calculus.likelihood.log_likelihood
-        is_simpler = size(recorded) <= size(calculus.height) + 4 * self.link.has_reference
+        is_canonical = self.link.acts_on == "natural parameter"
+        is_simpler = size(recorded) <= size(calculus.height) * (1.3 if is_canonical else 0.8) + 2 * is_canonical
         yield display(equation(own, row(calculus.height), row(recorded) * is_simpler))
 
     def derivatives(self) -> Iterator[Block]:
@@ -156,7 +153,7 @@ class Regression:
         for entry, eta, chain, score, recorded in zip(
             self.entries, predictors, chains, calculus.score, calculus.likelihood.gradient, strict=True
         ):
-            direct = row(recorded) if not chain and size(recorded) < 12 else ""
+            direct = row(recorded) if self.link.acts_on == "natural parameter" and size(recorded) < 12 else ""
             equations.append(equation(self.of_row("score", entry), partial(own, eta), chain, direct, row(score)))
         yield display(*equations)
         yield words(f"Differentiating again gives the weight{'s' * (not calculus.is_scalar)}")
@@ -165,7 +162,6 @@ class Regression:
             yield display(
                 equation(self.of_row("weight", *self.letters.indexes[:2]), second, row(self.calculus.weights[0]))
             )
-            yield words(f"where ${row(DELTA)}$ is 1 if the indexes are equal, and 0 otherwise.")
             return
         equations = []
         for (a, b), weight in zip(upper_triangle(len(predictors)), self.calculus.weights, strict=True):
@@ -239,6 +235,10 @@ class Regression:
             equation(rf"\nabla_{{{block}}} {self.total}", f"{self.over_rows} {score}{TIMES}{x}"),
             equation(scripted(letters["hessian"], [j, k]), rf"-{self.design}^\top {weights} {self.design}"),
         )
+
+
+def _is_logistic(node: sp.Expr) -> bool:
+    return node.is_Mul and any(isinstance(e, sp.exp) and 1 / (1 + e) in node.args for e in node.args)
 
 
 def _divided_through(quotient: sp.Expr) -> sp.Expr:

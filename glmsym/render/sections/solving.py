@@ -143,11 +143,13 @@ def stable_forms(model: Regression, kernel: "Kernel") -> Iterator[Block]:
             "The generated code evaluates these quantities directly from the predictor. None needs a special form."
         )
         return
-    shown = {}
+    shown, plain = {}, 0
     for name, (stable, recorded) in forms.items():
-        stable = stable.xreplace(kernel.definitions).xreplace(kernel.definitions)
+        stable = stable.xreplace(kernel.definitions).xreplace(kernel.definitions).replace(Group, lambda inner: inner)
         is_plain = all(len(node.args) == 1 for node in _stable_calls(stable)) and not stable.has(Below, ZeroSum)
-        if is_plain and width(row(stable)) < _WIDEST_STABLE_FORM and scene.holds(stable, recorded):
+        if not _stable_calls(stable) and not stable.has(Peak, Below):
+            plain += 1
+        elif is_plain and width(row(stable)) < _WIDEST_STABLE_FORM and scene.holds(stable, recorded):
             shown[name] = stable
     opening = "Typed as they stand, these formulas can overflow or lose digits when a predictor is far from zero. "
     functions = _stable_functions(sp.Tuple(*shown.values()))
@@ -163,7 +165,7 @@ def stable_forms(model: Regression, kernel: "Kernel") -> Iterator[Block]:
     remarks: list[str | Code] = [] if shown else [opening]
     remarks += [r"It computes $\log \Phi$ directly, and never from $\Phi$. "] * (LogPhi in functions)
     remarks += ["Subtracting the largest predictor keeps every exponential at most 1. "] * everything.has(Peak)
-    if len(shown) < len(forms) or not model.calculus.is_scalar:
+    if len(shown) + plain < len(forms) or not model.calculus.is_scalar:
         remarks.append(
             "The code's other forms are not printed here. " if shown else "The code's forms are too long to print. "
         )
@@ -172,7 +174,9 @@ def stable_forms(model: Regression, kernel: "Kernel") -> Iterator[Block]:
             remarks += ["They call ", *(part for name in names for part in (name, ", "))][:-1] + [". "]
         remarks += ["They switch between equal expressions, each accurate on its own range. "] * everything.has(Below)
     if remarks:
-        yield words(*remarks, *(["See them with ", Code("glmsym generate"), "."] if len(shown) < len(forms) else []))
+        yield words(
+            *remarks, *(["See them with ", Code("glmsym generate"), "."] if len(shown) + plain < len(forms) else [])
+        )
 
 
 def _stable_calls(expression: sp.Basic) -> list[sp.Expr]:

@@ -1,0 +1,37 @@
+"""A sentence for each special symbol, after the first formula that uses it."""
+
+from collections.abc import Iterable, Iterator
+
+import sympy as sp
+
+from glmsym.core.functions import Phi
+from glmsym.core.nodes import DELTA
+from glmsym.render.blocks import Block, Display, listed, words
+from glmsym.render.scene import Scene
+
+
+def with_glossary(scene: Scene, blocks: Iterable[Block]) -> Iterator[Block]:
+    meanings, delta = _meanings(scene), scene.show(DELTA)
+    meanings[delta] = f"${delta}$ is 1 where its indexes are equal and 0 elsewhere"
+    for block in blocks:
+        yield block
+        if isinstance(block, Display):
+            text = " ".join(side.latex for equation in block.equations for side in equation.sides)
+            if new := [meanings.pop(mark) for mark in list(meanings) if mark in text]:
+                yield words(f"Here {listed(new)}.")
+
+
+def _meanings(scene: Scene) -> dict[str, str]:
+    """By the LaTeX that marks a use."""
+    of_density = {
+        Phi: (r"\Phi", r"$\Phi$ is the standard normal distribution function"),
+        sp.beta: ("B", "$B$ is the beta function"),
+        sp.besseli: ("I_", "$I$ is the modified Bessel function of the first kind"),
+        sp.besselk: ("K_", "$K$ is the modified Bessel function of the second kind"),
+        sp.lowergamma: (r"\gamma", r"$\gamma$ is the lower incomplete gamma function"),
+        sp.uppergamma: (r"\Gamma", r"$\Gamma$ with two arguments is the upper incomplete gamma function"),
+    }
+    return dict(entry for function, entry in of_density.items() if scene.model.density.has(function)) | {
+        r"\psi": r"$\psi$ is the digamma function, the derivative of the logarithm of the gamma function",
+        r"\mathbf{1}": "a bold one is an indicator, which is 1 where its condition holds and 0 elsewhere",
+    }
