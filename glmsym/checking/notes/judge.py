@@ -9,7 +9,7 @@ from glmsym.checking.notes.document import Document
 from glmsym.checking.notes.finding import Code, Finding, Status
 from glmsym.checking.notes.meaning.scope import Assumption
 from glmsym.checking.notes.meaning.tables import distribution_called, named_in
-from glmsym.checking.notes.meaning.values import Exhausted
+from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import BLANK, Node
 from glmsym.checking.notes.verdicts import definitions
@@ -18,6 +18,7 @@ from glmsym.checking.notes.verdicts.context import Context
 from glmsym.checking.notes.verdicts.links import judge_link
 from glmsym.checking.notes.verdicts.outline import Entry, Outline
 from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.trial import refusals
 from glmsym.checking.notes.verdicts.updates import without_iterations
 
 _EQUALITIES = ("=", ":=", "←", "+=", "-=", "∝")
@@ -100,7 +101,10 @@ class _Reader:
             step.left, step.right = without_iterations(step.left, step.right)
         self.context.chain_head, self.context.may_blame_left = chain.head, not chain.is_anchored
         try:
-            finding = self._after_a_mistake(step, chain) or judge_link(step)
+            with refusals():
+                finding = self._after_a_mistake(step, chain) or judge_link(step)
+        except Undecided as reason:
+            finding = step.unchecked(str(reason) or "it could not be evaluated", reason.code)
         except Exhausted:
             finding = step.unchecked("it takes too long to evaluate", Code.TOO_HARD)
         status = finding.status if finding else Status.VERIFIED

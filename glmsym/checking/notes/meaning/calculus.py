@@ -57,7 +57,7 @@ class Variable:
         def with_knobs(values: Value) -> Env:
             moved = env
             for place, value in zip(places, map(float, values) if len(places) > 1 else [values], strict=True):
-                moved = place.put(moved, value / value.sum() if is_simplex else value)
+                moved = place.put(moved, value / value.sum() if is_simplex and rank(value) else value)
             return moved
 
         def residual(values: Value) -> Value:
@@ -136,6 +136,11 @@ def derivative(quantity: Quantity, node: Node, env: Env, key: object, *, twice: 
 def differentiated(node: Node, env: Env) -> Value:
     """The rule for a `diff` node."""
     body, *variables = node.args
+    template = env.world.scope.template
+    if template and body.name == template.name("partition") and all(variable.kind == "blank" for variable in variables):
+        if len(body.arguments) == 1 and body.arguments[0].kind != "sym":
+            # ∇A(βᵀx) is the gradient of A, taken at βᵀx.
+            return env.value(make("call", *body.core.args, text="'" * len(variables)))
 
     def nested(depth: int) -> Quantity:
         if depth == len(variables):
@@ -185,7 +190,8 @@ def _variable(node: Node, body: Node, env: Env) -> Node:
             calls = [call for call in body.find("call") if call.name not in ("p", "P", "h")] or list(body.find("call"))
             given = [a for call in calls for a in call.arguments if a.kind == "sym" and a.text not in setting.responses]
             parameters = [a for a in given if not setting.is_feature(a.text.lower())] or given[: len(calls) == 1]
-            node = parameters[0] if parameters else symbol("§β")
+            named = [a for call in setting.nodes for a in call.arguments if a.kind == "sym" and a.text in body.names - setting.responses]
+            node = next(iter(parameters or [a for a in named if not setting.is_feature(a.text)]), symbol("§β"))
         if node.kind == "transpose":
             node = node.args[0].core
         if node.kind == "num":

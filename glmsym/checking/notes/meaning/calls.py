@@ -67,6 +67,8 @@ def call_value(node: Node, env: Env) -> Value:
 
 def _reader(node: Node, env: Env) -> Reader:
     world, head = env.world, node.args[0]
+    if world.scope.template and (head.text, True) in world.scope.template.roles and len(node.args) == 2 and not world.scope.current(f"{head.text}(0)"):
+        return _function_reader(head.text, node, env)
     if is_moment(node, world):
         return partial(moment, node)
     own = [each for each in world.scope.current(head.text) if each.parameters]
@@ -129,7 +131,7 @@ def _is_plain_quantity(name: str, call: Node, env: Env) -> bool:
 def _recalled(definition: Definition, call: Node, env: Env) -> Value:
     """A call of something defined without arguments, which then only recall what it depends on."""
     world, arguments = env.world, call.arguments
-    plain = [a for a in arguments if a.kind in ("sym", "rel") or (a.kind == "pow" and a.args[0].kind == "sym")]
+    plain = [a for a in arguments if a.kind in ("sym", "rel", "dots", "seq", "vec", "set") or (a.kind == "pow" and a.args[0].kind == "sym")]
     is_foreign = any(a.kind == "sym" and a.text[-1] in "\u0302⁺*" for a in arguments)
     if len(plain) < len(arguments) or is_foreign or call.text == "-1":
         if len(arguments) != 1 or not is_objective(definition.name) or call.text:

@@ -233,7 +233,9 @@ def free_cell(name: str, node: Node, env: Env) -> Cell:
 
 
 def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
-    if not node.args and not node.bold and (constant := _constant(cell.name, env)) is not None:
+    density = env.world.density if env.world.scope.family and cell.name in "nNmMkr" else None
+    is_count = density is not None and density.ranges.get(cell.name) == "count"
+    if (is_count or not (node.args or node.bold)) and (constant := _constant(cell.name, env)) is not None:
         return lambda _: constant
     if cell.name not in env.tables:
         _show(node, cell.get(env), env)
@@ -249,7 +251,7 @@ def _constant(name: str, env: Env) -> float | None:
     """The value of a letter that is a size or an index."""
     world, setting = env.world, env.world.setting
     family = world.scope.family
-    if name in setting.letters:
+    if name in setting.letters and name not in setting.parameters:
         return float(index_value(Node("sym", name), env))
     if family and any(name in density.parameters for density in family.densities):
         if not world.density or world.density.ranges.get(name) != "count":
@@ -261,7 +263,7 @@ def _constant(name: str, env: Env) -> float | None:
         world.trace.shown.setdefault(name, count)
         return count
     is_size = setting.is_size(name)
-    if is_size or (name in "nmNMk" and world.choose(("is a size", name), [name in "nmNM", name == "k"])):
+    if is_size or (name in "nmNMkdD" and world.choose(("is a size", name), [name in "nmNMdD", name == "k"])):
         world.trace.shown.setdefault(name, size_of(name, world))
         return size_of(name, world)
     return None

@@ -174,7 +174,7 @@ def _means(world: World, density: Density) -> list[Definition]:
     """The author's definitions that may be the mean of the response, latest first."""
     found = [definition for name in _MEAN_NAMES for definition in world.scope.current(name)[:1]]
     circular = MOMENT_NAMES | DENSITY_NAMES - {"f", "p", "q"} | set(density.parameters)
-    usable = [each for each in found if not each.is_pure and not each.names & circular]
+    usable = [each for each in found if not each.is_pure and not world.scope.closure(each.names) & circular]
     return sorted(usable, key=lambda definition: (definition.name not in world.setting.names, -definition.position))
 
 

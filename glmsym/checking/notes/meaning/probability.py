@@ -8,7 +8,7 @@ import numpy as np
 from glmsym.checking.notes.meaning.calculus import derivative
 from glmsym.checking.notes.meaning.family import RESPONSE, densities_with_arguments
 from glmsym.checking.notes.meaning.free import SeveralRows, index_value, is_one_row, is_response, support_of
-from glmsym.checking.notes.meaning.model import log_density
+from glmsym.checking.notes.meaning.model import log_density, roles_in
 from glmsym.checking.notes.meaning.supports import Support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution
@@ -124,6 +124,10 @@ def _weights(env: Env) -> tuple[Support, Value]:
     if world.density is None:
         raise Unknown("the text names no distribution here")
     support, env = world.density.support, env.at((), env.row)
+    if "weights" not in env.memo and world.density.tree is None and not world.scope.current(roles_in(env).template.name("partition")):
+        heights = roles_in(env).tilted_carrier(env)
+        env.memo["weights"] = heights / (heights @ support.rule(env)[1])
+        world.trace.marks |= {"rough", "distribution"}
     if "weights" not in env.memo:
         weights = np.nan_to_num(support.at_nodes(env, lambda y: density_value(env.observing(y))), posinf=0)
         if weights.ndim != 1 or weights.min() < 0 or abs(support.total(env, lambda y: 1.0, weights) - 1) > 1e-6:
@@ -196,6 +200,12 @@ def moment(call: Node, env: Env) -> Value:
         raise Undecided("an expectation given the response is not checked")
     env = env.unobserved
     env = env.at(env.indexes, row_of(list(call.arguments), env))
+    is_plain = len(subjects) == 1 and subjects[0].kind == "sym" and not subjects[0].bold and is_response(subjects[0].text, world)
+    if is_plain and not support_of(world).is_multivariate and not world.setting.survey.signed_labels:
+        support, weights = _weights(env)
+        nodes, widths = support.rule(env)
+        mean = float(nodes @ (weights * widths)) if world.density and world.density.tree is None else support.total(env, lambda y: y, weights)
+        return mean if call.name in ("E", "𝔼") else support.total(env, lambda y: (y - mean) ** 2, weights)
     _, trace = env.traced(lambda inner: inner.value(subjects[0]))
     if RESPONSE not in trace.roots and "likelihood" not in trace.marks:
         raise Unknown(f"nothing says how {subjects[0].typed[:40]} is distributed")

@@ -176,15 +176,16 @@ class Roles:
         if (self, "partition") not in env.memo:
             scale = env.value(self.template.scale)
             if self.density.tree is None:
-                term = -scale * self._log_tilted_mass(env, scale)
+                term = -scale * float(np.log(self.tilted_carrier(env) @ self.density.support.rule(env)[1]))
             else:
                 (at,) = self._at_samples(env, 1)
                 term = scale * (self.log_density(at) - self._known_base(at)) - self._cross(at)
             env.memo[self, "partition"] = term
         return env.memo[self, "partition"]
 
-    def _log_tilted_mass(self, env: Env, scale: float) -> float:
-        nodes, _ = self.density.support.rule(env)
+    def tilted_carrier(self, env: Env) -> Value:
+        """A member of "any exponential family", not yet normalised, at the nodes of its quadrature rule."""
+        nodes, scale = self.density.support.rule(env)[0], env.value(self.template.scale)
         natural = np.atleast_1d(self.value("natural", env))
         if natural.ndim != 1 or type(scale) is not float:
             raise Undecided("the natural parameter has an unexpected shape")
@@ -192,7 +193,9 @@ class Roles:
             env.world.cache[self, scale] = self.density.support.at_nodes(env, lambda y: self._base(env.observing(y)))
         tilt = sum(slope * nodes ** (1 / (n + 1)) for n, slope in enumerate(natural)) / scale
         heights = np.exp(tilt + env.world.cache[self, scale])
-        return float(apply_function("log", [self.density.support.total(env, lambda _: heights.view(type(_)))]))
+        if not heights[-1] * nodes[-1] < 1e-8 * heights.max():
+            raise OutOfRange("the natural parameter is too large for the family tried")
+        return heights
 
     def _base(self, env: Env) -> Value:
         scale = env.value(self.template.scale)
@@ -281,6 +284,8 @@ def _completions(
     """The ways to fill in what the author left open: which parameters vary, and which is the dispersion."""
     continuous = [name for name in density.parameters if density.ranges.get(name) != "count"]
     choices = [(density.modelled,), tuple(continuous), *((name,) for name in continuous)]
+    if any(claimed[role].core.kind in ("vec", "stack", "transpose") for role in ("natural", "statistic") if role in claimed):
+        choices = [tuple(continuous)]
     mentioned = frozenset[str]().union(*(formula.names for formula in claimed.values()))
     may_be_one = bool(density.often_one) and not density.often_one & mentioned
     for assumes_one in (False, True)[: 1 + may_be_one]:

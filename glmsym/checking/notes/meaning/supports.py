@@ -177,8 +177,8 @@ def _compositions(total: int, parts: int) -> Value:
 def _double_exponential(lower: float, upper: float) -> tuple[Value, Value]:
     """A trapezoidal rule after a change of variable that makes the integrand die away doubly exponentially."""
     if np.isinf(lower) and np.isinf(upper):
-        t, step = np.linspace(-3.4, 3.4, 273, retstep=True)
-        return np.sinh(np.sinh(t)), step * np.cosh(np.sinh(t)) * np.cosh(t)
+        nodes, weights = _double_exponential(0.0, np.inf)  # in two halves, for densities with a kink at zero
+        return np.concatenate([-nodes[::-1], nodes]), np.concatenate([weights[::-1], weights])
     if np.isinf(lower) or np.isinf(upper):
         t, step = np.linspace(-5.5, 4.6, 203, retstep=True)
         distance = np.exp(np.sinh(t))

@@ -33,6 +33,7 @@ class Distribution:
     models: str = ""
     symbols: tuple[str, ...] = ()
     often_one: str = ""
+    only_in_titles: bool = False
     carrier: bool = False
 
 

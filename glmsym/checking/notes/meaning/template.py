@@ -7,7 +7,7 @@ from functools import cache
 
 from glmsym.checking.notes.document import Place
 from glmsym.checking.notes.syntax.statements import parse_formula
-from glmsym.checking.notes.syntax.tree import Node, function, make, number, product
+from glmsym.checking.notes.syntax.tree import Node, function, make, number, product, rewritten
 from glmsym.spec.notations import Notation
 
 MAX_TERMS = 200
@@ -108,7 +108,7 @@ def recognise(density: Node, responses: Collection[str], origin: Place | str | N
     """The template that a density spells out, if it is made only of unspecified functions and parameters."""
     parts: dict[str, Part] = {}
     scale: Monomial = []
-    terms = log_monomials(density)
+    terms = log_monomials(rewritten(density, _one_observation))
     alone = [term for term in terms if not any(set(responses) & factor.names for factor in term)]
     if len(alone) != 1 or not 2 <= len(terms) <= 3:
         return None
@@ -134,6 +134,13 @@ def recognise(density: Node, responses: Collection[str], origin: Place | str | N
     roles = {(part.head.name, bool(part.head.arguments)): role for role, part in parts.items()}
     divisor = product([_reciprocal(factor) for factor in scale])
     return Template(parts, _without_indexes(divisor), origin, roles)
+
+
+def _one_observation(node: Node) -> Node | None:
+    """The joint density of a sample has the same form as the density of each observation."""
+    is_over_rows = node.kind in ("sum", "prod") and node.text in ("i", "n") and len(list(node.find("call"))) + len(list(node.find("div"))) > 0
+    is_inner_product = node.kind == "sum" and node.args[3].core.kind == "mul"
+    return rewritten(node.args[3], _one_observation) if is_over_rows and not is_inner_product else None
 
 
 def _without_indexes(node: Node) -> Node:

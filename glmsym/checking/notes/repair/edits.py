@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glmsym.checking.notes.finding import Code
-from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, symbol
+from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, product, symbol
 
 ZERO, ONE, TWO = number(0), number(1), number(2)
 _QUANTITIES = ("sym", "call", "fn", "paren", "pow", "div", "mul", "add", "transpose", "sum", "diff")
@@ -68,6 +68,13 @@ def negated(node: Node) -> Node:
     return node.args[0] if node.kind == "neg" else make("neg", node)
 
 
+def _opposite(node: Node) -> Node:
+    """b − a for a − b."""
+    if node.kind == "add" and [term.kind == "neg" for term in node.args] == [False, True]:
+        return make("add", node.args[1].args[0], negated(node.args[0]))
+    return negated(node)
+
+
 def _signs(site: Site) -> Iterator[Change]:
     node = site.node
     if node.kind == "rel":
@@ -75,7 +82,10 @@ def _signs(site: Site) -> Iterator[Change]:
             for new in (negated(node.args[1]), node.args[1]):
                 yield site.becomes(make("add", node.args[0], new), Code.SIGN, "= is typed for a sign", 0)
     elif node.kind == "neg" or (site.is_term and site.parent_kind != "neg"):
-        yield site.becomes(negated(node), Code.SIGN, "the sign is wrong", 1)
+        # Of the places where one change of sign could go, an author would choose the outermost.
+        is_natural = node.kind == "neg" or site.parent_kind in ("", "add") or (site.parent_kind, node.kind) == ("pow", "mul")
+        cost = 1 if is_natural else 2.3 if (site.parent_kind, node.kind) == ("pow", "num") else 1.1
+        yield site.becomes(_opposite(node), Code.SIGN, "the sign is wrong", cost + 0.1 * (site.parent_kind in ("div", "diff")))
 
 
 def _factors(site: Site) -> Iterator[Change]:
@@ -120,7 +130,7 @@ def _functions(site: Site) -> Iterator[Change]:
         yield site.becomes(node.args[0], Code.FUNCTION, f"the {node.text} does not belong", 3)
         if other := {"log": "exp", "exp": "log"}.get(node.text):
             yield site.becomes(function(other, node.args[0]), Code.FUNCTION, f"{node.text} is written for {other}", 2.8)
-    if node.kind in _QUANTITIES and (node.kind != "paren" or site.parent_kind == "mul"):
+    if (node.kind in _QUANTITIES or (node.kind == "neg" and site.parent_kind != "add")) and (node.kind != "paren" or site.parent_kind == "mul"):
         for name, cost in (("log", 3.1), ("exp", 3.2), ("factorial", 4.5)):
             if name != "factorial" or node.kind in ("sym", "paren"):
                 yield site.becomes(function(name, node), Code.FUNCTION, f"a {name} is missing".replace("a e", "an e"), cost)
@@ -138,7 +148,13 @@ def _inversions(site: Site) -> Iterator[Change]:
         above, below = node.args
         yield site.becomes(below if above.text == "1" else fresh(node, below, above), Code.INVERTED, "the fraction is upside down", 2.2)
         yield site.becomes(make("mul", above, below), Code.INVERTED, f"{below.typed} multiplies, and does not divide", 3)
-    if node.kind in _QUANTITIES and node.kind != "div":
+    if node.kind == "div" and node.args[1].core.kind == "mul":
+        above, factors = node.args[0], node.args[1].core.args
+        for moved in (factor for factor in factors if factor.names):
+            rest = product([factor for factor in factors if factor is not moved])
+            raised = moved if above.text == "1" else make("mul", moved, above)
+            yield site.becomes(fresh(node, raised, rest), Code.INVERTED, f"{moved.typed} multiplies, and does not divide", 2.25)
+    if node.kind in _QUANTITIES and node.kind != "div" and not node.bold:
         yield site.becomes(make("div", ONE, node), Code.INVERTED, f"{text} should be its reciprocal", 3.8)
     if node.kind in ("paren", "sym"):
         yield site.becomes(make("pow", node, negated(ONE)), Code.INVERTED, f"{text} should be inverted", 3.9)
@@ -188,10 +204,11 @@ def _insertions(site: Site, pool: Sequence[Node]) -> Iterator[Change]:
     if not site.is_term or node.kind in ("rel", "prod"):
         return
     for n, piece in enumerate(each for each in pool if each.key != node.key):
-        name, late = piece.typed or piece.text, n / 100
+        name, late = piece.typed or piece.text, n / 100 + (site.parent_kind == "paren") / 4
         yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5 + late)
         scaled = make("mul", make("div", ONE, piece), node)
-        yield site.becomes(scaled, Code.FACTOR, f"a division by {name} is missing", 5 + late)
+        if site.parent_kind != "div":  # a factor on the other side of the bar says the same
+            yield site.becomes(scaled, Code.FACTOR, f"a division by {name} is missing", 5 + late)
         if site.parent_kind not in ("add", "neg"):
             for term in (piece, negated(piece)):
                 yield site.becomes(make("add", node, term), Code.TERM, f"a term {name} is missing", 6 + late)

@@ -1,5 +1,6 @@
 """Turn a change to a tree into a change to the text, keeping whatever the author typed."""
 
+import re
 from collections.abc import Iterator
 
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change
@@ -50,7 +51,7 @@ def printed(node: Node, plain: bool) -> str:
             return f"\\sqrt{{{parts[0]}}}"
         case "fn":
             inside = printed(node.args[0].core, plain) if node.args[0].kind == "paren" else parts[0]
-            return ("" if plain else "\\") + f"{node.text}({inside})"
+            return ("" if plain else "\\") + node.text + _bracketed(inside)
         case "call":
             return parts[0] + node.text + f"({', '.join(parts[1:])})"
         case "sum" | "prod":
@@ -75,20 +76,36 @@ def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
     if parent is not None and parent.kind == "add" and parent.args[0] is not old:
         before = parent.args[[arg is old for arg in parent.args].index(True) - 1]
         start = start if old.kind == "neg" else max(source.rfind("+", before.end, start), before.end)
-        yield (len(source[:start].rstrip(" ")), end, "") if new is ZERO else (start, end, _signed(new, plain))
+        if new is ZERO:
+            yield len(source[:start].rstrip(" ")), end, ""
+        else:
+            is_spaced = source[start + 1 : start + 2] == " "
+            yield start, end, _signed(new, plain).replace(" ", " " * is_spaced, 1)
         return
     if parent is not None and parent.kind == "add" and new is ZERO:
         after = parent.args[1]
         yield start, after.start, ""
     if parent is not None and parent.kind == "mul" and new is ONE:
         yield start, end + (source[end : end + 1] == " "), ""
-    text = printed(new, plain)
-    if source[start - 1 : start].isalpha() and text[0].isalpha():
-        text = " " + text
-    if source[end : end + 1].isalpha() and text[-1].isalpha():
-        text += " "
-    yield start, end, text
-    if not plain and source[:start].rstrip()[-1:] in ("^", "_"):
-        yield start, end, f"{{{text.strip()}}}"
-    yield start, end, f"({text.strip()})"
-    yield start, end, f"{{{text.strip()}}}"
+    text = _in_the_authors_style(printed(new, plain), source)
+    before = source[:start].rstrip()
+    is_bare_argument = before[-1:] in ("^", "_") or (parent is not None and parent.text in ("frac", "sqrt") and before[-1:] != "{")
+    if is_bare_argument and len(text) > 1:
+        yield start, end, f"({text})" if plain else f"{{{text}}}"
+        return
+    # A sign in the middle of a product would read as a subtraction.
+    if not (text[0] == "-" and parent is not None and parent.kind in ("mul", "div", "diff", "fn", "sum") and before[-1:] not in "{(["):
+        glued_before = source[start - 1 : start].isalpha() and text[0].isalpha()
+        glued_after = source[end : end + 1].isalpha() and text[-1].isalpha()
+        yield start, end, " " * glued_before + text + " " * glued_after
+    yield start, end, _bracketed(text)
+    yield start, end, f"{{{text}}}"
+
+
+def _bracketed(text: str) -> str:
+    return rf"\left({text}\right)" if r"\frac" in text or r"\sum" in text else f"({text})"
+
+
+def _in_the_authors_style(text: str, source: str) -> str:
+    uses_ln = re.search(r"(?<![a-z])ln(?![a-z])", source) and "log" not in source
+    return re.sub(r"(?<![a-z])log(?![a-z])", "ln", text) if uses_ln else text

@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
+from glmsym.checking.notes.finding import Code
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
@@ -16,6 +17,7 @@ REPAIR_STEPS = 50_000
 MAX_NODES = 250
 _SMALL = 16  # nodes in a formula that may need two edits
 _POOL = 24
+_BOLD = 4.2  # the cost from which an edit brings in a symbol
 
 Reparse = Callable[[Node, Sequence[TextEdit]], Node | None]
 
@@ -84,10 +86,12 @@ class Repairer:
         for group in _pairs(singles) if twice else _with_repeats(tree, singles):
             if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and (twice or group[0].cost > 3.3)):
                 return None
+            if group[0].cost >= _BOLD and not self._allows_bold(side, tree, group[0], failure):
+                continue
             swaps = {id(change.old): change.new for change in group}
             edited = rewritten(tree, lambda node, swaps=swaps: swaps.get(id(node)))  # type: ignore[misc]
             self.trial.meter.left -= 2
-            if _is_empty(edited, other_side) or not self._is_promising(side, edited, own, other, failure):
+            if _is_empty(edited, other_side) or (group[0].code == Code.SYMBOL and edited.key == other_side.key) or not self._is_promising(side, edited, own, other, failure):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
@@ -95,6 +99,14 @@ class Repairer:
                 if edits := self._typed(side, tree, group, failure):
                     return Repair(side, edited, group, edits, failure, success)
         return None
+
+    def _allows_bold(self, side: Node, tree: Node, change: Change, failure: Attempt) -> bool:
+        """Swapping or inserting symbols can mend almost anything, so it counts only where the reading is secure."""
+        assert failure.pair is not None
+        used = [each for sample in failure.pair for each in sample.trace.used]
+        is_guessed = any(each.description and not each.origin for each in used) or any("…" in name for sample in failure.pair for name in sample.trace.roots)
+        is_whole_symbol = change.code == Code.SYMBOL and change.old is tree
+        return side is self.claim.written and not (is_guessed and self.claim.mode != "equal" or is_whole_symbol or self.claim.start)
 
     def _is_promising(self, side: Node, edited: Node, own: Sample, other: Sample, failure: Attempt) -> bool:
         """A quick look in the world where the claim failed, reusing every value that the edit leaves alone."""

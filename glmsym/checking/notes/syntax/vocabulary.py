@@ -95,10 +95,14 @@ FUNCTIONS = _table(
         "sign": "sign sgn",
         "arctan": "arctan atan",
         "artanh": "artanh arctanh atanh",
-        **{name: name for name in ["sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "sech", "erf", "erfc", "det", "max", "min", "abs"]},
-        **{name: name for name in ["lgamma", "digamma", "trigamma", "log1p", "expm1", "lim", "arg", "argmax", "argmin", "sup", "inf"]},
     }
-)
+) | {
+    name: name
+    for name in _words(
+        "sqrt sin cos tan sinh cosh tanh coth sech erf erfc det max min abs lgamma digamma trigamma log1p expm1 "
+        "lim arg argmax argmin sup inf"
+    )
+}
 # Names that an author may define, or leave to their usual meaning.
 NAMED_FUNCTIONS = _table(
     {

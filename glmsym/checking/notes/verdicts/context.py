@@ -261,7 +261,8 @@ class Context:
     def _named(self, passage: Passage) -> list[tuple[Distribution, bool]]:
         if id(passage) not in self._mentions:
             is_aside = passage.level is None and has_cue("prior", passage.text)
-            found = [] if is_aside else named_in(passage.text)
+            is_title = passage.level is not None or passage.starts_row
+            found = [each for each in named_in(passage.text) if not is_aside and (is_title or not each[0].only_in_titles)]
             # "Multinomial logistic regression" is one model, and an outright name outranks a method's.
             self._mentions[id(passage)] = [each for each in found if each[1]] or found
         return self._mentions[id(passage)]

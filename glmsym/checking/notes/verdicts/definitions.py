@@ -24,7 +24,8 @@ def definition_of(step: Step, head: Node, body: Node) -> Definition | None:
         core = core.args[0]
     if core.head is None or (core.kind == "call" and (core.text or (core.name != "E" and is_moment(core, world)))):
         return None
-    name, slots, parameters = core.name, core.head.args, core.arguments
+    name, slots = core.name, core.head.args
+    parameters = tuple(part for part in core.arguments if part.kind not in ("dots", "seq"))
     if core.kind == "call":
         if core.name == "E" and is_moment(core, world):
             return None

@@ -88,6 +88,30 @@ def judge_density(step: Step, call: Node, is_log: bool) -> Finding | None:
     return step.unchecked("this could not be shown to be a density on any of the usual sets")
 
 
+def up_to_a_factor(step: Step) -> Finding | None:
+    """p(y; θ) ∝ … on a stated set is a density, and p(θ) ∝ … a prior."""
+    left, family = step.left.core, step.scope.family
+    if left.name in DENSITY_NAMES | {"π"} and len(left.arguments) == 1 and left.arguments[0].name not in step.setting.responses:
+        step.scope.define(Definition(f"§prior {left.arguments[0].name}", step.right, origin=step.entry.place))
+        return step.defined("this defines a prior")
+    found, support = density_call(step), next(stated_supports(step), None)
+    if found is None or support is None or (family and family.section == step.entry.section and not family.is_generic):
+        return None
+    shape = _as_density(step, *found, step.right)
+    density = _density(step, shape, support)
+    density.tree = make("div", shape, make("sum", BLANK, BLANK, BLANK, shape, text=RESPONSE))
+    _adopt(step, density)
+    return step.defined(f"this defines a density on {support}")
+
+
+def posterior(step: Step) -> Node | None:
+    """Likelihood times prior, if the left side is a parameter's distribution given the data."""
+    left = step.left.core
+    if left.name not in DENSITY_NAMES | {"π"} or len(left.arguments) < 2 or not step.scope.current(prior := f"§prior {left.arguments[0].name}"):
+        return None
+    return make("mul", function("exp", symbol("§ℓ")), symbol(prior)) if step.setting.responses & step.right.names else None
+
+
 def _parameters_of(pair: object) -> list[str]:
     """The names through which a textbook density was tied to the author's symbols."""
     assert isinstance(pair, tuple)

@@ -1,16 +1,26 @@
 """Put a verdict into words: the reading assumed, a counterexample, and the kind of mistake."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from glmsym.checking.notes.document import Place
 from glmsym.checking.notes.finding import Code, Counterexample, Reading
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.free import table
 from glmsym.checking.notes.meaning.values import Undecided, Value, rank
 from glmsym.checking.notes.repair.search import Repair
-from glmsym.checking.notes.syntax.tree import Node
-from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Trial, gap, value_of
+from glmsym.checking.notes.syntax.tree import BLANK, Node, rewritten
+from glmsym.checking.notes.verdicts.readable import readable
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, value_of
 
 _MAX_VALUES = 8
+_LONGEST_QUOTE = 24
+_RELATIVES: dict[str, Callable[[float], float]] = {
+    "1 − {}": lambda right: 1 - right,
+    "−{}": lambda right: -right,
+    "1/{}": lambda right: 1 / (right or np.nan),
+}
 _CHOICES = {
     ("labels ±1", True): "labels −1 and +1",
     ("one row", True): "a single observation",
@@ -19,8 +29,10 @@ _CHOICES = {
 
 
 def brief(node: Node) -> str:
-    text = " ".join(node.typed.replace("&", " ").split())
-    return text if 0 < len(text) <= 48 else ""
+    """A side in a few characters, or nothing if it is long."""
+    is_simple = len(node.typed) <= 4 * _LONGEST_QUOTE and not any(node.find("sum", "prod", "int", "stack", "cases"))
+    text = readable(node.typed) if is_simple else ""
+    return text if len(text) <= _LONGEST_QUOTE else ""
 
 
 def shown(value: Value) -> str:
@@ -32,6 +44,7 @@ def shown(value: Value) -> str:
 def readings(attempt: Attempt) -> tuple[Reading, ...]:
     """What was assumed, and where each assumption came from."""
     found: dict[Reading, None] = {}
+    defined: dict[Place | str, dict[str, None]] = {}
     for sample in attempt.pair or ():
         world = sample.env.world if sample.env else None
         if world and "distribution" in sample.trace.marks and world.density and world.family:
@@ -39,20 +52,25 @@ def readings(attempt: Attempt) -> tuple[Reading, ...]:
         template = world.scope.template if world else None
         for definition in sample.trace.used:
             if definition.origin and definition.name[0] != "§" and "(" not in definition.name:
-                found[Reading(definition.description or f"{definition.name} as defined", definition.origin)] = None
+                if definition.description:
+                    found[Reading(definition.description, definition.origin)] = None
+                else:
+                    defined.setdefault(definition.origin, {})[definition.name] = None
             elif definition.description:
                 found[Reading(definition.description, definition.origin)] = None
-            elif definition.convention:
+            elif definition.convention and definition.name != "Γ":
                 found[Reading(f"{definition.name} in its usual meaning")] = None
             elif template and world and world.density and world.family and template.role_of(definition.name, True):
                 found[Reading(world.density.title, world.family.origin)] = None
-                found[Reading("the roles in the general form", template.origin)] = None
+                found[Reading("the letters of the general form", template.origin)] = None
         found |= sample.trace.readings
     for key, (chosen, _) in attempt.consulted.items():
         if key[0] == "one" and chosen:
             found[Reading(f"{key[1]} = 1")] = None
         elif isinstance(chosen, bool) and (key[0], chosen) in _CHOICES:
             found[Reading(_CHOICES[str(key[0]), chosen])] = None
+    if defined:
+        found[Reading("; ".join(f"{', '.join(names)} as on {origin}" for origin, names in defined.items()))] = None
     return tuple(found)
 
 
@@ -61,25 +79,41 @@ def counterexample(trial: Trial, claim: Claim, failure: Attempt, repair: Repair 
     assert failure.pair is not None
     is_written = repair is None or repair.side is claim.written
     own, other = failure.pair[::-1] if is_written else failure.pair
-    right = (
-        other.value if repair is None else trial.sample(repair.tree, failure.choices, failure.seed, claim.guards).value
-    )
+    mended = None if repair is None else trial.sample(repair.tree, failure.choices, failure.seed, claim.guards).value
+    right = other.value if mended is None else mended
+    values = _point(trial, claim, claim.written if is_written else claim.expected, own, other)
+    point = {name: shown(value) for name, value in list(values.items())[:_MAX_VALUES]}
+    if own.error:
+        return Counterexample(point, "no value", shown(right))
+    if np.size(right) > 3 and np.shape(right) == np.shape(own.value):
+        entry = np.unravel_index(np.argmax(np.abs(own.value - right)), np.shape(right))
+        where = ", ".join(str(index + 1) for index in entry)
+        return Counterexample(point, f"{shown(own.value[entry])} in entry ({where})", shown(right[entry]))
+    return Counterexample(point, shown(own.value), shown(right))
+
+
+def _point(trial: Trial, claim: Claim, accused: Node, own: Sample, other: Sample) -> dict[str, Value]:
+    """The values from which a reader could work out both sides."""
     values = {name: value for sample in (own, other) for name, value in sample.trace.shown.items() if name[0] != "§"}
-    whole = {name for name in values if "[" not in name}
-    values = {name: value for name, value in values.items() if "[" not in name or name.partition("[")[0] not in whole}
-    values = _gathered(values)
+    values = _gathered({name: value for name, value in values.items() if "[" not in name or name.partition("[")[0] not in values})
     if own.env is not None:
-        world = own.env.world
-        values = {letter: float(world.index(letter)) for letter in trial.setting.letters} | values
-        for node in (claim.written if is_written else claim.expected).find("sym"):
-            if node.text in own.trace.names - own.trace.roots.keys() and not node.args:
-                known = own.env.memo.get(node)
-                values |= {node.text: known} if type(known) is float else {}
-    ordered = dict(list(values.items())[:_MAX_VALUES])
-    written = "no number" if own.error else shown(own.value)
-    return Counterexample(
-        {name: shown(value) for name, value in ordered.items()}, written, shown(other.value if right is None else right)
-    )
+        values = {letter: float(own.env.world.index(letter)) for letter in trial.setting.letters} | values
+        for node in accused.find("sym"):
+            is_derived = node.text in own.trace.names - own.trace.roots.keys()
+            if is_derived and all(index.kind == "num" for index in node.args) and type(own.env.memo.get(node)) is float:
+                values[brief(node) if node.args else node.text] = own.env.memo[node]
+    sides = [rewritten(side, _without_moments) for side in (claim.expected, claim.written)]
+    averaged = (claim.expected.names | claim.written.names) - sides[0].names - sides[1].names
+    return {
+        name: value
+        for name, value in values.items()
+        if not (name in trial.setting.responses and averaged & trial.setting.responses)
+        and not (name.islower() and name.isascii() and rank(values.get(name.upper(), 0.0)) == 2)
+    }
+
+
+def _without_moments(node: Node) -> Node | None:
+    return BLANK if node.kind == "call" and node.name in ("E", "𝔼", "Var") else None
 
 
 def _gathered(values: dict[str, Value]) -> dict[str, Value]:
@@ -99,35 +133,23 @@ def _gathered(values: dict[str, Value]) -> dict[str, Value]:
 
 def mistake(trial: Trial, claim: Claim, repair: Repair) -> tuple[Code, str]:
     """The edit that is needed, and what the formula as written amounts to."""
-    edit = " and ".join(dict.fromkeys(" ".join(change.what.split()) for change in repair.changes))
-    if name := true_only_at_one(trial, claim, repair.failure):
-        if repair.changes[0].code in (Code.FACTOR, Code.INVERTED, Code.TERM):
-            return Code.SPECIAL_CASE, f"true only when {name} = 1: {edit}"
+    code = repair.changes[0].code
+    edit = " and ".join(dict.fromkeys(readable(change.what) for change in repair.changes))
+    if code in (Code.FACTOR, Code.INVERTED, Code.TERM) and (name := true_only_at_one(trial, claim, repair.failure)):
+        return Code.SPECIAL_CASE, f"true only when {name} = 1: {edit}"
     other = claim.expected if repair.side is claim.written else claim.written
     if claim.mode == "equal" and other.head and brief(other):
-        for template, relation in (
-            ("1 − {}", lambda v: 1 - v),
-            ("−{}", lambda v: -v),
-            ("1/{}", lambda v: 1 / (v or np.nan)),
-        ):
+        for template, relation in _RELATIVES.items():
             if _is_always(trial, claim, repair, relation):
-                return repair.changes[0].code, f"this is {template.format(brief(other))}: {edit}"
-    return repair.changes[0].code, edit
+                return code, f"this is {template.format(brief(other))}: {edit}"
+    return code, edit
 
 
-def _is_always(trial: Trial, claim: Claim, repair: Repair, relation: object) -> bool:
-    assert callable(relation)
+def _is_always(trial: Trial, claim: Claim, repair: Repair, relation: Callable[[float], float]) -> bool:
     for seed in range(3):
-        own, right = (
-            trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree)
-        )
-        if (
-            own.error
-            or right.error
-            or rank(own.value)
-            or rank(right.value)
-            or not gap(own.value, relation(right.value)) < 1e-4
-        ):
+        own, right = (trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree))
+        are_numbers = not any(sample.error or rank(sample.value) for sample in (own, right))
+        if not (are_numbers and gap(own.value, relation(right.value)) < 1e-4):
             return False
     return True
 
@@ -136,14 +158,11 @@ def true_only_at_one(trial: Trial, claim: Claim, failure: Attempt) -> str | None
     """A parameter at whose value 1 the claim would hold."""
     assert failure.pair is not None
     names = {name for sample in failure.pair for name in sample.trace.roots if name != RESPONSE and name[0] != "§"}
-    family = trial.scope.family
+    setting, family = trial.setting, trial.scope.family
     modelled = {density.modelled for density in family.densities} if family else set()
-    for name in sorted(name for name in names - modelled if "(" not in name and not trial.setting.is_feature(name)):
-        if (
-            not trial.setting.is_coefficient(name)
-            and len(names) > 1
-            and all(_holds_at_one(trial, claim, failure, name, seed) for seed in range(2))
-        ):
+    for name in sorted(names - modelled) if len(names) > 1 else ():
+        is_nuisance = "(" not in name and not setting.is_feature(name) and not setting.is_coefficient(name)
+        if is_nuisance and all(_holds_at_one(trial, claim, failure, name, seed) for seed in range(2)):
             return name
     return None
 

@@ -39,7 +39,8 @@ def judge_link(step: Step) -> Finding | None:
     if step.is_first and (finding := _role(step) or _estimate(step)):
         return finding
     forward = definitions.definition_of(step, step.left, step.right)
-    if forward and definitions.ignores_its_argument(step, forward):
+    names_the_value = forward and forward.parameters and step.right.core.kind == "sym" and step.right.name not in [p.text for p in forward.parameters]
+    if forward and (definitions.ignores_its_argument(step, forward) or (names_the_value and step.right.name in "ηθz" and forward.name != "h")):
         forward = None
     for definition in (forward, definitions.definition_of(step, step.right, step.left)):
         if definition and _is_new(step, definition):
@@ -55,6 +56,12 @@ def _notice_two_outcomes(step: Step) -> None:
     if is_binary and (family is None or family.densities[0].support.kind == "interval"):
         distribution = densities.with_support(read_support("{0, 1}"))
         step.context.activate(step.context.name_family(distribution, step.entry.place, "", firm=True))
+
+
+def _is_canonical(step: Step) -> bool:
+    """Whether the text has set the natural parameter equal to the linear predictor."""
+    predictor, template = step.scope.predictor, step.scope.template
+    return predictor is not None and template is not None and predictor.name == template.name("natural")
 
 
 def _has_role(step: Step, definition: Definition) -> bool:
@@ -107,8 +114,8 @@ def _first_statement(step: Step, definition: Definition) -> Finding | None:
     usual = [] if is_reversed else _usual_meanings(step, definition)
     family = step.scope.family
     is_response_function = bool(
-        family and step.scope.template and step.scope.predictor and definition.name == family.densities[0].modelled
-        and step.scope.predictor.name == step.scope.template.name("natural") and not family.is_generic
+        family and step.scope.template and definition.name == family.densities[0].modelled and not family.is_generic
+        and step.setting.is_regression and (family.densities[0].roles or step.scope.predictor)
     )  # fmt: skip
     finding = None
     if usual or is_response_function:
@@ -117,7 +124,8 @@ def _first_statement(step: Step, definition: Definition) -> Finding | None:
         if usual:
             step.scope.settled[key] = [conventional(convention, definition.name) for convention in usual]
         claim, outcome = _with_constants(step)
-        is_cued = any(c.objective or (c.cue is not None and says(c.cue, step.entry.words)) for c in usual) or is_response_function
+        is_cued = any(c.objective or (c.cue is not None and says(c.cue, step.entry.words)) for c in usual)
+        is_cued |= is_response_function and _is_canonical(step)
         if outcome.holding and outcome.holding.pair and not outcome.holding.doubts:
             finding = _verified(step, claim, outcome, "this agrees with the usual meaning of " + definition.name)
         elif is_cued and (step.context.is_credible() or not usual[:1] or not usual[0].of_model or "H" in definition.name):
@@ -239,7 +247,9 @@ def _verified(step: Step, claim: Claim, outcome: Outcome, message: str = "") -> 
 
 
 def _proportionality(step: Step) -> Finding:
-    claim = replace(step.claim(), mode="proportional")
+    if step.is_first and (finding := densities.up_to_a_factor(step)):
+        return finding
+    claim = replace(step.claim(), mode="proportional", expected=densities.posterior(step) or step.left)
     outcome = step.search(claim, 24)
     if not outcome.holding and (loose := step.search(offset := replace(claim, mode="offset"), 12)).holding:
         claim, outcome = offset, loose
@@ -269,7 +279,7 @@ def _claim(step: Step, restated: Definition | None) -> Finding | None:
         return step.defined(f"this repeats the definition of {restated.name}")
     left, right = step.trace(step.left), step.trace(step.right)
     is_model = any(map(step.setting.is_coefficient, right.roots.keys() - left.roots.keys()))
-    is_tied = step.scope.predictor is not None and step.scope.template is not None and step.scope.predictor.name == step.scope.template.name("natural")
+    is_tied = _is_canonical(step)
     if restated and definitions.is_linear_predictor(step.right) and (is_model or not old):
         return definitions.define(step, restated)
     if is_model and not is_tied and (finding := definitions.define_implicitly(step, step.left, step.right, only_free=True)):
@@ -287,6 +297,7 @@ def _claim(step: Step, restated: Definition | None) -> Finding | None:
         return _assume(step, step.defined("this is a constraint, not a claim"))
     if (not right.roots or not left.roots) and not (restated and len(step.right.nodes) > 5):
         is_condition = any(step.left.find("diff")) and step.right.core.text == "0" or step.left.core.kind == "sym"
+        is_condition |= definitions.is_linear_predictor(step.left) or (step.left.name in ("h", "g", "σ", "p", "P") and not step.right.names)
         if not step.is_first and step.right.core.text == "0":
             return _assume(step, step.defined("this sets the expression to zero"))
         return _assume(step, step.defined("this is a condition, not a claim") if is_condition else _stationary(step) or step.undecided(outcome))
@@ -365,7 +376,7 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if restated and repair.changes[0].cost >= 5 and (restated.parameters or len(step.right.nodes) < 8):
         return False
-    written = [each for trace in (left, right) for each in trace.used if each.origin and each.position >= 0]
+    written = [each for trace in (left, right) for each in trace.used if each.origin and each.position >= 0 and (restated or not each.is_general)]
     if not written:
         return True
     latest = max(written, key=lambda each: each.position)
