@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from glmsym.cli.options import progress
 from glmsym.core.errors import GlmsymError
 from glmsym.core.files import write_output
 
@@ -58,7 +59,7 @@ def command(
     if any(path and path.resolve() == data.resolve() for path in (output, plot)):
         raise GlmsymError(f"{data} is the data; write the result to another file")
     given = {name.strip(): value for name, _, value in (pair.partition("=") for pair in known)}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), progress("Fitting"):
         warnings.simplefilter("ignore", AliasedColumns)  # the summary says so
         result = fit(list(formulas), data, known=given, cluster=list(cluster), **options)
     summary = result.summary(form or _FORMATS.get(output.suffix.lower() if output else "", "text"), level=level)

@@ -101,7 +101,7 @@ def holds_dates(column: pd.Series) -> bool:
 def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     """A column as floats. `decimal` settles cells such as 1,250, which can be read in two ways."""
     if not is_text(column) and not isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.Series(column.to_numpy(float, copy=True, na_value=np.nan), column.index, name=column.name, copy=False)
+        return pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name, copy=False)
     if decimal != "," and (numbers := _plain_numbers(column)) is not None:
         return pd.Series(numbers, column.index, name=column.name, copy=False)
     codes, cells = _distinct_numerals(column)
@@ -127,7 +127,7 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
 
 def _stands_out(cells: pd.Series, grouped: Any) -> bool:
     """Whether a lone 1,500 is among small decimals, and so may be a slip for 1.500."""
-    return bool(_matches(cells[~grouped], r"-?\d{1,2}[.,]\d+").mean() > 0.5)
+    return bool(2 * _matches(cells[~grouped], r"-?\d{1,2}[.,]\d+").sum() > len(cells) - 1)
 
 
 def to_labels(column: pd.Series, *, from_file: bool) -> pd.Series:

@@ -19,7 +19,7 @@ from glmsym.fitting.expressions import Labels, Numbers, Value
 from glmsym.runtime.family import Array
 
 MAX_COLUMNS = 5000
-_SPARSE_FROM = 8  # columns for each entry of a row
+_SPARSE_FROM = 6  # columns for each entry of a row
 
 # In each row a variable fills a few slots. A slot is a column and an entry, each one number or one for every row.
 _Slot = tuple[Any, Any]

@@ -13,7 +13,7 @@ from glmsym.fitting.problem import Problem
 from glmsym.fitting.residuals import Estimate, residuals
 from glmsym.fitting.result import Result
 from glmsym.fitting.sandwich import POWERS, clustered_covariance, robust_covariance
-from glmsym.fitting.solving import Separation, solve_blocks
+from glmsym.fitting.solving import Separation, null_deviance, solve_blocks
 from glmsym.runtime.errors import AliasedColumns, NoFiniteEstimate
 
 
@@ -46,7 +46,16 @@ def infer(problem: Problem, cov: str | None) -> Result:
         reported = replace(estimate, covariance=scale * estimate.covariance, dispersion=scale, log_likelihood=np.nan)
         errors = kind
 
-    result = Result(replace(problem, plan=plan), blocks, estimate, reported, n, errors, estimated)
+    result = Result(
+        replace(problem, plan=plan),
+        blocks,
+        estimate,
+        reported,
+        null_deviance(plan, problem.values),
+        n,
+        errors,
+        estimated,
+    )
     if result.aliased:
         warnings.warn(result.aliasing_note, AliasedColumns, stacklevel=3)
     return result

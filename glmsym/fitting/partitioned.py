@@ -29,13 +29,14 @@ class OnDask(Generic[T]):
 
     pieces: Sequence[Any]
     steps: tuple[Callable[[Any], Any], ...] = ()
+    is_held: bool = False
 
     @property
     def count(self) -> int:
         return len(self.pieces)
 
     def transform(self, function: Callable[[T], R]) -> "OnDask[R]":
-        return OnDask(self.pieces, (*self.steps, function))
+        return OnDask(self.pieces, (*self.steps, function), self.is_held)
 
     def _tasks(self, *last: Callable[[T], Any]) -> list[Any]:
         task = dask.delayed(partial(_apply, (*self.steps, *last)), name=f"glmsym-{uuid4().hex}")
@@ -54,9 +55,9 @@ class OnDask(Generic[T]):
 
     def keep(self) -> "OnDask[T]":
         some = OnDask[T](self.pieces[:: self.count // 2 + 1], self.steps)
-        if max(some.map(_size)) * self.count > _SHARE_KEPT * _memory():
+        if not self.is_held and max(some.map(_size)) * self.count > _SHARE_KEPT * _memory():
             return self
-        return OnDask(dask.persist(*self._tasks()))
+        return OnDask(dask.persist(*self._tasks()), is_held=True)
 
 
 def from_dask(frame: Any, arrays: Mapping[str, Any], join: Callable[..., T]) -> OnDask[T]:

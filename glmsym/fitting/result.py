@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from glmsym.fitting.new_rows import predict
 from glmsym.fitting.prediction import simulate
 from glmsym.fitting.problem import Problem
 from glmsym.fitting.residuals import RESIDUALS, Estimate, fitted, leverage, residuals
-from glmsym.fitting.solving import null_deviance
 from glmsym.fitting.summary import Summary, render
 from glmsym.fitting.tables import Partitions
 from glmsym.runtime.family import Array
@@ -35,6 +34,7 @@ class Result:
     _blocks: Partitions[Block]
     _estimate: Estimate
     _reported: Estimate  # with the covariance that was asked for
+    null_deviance: float  # with the same weights and offsets, and intercepts alone
     n: int  # the rows used, not counting any of weight zero
     errors: str  # how the standard errors were computed, unless from the model alone
     estimated: Mapping[str, tuple[float, float]]  # known parameters that were left out: value and standard error
@@ -99,11 +99,6 @@ class Result:
     @property
     def deviance(self) -> float:
         return self._estimate.deviance
-
-    @cached_property
-    def null_deviance(self) -> float:
-        """The deviance with the same weights and offsets, and intercepts alone."""
-        return null_deviance(self._problem.plan, self._problem.values)
 
     @property
     def df_residual(self) -> int:

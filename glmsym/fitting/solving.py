@@ -47,7 +47,10 @@ class PartitionedRows:
 
     blocks: Partitions[Block]
     widths: tuple[int, ...]
-    in_memory: bool = False
+
+    @property
+    def in_memory(self) -> bool:
+        return self.blocks.is_held
 
     def total(self, function: Callable[[Any], Sums], *, gram: bool = False) -> Sums:
         return add_sums(self.blocks.map(partial(_total, function, gram)))

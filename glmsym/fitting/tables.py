@@ -23,6 +23,10 @@ class Partitions(Protocol[T]):
     @property
     def count(self) -> int: ...
 
+    @property
+    def is_held(self) -> bool:
+        """Whether the pieces stay in memory; otherwise every pass reads them again."""
+
     def transform(self, function: Callable[[T], R]) -> "Partitions[R]":
         """Each piece, put through `function`."""
 
@@ -43,6 +47,7 @@ class Partitions(Protocol[T]):
 class InMemory(Generic[T]):
     piece: T
     count = 1
+    is_held = True
 
     def transform(self, function: Callable[[T], R]) -> "InMemory[R]":
         return InMemory(function(self.piece))
@@ -108,7 +113,8 @@ def open_table(data: Any, model_text: str) -> Table:
     if not (isinstance(data, pd.DataFrame) or (is_dask(data) and hasattr(data, "columns"))):
         data = _as_dataframe(data)
     labels = {str(label): label for label in data.columns}
-    return Table(list(map(str, data.columns)), lambda names: data[[labels[name] for name in names]])
+    # Copied, since a result goes on using its columns after the caller may have changed the dataframe.
+    return Table(list(map(str, data.columns)), lambda names: data[[labels[name] for name in names]].copy())
 
 
 def joined(frame: pd.DataFrame | None, arrays: Mapping[str, Any], start: int = 0, number: int = 0) -> Columns:

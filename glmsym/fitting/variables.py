@@ -98,6 +98,8 @@ class Evaluator:
             return "numbers" if column.dtype.kind in "iuf" else "as is"
         if "number" in bare:
             return "numbers"
+        if not cells.holds_numbers(column.iloc[:: len(column) // 2000 + 1], factor_wanted=False):
+            return "labels"  # a sample can show this much; only all the cells can show that none is a stray
         # In a dataframe, digits that were made text on purpose, such as postcodes, are a factor as in R.
         typed = not self.from_file and pd.api.types.infer_dtype(column) == "string"
         if typed and bare == {"term"} and len(users) == 1 and cells.holds_whole_numbers(column):

@@ -63,10 +63,11 @@ def test_separation_warns_and_still_predicts():
 def test_a_spec_in_a_pipeline_and_a_search(policies):
     spec = {"density": "exp(-y/m)/m", "support": "(0, oo)", "parameters": {"m": "(0, oo)"}, "links": {"m": "log"}}
     pipeline = make_pipeline(OneHotEncoder(), GLMRegressor(spec))
-    search = GridSearchCV(pipeline, {"glmregressor__ridge": [0, 1e6]}, cv=3).fit(policies[["region"]], policies["cost"])
-    np.testing.assert_allclose(
-        search.predict(policies[["region"]]), policies.groupby("region")["cost"].transform("mean")
-    )
+    regions, cost = policies[["region"]], policies["cost"]
+    means = cost.groupby(policies["region"]).transform("mean")
+    np.testing.assert_allclose(pipeline.fit(regions, cost).predict(regions), means)
+    search = GridSearchCV(pipeline, {"glmregressor__ridge": [1e6, 0]}, cv=3).fit(regions, means)
+    assert search.best_params_ == {"glmregressor__ridge": 0}
 
 
 def test_a_second_parameter_is_estimated(policies):
