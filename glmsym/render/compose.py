@@ -28,9 +28,10 @@ def family_name(spec: Spec) -> str:
 
 
 def title(derivation: Derivation) -> Paragraph:
+    name, bracket, remark = family_name(derivation.model.spec).partition(" (")
     link = derivation.link.name if derivation.asked_link and derivation.link else ""
     suffix = f" with the {link.replace('_', ' ')} link" if link in link_table() else ""
-    return words(Quoted(f"{family_name(derivation.model.spec)} regression{suffix}"))
+    return words(Quoted(f"The {name} model{bracket}{remark}{suffix}"))
 
 
 def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]) -> Iterator[Block]:

@@ -18,6 +18,7 @@ from glmsym.render.formats.latex import as_latex
 from glmsym.render.formats.markdown import as_markdown
 from glmsym.render.formats.text import as_text
 from glmsym.render.scene import Scene
+from glmsym.runtime.errors import FitError
 from glmsym.spec.notations import load_notation
 
 if TYPE_CHECKING:
@@ -88,6 +89,6 @@ def _figures(scene: Scene, choices: Choices, suffix: str) -> tuple[dict[str, Fig
     try:
         for figure in draw(scene, suffix):
             figures[figure.name] = figure if is_embedded else replace(figure, name=f"{choices.stem}-{figure.name}")
-    except GlmsymError as error:
+    except (GlmsymError, FitError) as error:
         note = f"Some figures were left out: {str(error).splitlines()[0]}"
     return figures, note

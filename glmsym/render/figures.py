@@ -11,14 +11,13 @@ import sympy as sp
 from glmsym.build.cache import load_solver
 from glmsym.core.errors import missing_extra
 from glmsym.core.numpy_form import evaluate
-from glmsym.core.precise import Point
+from glmsym.core.precise import Point, value
 from glmsym.derivation import quadrature
 from glmsym.derivation.probes import at_share, concrete
 from glmsym.derivation.sample import Sample, draw_sample
 from glmsym.render.blocks import Figure, words
 from glmsym.render.maths.source import finished
 from glmsym.render.scene import Scene
-from glmsym.runtime.errors import FitError
 from glmsym.runtime.family import Array
 
 try:
@@ -37,11 +36,13 @@ _STYLE = {
     "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
     "legend.frameon": False,
     "text.usetex": False,
+    "pdf.fonttype": 42,
     "svg.hashsalt": "glmsym",  # so that the same figure has the same bytes
 }
 _SHARES = (0.2, 0.5, 0.75)
 _CLASSES = ((0.7, 0.2, 0.1), (0.2, 0.5, 0.3), (0.1, 0.1, 0.8))
-_ASCENT_STEPS = 40
+_ASCENT_STEPS = 30
+_ARRIVED = 1e-10
 
 
 def draw(scene: Scene, suffix: str) -> Iterator[Figure]:
@@ -73,15 +74,14 @@ class _Artist:
 
     def density(self) -> Figure:
         model, scene = self.model, self.scene
-        canvas = Canvas(figsize=(5.2, 2.3), layout="constrained")
+        canvas = Canvas(figsize=(6.2, 1.9), layout="constrained")
         axes = canvas.subplots()
         known = self._rounded(model.known, {}, 0.6)
         if model.support.kind == "classes":
             settings = [dict.fromkeys(model.parameters, shares) for shares in _CLASSES]
             ys = np.arange(1.0, 4.0)
             heights = [
-                np.array([evaluate(model.density, {**s, model.y: np.eye(3)[y]}).item() for y in range(3)])
-                for s in settings
+                np.array([value(model.density, {**s, model.y: y}) for y in np.eye(3).tolist()]) for s in settings
             ]
         else:
             settings = [self._rounded(model.parameters, known, share) for share in _SHARES]
@@ -181,37 +181,24 @@ class _Artist:
         )
 
     def newton(self, solver: ModuleType, sample: Sample) -> Figure:
-        """Both methods start from the same model, which ignores the feature."""
-        X, y, offset, known = sample.X, sample.y, sample.offset, sample.known
-        start = sample.theta * np.reshape([1, 0], (2,) + (1,) * (sample.theta.ndim - 1))
-
-        def height(theta: Array) -> float:
-            return float(np.nan_to_num(solver.log_likelihood(y, X @ theta + offset, **known).sum(), nan=-np.inf))
-
-        def climb(method: str, steps: int | None) -> Array:
-            try:
-                fit = solver.fit(X, y, offset=offset, start=start, method=method, trace=True, inference=False, **known)
-            except FitError:
-                return start[None]
-            return np.asarray(fit.trace.coef[:steps])
-
-        paths = {"Newton": climb("newton", None), "gradient ascent": climb("gradient_ascent", _ASCENT_STEPS)}
-        top = max(height(path[-1]) for path in paths.values())
-        canvas = Canvas(figsize=(6.2, 2.5), layout="constrained")
+        climb = _Climb(solver, sample)
+        paths = {"Newton": climb.newton, "gradient ascent": climb.ascent()}
+        top = max(climb.height(path[-1]) for path in paths.values())
+        canvas = Canvas(figsize=(6.2, 2.4), layout="constrained")
         *plane, gaps = np.atleast_1d(canvas.subplots(1, 2 if sample.theta.ndim == 1 else 1))
         for name, path in paths.items():
-            shortfall = np.array([top - height(theta) for theta in path])
-            gaps.semilogy(
-                np.maximum(shortfall[: np.argmax(np.append(shortfall, 0) < 1e-10) + 1], 1e-10), ".-", label=name
-            )
+            shortfall = np.array([top - climb.height(theta) for theta in path])
+            arrived = np.argmax(np.append(shortfall, 0) < _ARRIVED)
+            gaps.semilogy(np.maximum(shortfall[: arrived + 1], _ARRIVED), ".-", label=name)
         gaps.set(xlabel="iteration", ylabel="distance below the maximum")
         gaps.xaxis.get_major_locator().set_params(integer=True)
         gaps.legend()
         for axes in plane:
-            self._contours(axes, height, list(paths.values()))
+            self._contours(axes, climb.height, list(paths.values()))
         caption = (
-            f"Newton's method and gradient ascent on {len(X):,} observations drawn from the model, with an intercept and one feature"
-            + (": their paths over the contours of the log-likelihood, and " if plane else ": ")
+            f"Newton's method beside gradient ascent with a fixed step, on {len(sample.X):,} observations drawn from the "
+            "model with an intercept and one feature: "
+            + "their paths over the contours of the log-likelihood, and " * len(plane)
             + "how far below its maximum each iteration leaves the log-likelihood."
         )
         return self._figure("newton", canvas, caption)
@@ -233,6 +220,33 @@ class _Artist:
             axes.plot(*path.T, ".-")
         theta = finished(self.scene.letters["coefficients"])
         axes.set(xlabel=f"intercept ${theta}_1$", ylabel=f"slope ${theta}_2$")
+
+
+class _Climb:
+    """Both methods start from the model that ignores the feature. That is not centred, as real features seldom are."""
+
+    def __init__(self, solver: ModuleType, sample: Sample) -> None:
+        self.solver, self.sample, self.X = solver, sample, sample.X + np.array([0.0, 1.0])
+        start = np.stack([sample.theta[0], 0 * sample.theta[1]])
+        fit = solver.fit(self.X, sample.y, offset=sample.offset, start=start, trace=True, **sample.known)
+        self.newton = np.asarray(fit.trace.coef)
+        self.rate = float(np.linalg.eigvalsh(fit.covariance)[0])  # one over the sharpest curvature at the maximum
+
+    def _rows(self, function: str, theta: Array) -> Array:
+        eta = self.X @ theta + self.sample.offset
+        return np.asarray(getattr(self.solver, function)(self.sample.y, eta, **self.sample.known))
+
+    def height(self, theta: Array) -> float:
+        return float(np.nan_to_num(self._rows("log_likelihood", theta).sum(), nan=-np.inf))
+
+    def ascent(self) -> Array:
+        """With the longest step, found by halving, at which the first one goes uphill."""
+        path = [self.newton[0]]
+        slope, rates = self.X.T @ self._rows("gradient", path[0]), self.rate / 2.0 ** np.arange(20)
+        rate = next((rate for rate in rates if self.height(path[0] + rate * slope) > self.height(path[0])), 0)
+        for _ in range(_ASCENT_STEPS):
+            path.append(path[-1] + rate * self.X.T @ self._rows("gradient", path[-1]))
+        return np.array(path)
 
 
 def _number(at: Any) -> str:

@@ -7,12 +7,16 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from latex2mathml.converter import convert_to_element
 
-from glmsym.render.blocks import Code, Document, Figure, Heading, Items, Math, Paragraph
+from glmsym.render.blocks import Code, Document, Figure, Heading, Items, Math, Paragraph, words
 from glmsym.render.formats.latex import rows
+from glmsym.render.maths.letters import GREEK
 from glmsym.render.maths.lines import Aligned, Page
 from glmsym.render.maths.source import OPERATORS, finished, width
 
 _PAGE = Page(width, 41)
+_THIN = 0.17  # in ems
+_TIGHT = tuple("/⊤∂∇|!()")
+_SCRIPTED = ("msub", "msup", "msubsup", "munderover")
 
 
 def as_html(document: Document) -> str:
@@ -21,7 +25,7 @@ def as_html(document: Document) -> str:
     for block in _PAGE.laid_out(document.blocks):
         match block:
             case Heading(text):
-                parts.append(f"<h2>{html.escape(text)}</h2>")
+                parts.append(f"<h2>{_inline(words(text))}</h2>")
             case Paragraph():
                 parts.append(f"<p>{_inline(block)}</p>")
             case Items(items, numbered):
@@ -44,7 +48,11 @@ def _inline(paragraph: Paragraph) -> str:
     def markup(part: str | Math | Code) -> str:
         if isinstance(part, Math):
             return _math(_converted(part.latex), finished(part.latex), "inline")
-        return f"<code>{html.escape(part.text)}</code>" if isinstance(part, Code) else html.escape(part)
+        return (
+            f"<code>{html.escape(part.text)}</code>"
+            if isinstance(part, Code)
+            else html.escape(part).replace("&#x27;", "’")
+        )
 
     return "".join(map(markup, paragraph.parts)).strip()
 
@@ -71,24 +79,32 @@ def _math(content: Element, latex: str, display: str) -> str:
 
 def _converted(latex: str) -> Element:
     row = convert_to_element(finished(latex), display="block")[0]
-    for parent in list(row.iter()):
-        parent.text = parent.text and html.unescape(parent.text)
-        _spaced(parent)
+    for element in row.iter():
+        element.text = element.text and html.unescape(element.text)
+    _typeset(row, in_script=False)
     return row
 
 
-def _spaced(parent: Element) -> None:
-    """What TeX does by itself: thin spaces around log and exp, tight signs, and brackets that fit a matrix."""
+def _typeset(parent: Element, in_script: bool) -> None:
+    """What TeX does by itself: thin spaces around log and exp, tight scripts and signs, upright Greek capitals."""
     children = list(parent)
+    if parent.tag == "msup" and children[1].text in ("′", "″"):
+        parent.tag = "mrow"  # the glyph is raised already
     for position, child in enumerate(children):
-        before = children[position - 1] if position else None
-        after = children[position + 1] if position + 1 < len(children) else None
-        opens = before is None or (before.tag == "mo" and before.text not in (")", "]", "}", "!", "|"))
-        if child.tag == "mi" and OPERATORS.fullmatch(f"\\{child.text}"):
-            is_call = after is None or next(after.itertext(), "") in ("(", "&#x00028;")
-            child.tag = "mo"
-            child.attrib |= {"lspace": "0" if opens else "0.17em", "rspace": "0" if is_call else "0.17em"}
-        elif child.tag == "mo" and html.unescape(child.text or "") == "−" and opens:
-            child.set("form", "prefix")
-        elif child.tag == "mo" and html.unescape(child.text or "") in "/⊤∂∇|!":
-            child.attrib |= {"lspace": "0", "rspace": "0"}
+        before, text = children[position - 1], child.text or ""
+        opens = position == 0 or (before.tag == "mo" and before.text not in (")", "]", "}", "!", "|"))
+        if child.tag == "mi" and OPERATORS.fullmatch(f"\\{text}"):
+            following = "".join(letters for after in children[position + 1 :] for letters in after.itertext())
+            _operator(child, 0 if opens else _THIN, 0 if following[:1] in "(" else _THIN)
+        elif text == ";":
+            _operator(child, 0, _THIN)
+        elif child.tag == "mo" and (in_script or text in _TIGHT or (text == "−" and opens)):
+            _operator(child, 0, 0)
+        elif child.tag == "mi" and text in GREEK.values() and text.isupper():
+            child.set("mathvariant", "normal")
+        _typeset(child, in_script or (position > 0 and parent.tag in _SCRIPTED))
+
+
+def _operator(element: Element, left: float, right: float) -> None:
+    element.tag = "mo"
+    element.attrib |= {"lspace": f"{left}em", "rspace": f"{right}em"}

@@ -9,7 +9,7 @@ from glmsym.render.maths.lines import Aligned, Line, Page
 from glmsym.render.maths.source import finished, width
 
 # In ems: A4 with the margins below, and the narrowest text of the standard classes.
-_PAGE, _FRAGMENT = Page(width, 41), Page(width, 32.5)
+_PAGE, _FRAGMENT = Page(width, 40.5), Page(width, 32.5)
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,margin=25mm]{geometry}
@@ -18,7 +18,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{amsmath,amssymb,graphicx}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5\baselineskip}
-\allowdisplaybreaks
+\allowdisplaybreaks[1]
+\raggedbottom
 \sloppy
 """
 _ESCAPES = {
@@ -52,7 +53,11 @@ def as_latex(document: Document, fragment: bool = False) -> str:
                 parts.append("\n" * (not is_run_on) + _inline(block))
             case Items(items, numbered):
                 kind = "enumerate" if numbered else "itemize"
-                parts += [rf"\begin{{{kind}}}", *(rf"\item {_inline(item)}" for item in items), rf"\end{{{kind}}}"]
+                parts += [
+                    rf"\begin{{{kind}}}\setlength{{\itemsep}}{{0pt}}",
+                    *(rf"\item {_inline(item)}" for item in items),
+                    rf"\end{{{kind}}}",
+                ]
             case Aligned(lines):
                 parts.append(_aligned(lines, page))
             case Figure(name, caption):

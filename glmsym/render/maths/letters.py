@@ -56,7 +56,8 @@ _TEMPLATE = (
 ).split()
 _ROLES = {
     "density": "f p P",
-    "log_likelihood": "L",
+    "log_likelihood": "",
+    "contribution": "L",
     "coefficients": r"\beta \gamma w",
     "features": r"x z \xi",
     "design": "X Z D",

@@ -10,6 +10,7 @@ from glmsym.render.maths.source import TIMES, TOKEN
 Measure = Callable[[str], float]
 
 _INDENT = r"\quad "
+_LONGEST_CHAIN = 0.75  # as a share of the page
 
 
 class Line(NamedTuple):
@@ -35,7 +36,7 @@ class Page:
         return [part for block in blocks for part in (self._set(block) if isinstance(block, Display) else [block])]
 
     def extent(self, lines: tuple[Line, ...]) -> float:
-        reasons = [self.measure(rf"=\qquad\text{{{line.reason}}}") for line in lines if line.reason]
+        reasons = [self.measure(rf"\qquad\text{{{line.reason}}}") for line in lines if line.reason]
         return sum(max(self.measure(line[side]) for line in lines) for side in (0, 1)) + max(reasons, default=0)
 
     def _set(self, display: Display) -> list[Paragraph | Aligned]:
@@ -43,21 +44,23 @@ class Page:
         lines = tuple(line for equation in display.equations for line in self._lines(equation, room))
         if not any(line.reason for line in lines) or self.extent(lines) <= self.width:
             return [Aligned(lines)]
-        # There is no margin left for the reasons, so each goes above its line.
+        # There is no margin left for the reasons, so each goes above its line. The first line is only a reminder.
         (equation,), blocks = display.equations, list[Paragraph | Aligned]()
-        for side in equation.sides:
-            blocks += [words(f"{side.reason[0].upper()}{side.reason[1:]}:")] if side.reason else []
+        for side in equation.sides[1:]:
+            blocks.append(words(f"{side.reason.capitalize()}:"))
             blocks.append(Aligned(tuple(self._lines(Equation(equation.left, (side._replace(reason=""),)), room))))
         return blocks
 
     def _lines(self, equation: Equation, room: float) -> list[Line]:
+        """A whole chain takes one row if it is short, and otherwise only its first links share one."""
         sides = [f"{side.relation} {side.latex}" for side in equation.sides]
-        if not any(side.reason for side in equation.sides) and self.measure(" ".join(sides)) <= min(
-            room, 0.7 * self.width
-        ):
-            return [Line(equation.left, " ".join(sides))]
-        lines = []
-        for side in equation.sides:
+        shared = 0
+        if not any(side.reason for side in equation.sides):
+            if self.measure(" ".join(sides)) <= min(room, _LONGEST_CHAIN * self.width):
+                return [Line(equation.left, " ".join(sides))]
+            shared = sum(self.measure(" ".join(sides[: count + 1])) <= room / 2 for count in range(len(sides)))
+        lines = [Line(equation.left, " ".join(sides[:shared]))] if shared else []
+        for side in equation.sides[shared:]:
             first, *more = self._broken(side.latex, room - self.measure(rf"x{_INDENT}\times"))
             lines.append(Line("" if lines else equation.left, f"{side.relation} {first}", side.reason))
             lines += [Line("", _INDENT + row) for row in more]

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer as SymPyPrinter
 
-from glmsym.core.functions import TABLE, Phi, Probit
+from glmsym.core.functions import TABLE, Phi
 from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Series, Total, When, rank
 from glmsym.core.precise import Point
 from glmsym.core.rational import tidy
@@ -145,7 +145,7 @@ class Printer(SymPyPrinter):
         for position in range(1, len(texts)):
             if texts[position][0].isdigit():
                 texts[position] = rf"\cdot {texts[position]}"
-            elif texts[position - 1].endswith("!") or isinstance(factors[position], sp.factorial):
+            elif texts[position - 1].endswith("!") or re.match(r"\\math[rb]|\S+!$", texts[position]):
                 texts[position] = rf"\, {texts[position]}"
         return TIMES.join(texts)
 
@@ -191,7 +191,9 @@ class Printer(SymPyPrinter):
         if name in _OPERATORS:
             is_even = name in ("cos", "cosh") and self.arranger.is_backwards(call.args[0])
             return _OPERATORS[name] + self._argument(-call.args[0] if is_even else call.args[0])
-        return (_NAMES.get(name) or rf"\mathrm{{{code_name(type(call))}}}") + self._arguments(*call.args)
+        return (_NAMES.get(name) or rf"\mathrm{{{code_name(type(call)).replace('_', '')}}}") + self._arguments(
+            *call.args
+        )
 
     def _arguments(self, *arguments: sp.Expr) -> str:
         printer = self.but(_inline=True) if all(a.is_polynomial() or sp.count_ops(a) < 3 for a in arguments) else self
@@ -306,7 +308,7 @@ class Printer(SymPyPrinter):
 def code_name(function: Any) -> str:
     """What the generated code calls a stable function."""
     called = re.match(r"(?:\w+\.)?(\w+)\(", TABLE[function].code) if function in TABLE else None
-    return (called[1] if called and function is not Probit else function.__name__).replace("_", "")
+    return str(called[1] if called else function.__name__)
 
 
 def _cases(there: str, condition: str, elsewhere: str) -> str:

@@ -21,9 +21,10 @@ _WIDTHS = {
     **dict.fromkeys("[]|!'", 0.29),
     **dict.fromkeys("+-", 1.23),
     **dict.fromkeys(",;ijlt", 0.45),
-    **dict.fromkeys(("m", "w", r"\nabla", r"\top", r"\cdot"), 0.85),
+    **dict.fromkeys(("m", "w", r"\nabla", r"\top"), 0.85),
     **dict.fromkeys(("W", "M", r"\infty", r"\quad"), 1.09),
     **dict.fromkeys((r"\ldots", r"\times", r"\leftarrow"), 1.5),
+    r"\cdot": 0.73,
     r"\qquad": 2.0,
     r"\,": 0.17,
     TIMES: 0.0,
@@ -94,17 +95,19 @@ def _node_width(node: Node) -> float:
         return 1.0 + sum(max(column) + 1.0 for column in zip(*cells, strict=True))
     inner = max(map(_width, node.arguments), default=0.0)
     if node.arguments:
-        extra = {r"\frac": 0.25, r"\binom": 1.5, r"\sqrt": 1.0, r"\underbrace": 0.34}.get(token, 0.06)
+        extra = {r"\frac": 0.25, r"\binom": 1.5, r"\sqrt": 1.0, r"\underbrace": 0.2}.get(token, 0.07)
         return extra + (0.75 * inner if token in "^_" else max(inner, 1.8) if token == r"\underbrace" else inner)
     if token.startswith(r"\text"):
-        return 0.47 * (len(token) - len(r"\text{}"))
+        return 0.45 * (len(token) - len(r"\text{}"))
     if token.startswith((r"\left", r"\right", r"\bigg")) and token != r"\leftarrow":
-        return 0.95
+        return 0.75 if token.startswith(r"\bigg") else 0.95
     if OPERATORS.fullmatch(token):
         return 0.5 * len(token) - 0.2
     if token[0].isdigit():
         return 0.5 * len(token)
-    return 1.8 if token in (r"\sum", r"\prod") else _WIDTHS.get(token, 0.85 if token.strip("\\")[:1].isupper() else 0.6)
+    return (
+        1.8 if token in (r"\sum", r"\prod") else _WIDTHS.get(token, 0.85 if token.strip("\\")[:1].isupper() else 0.62)
+    )
 
 
 def is_tall(latex: str) -> bool:

@@ -13,7 +13,7 @@ from glmsym.derivation.membership import Obstacle
 from glmsym.render.blocks import Block, Code, Equation, Heading, Side, display, equation, listed, words
 from glmsym.render.maths.letters import Letter
 from glmsym.render.maths.arrangement import Leading
-from glmsym.render.maths.source import TIMES, fenced, width
+from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.render.scene import Parts, Scene
 from glmsym.runtime.family import Domain
 
@@ -58,7 +58,7 @@ def exponential_family(scene: Scene, form: CanonicalForm, parts: Parts) -> Itera
     yield Heading("Exponential-family form")
     yield words("We want the density in the form")
     yield display(_template(scene, parts))
-    yield words("Rewrite it one step at a time:")
+    yield words("Rewrite it one step at a time.")
     yield display(equation(scene.density(), *_rewriting(scene, form), _marked(scene, form, parts)))
     yield from _reading_off(scene, form, parts)
 
@@ -72,6 +72,8 @@ def _template(scene: Scene, parts: Parts) -> Equation:
         right = rf"\exp({eta}^\top {scene.statistic()} - {partition_name(scene)} + {_base_name(scene)})"
     if len(parts.symbols) == 1 and scene.model.size is None:
         right = right.replace(r"^\top", "")
+    if not is_tall(right.replace(r"\left", "")):
+        right = right.replace(r"\left", "").replace(r"\right", "")
     return equation(letters["density"] + left[1:], right)
 
 
@@ -91,7 +93,7 @@ def _base_name(scene: Scene) -> str:
 def _rewriting(scene: Scene, form: CanonicalForm) -> Iterator[Side]:
     log_density, grouped = scene.derivation.log_density, scene.derivation.step("group")
     yield Side(scene.show(scene.model.density))
-    yield Side(_exp(scene.show(log_density)), "write as exp of the log")
+    yield Side(_exp(scene.show(log_density)), "write as exp of log")
     if form.has_reference:
         fixed, statistic = (
             with_constraints(Total(form.sufficient_statistic[0]), scene.model),
@@ -99,7 +101,11 @@ def _rewriting(scene: Scene, form: CanonicalForm) -> Iterator[Side]:
         )
         (parameter,) = scene.model.parameters
         joint = [node for node in log_density.atoms(Total) if node.has(parameter) and node.has(statistic)]
-        split = {n: Leading(n.args[0]) + (fixed - Leading(statistic)) * Last(n.args[0] / statistic) for n in joint}
+        split = {
+            n: Leading(n.args[0])
+            + (fixed - Leading(statistic)) * (n.args[0] / statistic).xreplace({parameter: Last(parameter)})
+            for n in joint
+        }
         leading = Leading(form.natural_parameter[0] * statistic) - form.log_normaliser + form.log_base_measure
         for line, reason in ((log_density.xreplace(split), "eliminate the last class"), (leading, "collect terms")):
             if scene.holds(line, log_density):

@@ -34,18 +34,21 @@ def evidence(scene: Scene) -> Iterator[Block]:
         if step.rule not in _NOT_SHOWN:
             method = re.sub(r",? at \d+ points?$", "", step.verdict.detail) * (step.verdict.status == "agrees")
             steps[step.verdict.status, method].append(_STEPS.get(step.rule, "the " + step.rule.replace("_", " ")))
-    items = [f"Proved symbolically: {listed(steps['proved', ''])}."] if ("proved", "") in steps else []
-    if total := scene.derivation.step("normalisation"):
-        items.append(f"Checked numerically: the density is not negative, and {total.verdict.detail}.")
+    yield Heading("What was checked")
+    if proved := steps.get(("proved", "")):
+        yield words(f"Proved symbolically: {listed(proved)}.")
+    total = scene.derivation.step("normalisation")
+    items = [f"the density is not negative, and {total.verdict.detail}"] if total else []
     for (status, method), names in steps.items():
         if status == "agrees":
-            items.append(f"Checked numerically {method.replace('theta', 'the coefficients')}: {listed(names)}.")
-    if ("undecided", "") in steps:
-        items.append(f"Derived, but not confirmed by any check: {listed(steps['undecided', ''])}.")
-    if counts := Counter(verdict.status for verdict in scene.checks):
-        items.append(
-            f"Each rearrangement made for this document was compared with the result that it restates: "
-            f"{counts['proved']} symbolically and {counts['agrees']} numerically."
+            items.append(f"{method.replace('theta', 'the coefficients')}: {listed(names)}")
+    yield words("Checked numerically, which is evidence and not proof:")
+    yield Items(tuple(words(f"{item[0].upper()}{item[1:]}.") for item in items))
+    if undecided := steps.get(("undecided", "")):
+        yield words(f"Derived, but not confirmed by any check: {listed(undecided)}.")
+    counts = Counter({"proved": "symbolically", "agrees": "numerically"}[verdict.status] for verdict in scene.checks)
+    if counts:
+        yield words(
+            "Where this document rearranges a result, the two forms were compared: "
+            f"{listed([f'{count} {how}' for how, count in sorted(counts.items(), reverse=True)])}."
         )
-    yield Heading("What was checked")
-    yield Items(tuple(map(words, items)))

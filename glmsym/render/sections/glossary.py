@@ -33,5 +33,5 @@ def _meanings(scene: Scene) -> dict[str, str]:
     }
     return dict(entry for function, entry in of_density.items() if scene.model.density.has(function)) | {
         r"\psi": r"$\psi$ is the digamma function, the derivative of the logarithm of the gamma function",
-        r"\mathbf{1}": "a bold one is an indicator, which is 1 where its condition holds and 0 elsewhere",
+        r"\mathbf{1}": r"$\mathbf{1}$ is an indicator: 1 where its condition holds, and 0 elsewhere",
     }

@@ -112,7 +112,7 @@ class Regression:
     def log_likelihood(self) -> Iterator[Block]:
         scene, row, calculus, letters = self.scene, self.row, self.calculus, self.letters
         yield Heading("The log-likelihood")
-        x, y, own = self.of_row("features"), self.of_row("response"), self.of_row("log_likelihood")
+        x, y, own = self.of_row("features"), self.of_row("response"), self.of_row("contribution")
         entry = "" if calculus.is_scalar else letters.indexes[0]
         predictor = f"{self.of_row('linear_predictor', entry)} = {self._linear(entry, x)}"
         variables = dict.fromkeys([*calculus.definitions, *[MU] * calculus.score[0].has(MU)])
@@ -134,7 +134,7 @@ class Regression:
         yield from self._in_coefficients() if self.calculus.is_scalar else self._in_blocks()
 
     def _in_predictor(self) -> Iterator[Block]:
-        calculus, row, own = self.calculus, self.row, self.of_row("log_likelihood")
+        calculus, row, own = self.calculus, self.row, self.of_row("contribution")
         predictors, chains = [row(eta) for eta in self.link.eta], [""] * len(self.link.eta)
         opening = f"The coefficients enter ${own}$ only through the predictor{'s' * (not calculus.is_scalar)}. "
         if self.link.acts_on != "natural parameter" and self.scene.model.size is None and calculus.rates:

@@ -18,7 +18,7 @@ from glmsym.render.sections.regression import Regression
 if TYPE_CHECKING:
     from glmsym.lower.kernel import Kernel
 
-_WIDEST_STABLE_FORM = 45  # in ems
+_WIDEST_STABLE_FORM, _WIDEST_RESIDUAL = 45, 16  # in ems
 
 
 def concavity(model: Regression) -> Iterator[Block]:
@@ -84,26 +84,25 @@ def newton(model: Regression) -> Iterator[Block]:
             * (not calculus.likelihood.is_canonical)
         )
         return
-    solve = rf"({model.gram})^{{-1}} {model.design}^\top"
+    solve, response = rf"({model.gram})^{{-1}} {model.design}^\top", letters["working_response"]
+    step = f"{theta} + {solve} {letters['score']}"
     yield words("Newton's method repeats the update")
-    sides = [f"{theta} + {solve} {letters['score']}", f"{solve} {letters['weights']} {letters['working_response']}"]
-    yield display(equation(theta, update, *sides))
-    yield words(
-        f"The last form is a weighted least-squares fit to the working response ${letters['working_response']}$, where"
-    )
+    yield display(equation(theta, update, step))
+    yield words("Define the working response")
     residual = calculus.working_residual(calculus.weights[0])
     is_constant = not calculus.weights[0].free_symbols - set(model.scene.model.known)
-    exact = (model.link.eta[0] + residual).xreplace(calculus.definitions).expand() if is_constant else None
-    spelled = (
-        _plus(eta, row(residual)) if width(row(residual)) < 16 and not residual.has(*calculus.score_symbols) else ""
-    )
+    exact = (model.link.eta[0] + residual).xreplace(calculus.definitions).expand()
     is_one_step = (
-        exact is not None and not exact.has(*model.link.eta) and model.scene.holds(exact, model.link.eta[0] + residual)
+        is_constant and not exact.has(*model.link.eta) and model.scene.holds(exact, model.link.eta[0] + residual)
     )
-    yield display(equation(working, rf"{eta} + \frac{{{score}}}{{{weight}}}", row(exact) if is_one_step else spelled))
+    is_short = width(row(residual)) < _WIDEST_RESIDUAL and not residual.has(*calculus.score_symbols)
+    spelled = row(exact) if is_one_step else _plus(eta, row(residual)) * is_short
+    yield display(equation(working, rf"{eta} + \frac{{{score}}}{{{weight}}}", spelled))
+    yield words(f"Then the update is the weighted least-squares fit of ${response}$ on ${model.design}$:")
+    yield display(equation(theta, Side(f"{solve} {letters['weights']} {response}", relation=update.relation)))
     if is_one_step:
         yield words(
-            f"Neither it nor the weights depend on ${theta}$, so one step reaches the maximum: this is least squares."
+            f"Neither ${response}$ nor the weights depend on ${theta}$, so one step reaches the maximum: this is least squares."
         )
     else:
         yield words(
@@ -131,7 +130,7 @@ def _plus(first: str, second: str) -> str:
 def stable_forms(model: Regression, kernel: "Kernel") -> Iterator[Block]:
     scene, row, likelihood = model.scene, model.row, model.calculus.likelihood
     scale = kernel.dispersion or sp.S.One
-    forms = {model.of_row("log_likelihood"): (kernel.objective / scale + kernel.base, likelihood.log_likelihood)}
+    forms = {model.of_row("contribution"): (kernel.objective / scale + kernel.base, likelihood.log_likelihood)}
     for entry, stable, recorded in zip(model.entries, kernel.gradient, likelihood.gradient, strict=True):
         forms[model.of_row("score", entry)] = stable / scale, recorded
     if model.calculus.is_scalar:
