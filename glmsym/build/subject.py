@@ -49,6 +49,7 @@ class Subject:
         return describe({symbol: point[symbol] for symbol in symbols})
 
 
+@np.errstate(all="ignore")
 def compared(name: str, against: str, cases: Iterable[Case], tolerance: float) -> list[Check]:
     """One check, or none if there are no cases."""
     worst, where = -1.0, ""

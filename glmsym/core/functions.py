@@ -12,7 +12,7 @@ from operator import add
 from typing import Any
 
 import sympy as sp
-from flint import arb, arb_series
+from flint import arb, arb_series, ctx
 
 HALF = sp.S.Half
 _S = sp.Symbol("s")
@@ -112,7 +112,10 @@ def _stirling_tail(order: Any, x: Any) -> Any:
 
 def _zeta_excess(order: Any, u: Any) -> Any:
     n = int(order.unique_fmpz())
-    return (arb_series([u + 1, 1], prec=n + 1).zeta(arb(2)).coeffs() + [arb("nan")] * (n + 1))[n] * factorial(n)
+    if u > ctx.prec / 5:  # a few terms are then exact to this precision, and far quicker
+        return sum((-arb(j).log()) ** n * arb(j) ** -(u + 1) for j in range(2, 66))
+    coefficients = arb_series([u + 1, 1], prec=n + 1).zeta(arb(2)).coeffs() if u > 0 else []
+    return coefficients[n] * factorial(n) if len(coefficients) > n else arb("nan")
 
 
 def _bessel_ratio(order: Any, x: Any) -> Any:
@@ -252,6 +255,9 @@ Log1pTail = _opaque(
         lambda x, n: (sp.log(1 + x) - log1p_polynomial(x, int(n))) / x**n,
     ),
     lambda x, n: (-1) ** n / (1 + x) - n * Log1pTail(x, n + 1),
+)
+MillsTail = _opaque(
+    "MillsTail", Entry("mills_tail({})", None, lambda x: 2 / (1 / (Mills(x) + x) + x) + x), positive=True
 )
 StirlingTail = _opaque(
     "StirlingTail",

@@ -11,7 +11,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import TABLE, spelled_out
+from glmsym.core.functions import TABLE
 from glmsym.core.nodes import (
     DELTA,
     LENGTH,
@@ -123,7 +123,7 @@ def program(node: sp.Expr) -> Program:
         raise GlmsymError(f"{node} is needed, and has no numerical form here")
     function = TABLE[node.func].precise
     if function is None:
-        return program(spelled_out(node))
+        return program(TABLE[node.func].meaning(*node.args))  # type: ignore[misc]
 
     def call(at: Balls) -> Any:
         arguments = [part(at) for part in parts]

@@ -31,6 +31,8 @@ class StableSplitter(Splitter):
             return super().inside(node)
         if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
             return self.inside(node.rewrite(sp.exp))
+        if isinstance(node, sp.besseli):
+            return sp.exp(self.irreducible(node.func(*map(self.inside, node.args))))
         if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):
             return node if node.base in self.varying else sp.exp(oriented(self.inside(node.exp) * self.log(node.base)))
         return super().inside(node)

@@ -27,6 +27,8 @@ from glmsym.core.functions import (
     LogAbs,
     LogPhi,
     Mills,
+    MillsExcess,
+    MillsTail,
     Phi,
     Softplus,
     StirlingTail,
@@ -119,10 +121,18 @@ class Expansion:
     def _accurate(self, node: sp.Expr) -> sp.Expr:
         """An argument as it is, unless it too fails at the point."""
         truth = float(self.size(node))
-        if not 1e-300 < abs(truth) < 1e300:
-            return node
-        forms = chain([node], self.candidates(node))
-        return next((form for form in forms if abs(evaluate(form, self.point) - truth) <= 3e-13 * abs(truth)), node)
+
+        def is_accurate(form: sp.Expr) -> bool:
+            if 1e-300 < abs(truth) < 1e300:
+                return bool(abs(evaluate(form, self.point) - truth) <= 3e-13 * abs(truth))
+            # Only its logarithm will be used, so it is enough that nothing in it cancels.
+            return all(
+                abs(self.size(total)) * 1000 > abs(self.size(term))
+                for total in form.atoms(sp.Add)
+                for term in total.args
+            )
+
+        return next(filter(is_accurate, chain([node], self.candidates(node))), node)
 
     def _oriented(self, node: sp.Expr) -> sp.Expr:
         """In exponentials that are small, and logarithms of numbers near 1."""
@@ -155,6 +165,8 @@ class Expansion:
         if isinstance(node, Phi):
             side = 1 if self._decide(x) > 0 else -1
             return (side + 1) // 2 - side * normal_density(x) / Mills(-side * x)
+        if isinstance(node, MillsExcess):
+            return node
         if isinstance(node, Mills) and self._decide(x) > 0:
             return normal_density(x) / Phi(x)
         if isinstance(node, LogPhi) and self._decide(x) < -1:
@@ -248,6 +260,8 @@ class _Taylor:
         if isinstance(node, Log1p) and self._is_small(x := node.args[0]):
             terms = [sp.Rational((-1) ** (k + 1), k) for k in range(1, order)]
             return self._polynomial(x, [*terms, Log1pTail(x, order)])
+        if isinstance(node, Mills | MillsExcess) and self.expansion.size(x := node.args[0]) < -4:
+            return 1 / (2 / (MillsTail(x) - x) - x) - (x if isinstance(node, Mills) else 0)
         return node
 
     def _is_small(self, node: sp.Expr) -> bool:

@@ -62,7 +62,8 @@ def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]
 def _beyond(model: Model, at: Point) -> list[float]:
     """Responses further out than any that verification tries, so that what passes here has room to spare."""
     support = concrete(model.support, at)
-    return [support.lower + 1e6] if support.upper == math.inf and math.isfinite(support.lower) else []
+    distances = [1e6, 1e-7] if support.kind == "interval" else [1e6]
+    return [support.lower + distance for distance in distances if support.upper == math.inf > -support.lower]
 
 
 def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:

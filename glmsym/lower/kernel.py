@@ -103,7 +103,7 @@ class _Lowering:
             self._shortened(with_rising_factorials(base, self.model.y)),
             gradient,
             hessian,
-            self._information(),
+            self._information(hessian),
             self._vector(moments.mean),
             self._matrix(moments.variance),
             self._vector(moments.statistic_mean) if has_statistic else None,
@@ -196,7 +196,9 @@ class _Lowering:
             return ZeroSum(shifted_by_peak(tidy(rest)))
         return DELTA * shifted_by_peak(tidy(diagonal)) + shifted_by_peak(tidy(rest))
 
-    def _information(self) -> Matrix | None:
+    def _information(self, hessian: Matrix) -> Matrix | None:
+        if self.likelihood.is_canonical and not sp.Tuple(*sum(hessian, ())).has(MARGIN, ZeroSum, *self.model.response):
+            return tuple(tuple(-entry for entry in row) for row in hessian)
         information, response = self.likelihood.information, self.likelihood.response
         if information is None or response is None or self.likelihood.natural_parameter is None:
             return None

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
+from glmsym.core.functions import ZetaExcess
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
@@ -43,8 +44,8 @@ class Search:
     def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> sp.Expr:
         """The cheapest accurate form. `forms` are equal on paper, and the first is the reference."""
         forms = list(dict.fromkeys(forms))
-        if forms[0].has(Terms) or not forms[0].has(*self.eta):
-            return forms[0]
+        if forms[0].has(Terms, ZetaExcess) or not forms[0].has(*self.eta):
+            return forms[0]  # no rewriting is known for a series, and its reference is slow
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
@@ -59,7 +60,7 @@ class Search:
                 if not (goal.thorough and open_points.size) or attempt == MAX_WITNESSES or failures == MAX_FAILURES:
                     break
                 lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
-                witness = max(open_points, key=lambda i: (lacking[i], self._promise[i]))
+                witness = max(open_points, key=lambda i: (lacking[i], self._promise(failures > 0)[i]))
                 tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
                 expansion = Expansion(self.eta, self.points[witness])
                 candidates.extend(found := _mended(expansion, forms[0], goal, judge, witness))
@@ -79,10 +80,9 @@ class Search:
     def _sizes(self) -> Array:
         return np.abs([self.columns[symbol] for symbol in self.eta])
 
-    @cached_property
-    def _promise(self) -> Array:
-        """A witness shows most where it is plain what is small and what is large, and with several, not too far out."""
-        if len(self.eta) == 1:
+    def _promise(self, is_cautious: bool) -> Array:
+        """A witness shows most where it is plain what is small and what is large, but too far out it may be hopeless."""
+        if len(self.eta) == 1 and not is_cautious:
             return np.asarray(np.abs(np.log(self._sizes[0] + 1e-9)))
         return np.asarray(-np.abs(self._sizes.max(axis=0) - 30))
 

@@ -67,7 +67,8 @@ def _best_eta(family: Family, y: Array, known: dict[str, Any]) -> Array:
         slope, height, bend = terms_at(eta[active])
         step = np.clip(np.where(bend < 0, -slope / bend, np.sign(slope) * limit[active]), -limit[active], limit[active])
         trial = eta[active] + step
-        better = (terms_at(trial)[1] >= height - 1e-15 * np.abs(height)) & (lower < trial) & (trial < upper)
+        gain = terms_at(trial)[1] - height
+        better = (gain >= -1e-15 * np.abs(height)) & (gain < np.inf) & (lower < trial) & (trial < upper)
         eta[active], limit[active] = np.where(better, trial, eta[active]), np.abs(step) * np.where(better, 4, 0.25)
         active = active[np.abs(slope * step) > 1e-14]
         if not len(active):

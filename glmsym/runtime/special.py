@@ -21,6 +21,14 @@ def mills_excess(x: Array, ratio: Array) -> Any:
     return np.where(x < -40, -1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x))))), x + ratio)
 
 
+def mills_tail(x: Array) -> Any:
+    """The c for which inverse_mills(x) = t + 1 / (t + 2 / (t + c)), where t = -x."""
+    fraction = np.zeros_like(x)
+    for k in range(50, 2, -1):
+        fraction = k / (fraction - x)
+    return np.where(x < -4, fraction, 2 / (1 / (inverse_mills(x) + x) + x) + x)
+
+
 def stirling_tail(order: int, x: Array) -> Any:
     """Log gamma (order -1), digamma (0) or trigamma (1) less its leading terms at infinity, times x**(order + 2)."""
     n = np.arange(16, 0, -2)
@@ -80,17 +88,19 @@ def log_rising(x: Array, step: Array) -> Any:
 def log_scaled_bessel(order: Array, x: Array) -> Any:
     """log(I(order, x)) - x, for the modified Bessel function I."""
     scaled = special.ive(order, x)
+    series = special.hyp0f1(order + 1, np.where(scaled < 1e-250, x * x / 4, 0))
+    near = special.xlogy(order, x / 2) - special.gammaln(order + 1) + np.log(series) - x
     far = (1 - 4 * order**2) / (8 * x) - (np.log(2 * np.pi) + np.log(x)) / 2
-    near = special.xlogy(order, x / 2) - special.gammaln(order + 1) + np.log(special.hyp0f1(order + 1, x * x / 4)) - x
-    return np.where(x > 1e8, far, np.where(scaled > 1e-250, np.log(scaled), near))
+    return np.where(x > 1e8, far, np.where(scaled < 1e-250, near, np.log(scaled)))
 
 
 def bessel_ratio(order: Array, x: Array) -> Any:
     """I(order + 1, x) / I(order, x)."""
     above = special.ive(order + 1, x)
-    near = x / (2 * order + 2) * special.hyp0f1(order + 2, x * x / 4) / special.hyp0f1(order + 1, x * x / 4)
+    square = np.where(above < 1e-250, x * x / 4, 0)
+    near = x / (2 * order + 2) * special.hyp0f1(order + 2, square) / special.hyp0f1(order + 1, square)
     far = 1 - (order + 0.5) / (x + (order - 0.5) / 2)
-    return np.where(x > 1e8, far, np.where(above > 1e-250, above / special.ive(order, x), near))
+    return np.where(x > 1e8, far, np.where(above < 1e-250, near, above / special.ive(order, x)))
 
 
 def bessel_tail(order: Array, x: Array) -> Any:
