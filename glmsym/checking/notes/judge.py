@@ -34,6 +34,9 @@ def judge_document(document: Document, *, family: str | None = None, notation: s
     with np.errstate(all="ignore"):
         for entry in outline.entries:
             findings += reader.read(entry)
+    if document.alone:
+        reason = "it only defines a symbol, and there is nothing to hold it to"
+        findings = [Finding(Status.UNCHECKED, f.step, reason, Code.UNKNOWN_NAME) if f.status == Status.DEFINITION else f for f in findings]
     return findings
 
 
@@ -72,6 +75,9 @@ class _Reader:
         for n, token in enumerate(statement.relations):
             right = entry.members[n + 1]
             start = entry.members[0].start if n == 0 and entry.members[0].source is entry.math.text else token.start
+            # A step is reported on the line where its right side begins.
+            line = entry.math.span(right.start, right.end).place.line if right.source else 0
+            start = next((at for at in (start, token.start) if entry.math.span(at, right.end).place.line >= line), right.start)
             span = entry.math.span(start, max(right.end, token.end))
             if right is BLANK or self.chain is None:
                 continue

@@ -32,7 +32,7 @@ def true_name(name: str, called: bool, world: World) -> str:
         is_role = scope.template is not None and scope.template.name("natural") == scope.predictor.name
         is_usable = scope.predictor.family == scope.model or (scope.is_current(scope.predictor) and not is_role)
         return scope.predictor.name if is_usable else name
-    if name[0] == "§" or _is_known(name, called, world):
+    if name[0] == "§" or name.endswith("_i") or _is_known(name, called, world):
         return name
     small, base = name.lower(), name.partition("_")[0]
     if not called and small != name:

@@ -91,8 +91,9 @@ class Roles:
         value = written[0].evaluate(env) if written and written[0].parameters else self.value(role, env)
         return part.sign * (apply_function("log", [value]) if part.logged else value)
 
-    def _cross(self, env: Env) -> Value:
-        natural, statistic = self.value("natural", env.unobserved), self.value("statistic", env)
+    def _cross(self, env: Env, natural: Value = None) -> Value:
+        natural = self.value("natural", env.unobserved) if natural is None else natural
+        statistic = self.value("statistic", env)
         if rank(natural) != rank(statistic):
             raise Undecided("the natural parameter and the statistic differ in shape")
         if rank(natural) == 0:
@@ -179,7 +180,9 @@ class Roles:
                 term = -scale * float(np.log(self.tilted_carrier(env) @ self.density.support.rule(env)[1]))
             else:
                 (at,) = self._at_samples(env, 1)
-                term = scale * (self.log_density(at) - self._known_base(at)) - self._cross(at)
+                # The author's natural parameter may be shifted against the usual base measure.
+                natural = None if "base" in self.trusted else self._natural(env)
+                term = scale * (self.log_density(at) - self._known_base(at)) - self._cross(at, natural)
             env.memo[self, "partition"] = term
         return env.memo[self, "partition"]
 
@@ -264,8 +267,11 @@ def assign_roles(world: World, density: Density, claimed: Mapping[str, Node]) ->
     template = world.scope.template or UNWRITTEN
     if density.tree is None:
         return Roles(density, template, varying=(density.modelled,))
+    suspects = [role for role in _BLAME_ORDER if role in claimed]
+    if "statistic" in claimed and claimed["statistic"].core.kind in ("mul", "neg", "div", "add"):
+        suspects.sort(key=lambda role: role != "statistic")  # a statistic is seldom scaled or shifted on purpose
     for count in range(len(claimed) + 1):
-        for blamed in combinations([role for role in _BLAME_ORDER if role in claimed], count):
+        for blamed in combinations(suspects, count):
             trusted = {role: formula for role, formula in claimed.items() if role not in blamed}
             for roles in _completions(density, template, trusted, claimed):
                 roles.blamed, roles.considered = count, claimed

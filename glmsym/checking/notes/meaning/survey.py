@@ -81,6 +81,12 @@ def index_letters(node: Node) -> list[str]:
     return sorted(frozenset[str]().union(*used) & node.names)
 
 
+def _is_weight(factor: Node, feature: Node) -> bool:
+    """The w of wᵢxᵢⱼ and of wᵢ𝐱ᵢ𝐱ᵢᵀ belongs to an observation."""
+    shares_the_row = len(factor.args) == 1 and bool(feature.args) and factor.args[0].key == feature.args[0].key
+    return shares_the_row and (len(feature.args) == 2 or feature.bold or factor.args[0].kind == "row")
+
+
 def linear_predictors(node: Node) -> Iterable[tuple[Node, Node]]:
     """Each coefficient and feature that are multiplied together."""
     for product in node.find("mul"):
@@ -94,6 +100,8 @@ def linear_predictors(node: Node) -> Iterable[tuple[Node, Node]]:
             for coefficient, feature in (pair, pair[::-1]):
                 if coefficient and feature and coefficient.text[0] in _COEFFICIENT_LETTERS:
                     as_vectors = coefficient.bold or feature.bold
+                    if _is_weight(coefficient, feature):
+                        continue
                     if (as_vectors and feature.text[0] in _FEATURE_LETTERS and coefficient.text[0] != "α") or (
                         feature.text in ("x", "X") and coefficient.args and coefficient.text[0] != "α"
                     ):

@@ -168,7 +168,7 @@ def defined_location(definition: Definition, node: Node, env: Env) -> Defined:
 
 def _is_stacked(definition: Definition, node: Node, one: Instance, env: Env) -> bool:
     """Whether a bare symbol stands for its values at all the observations."""
-    if node.text[0] == "§" or not (node.bold or definition.slots):
+    if node.text[0] == "§" or node.text.endswith("_i") or not (node.bold or definition.slots):
         return False
     likely = node.bold and rank(instance_value(definition, one, env)) == 0
     if not _varies_by_row(definition, one, env):

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from glmsym.checking.notes.finding import Code
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, product, symbol
 
 ZERO, ONE, TWO = number(0), number(1), number(2)
+_FACTOR_SIZE = 9
 _QUANTITIES = ("sym", "call", "fn", "paren", "pow", "div", "mul", "add", "transpose", "sum", "diff")
 
 
@@ -92,7 +94,8 @@ def _factors(site: Site) -> Iterator[Change]:
     node, text = site.node, site.node.typed
     if node.kind == "num":
         for value in (1, 2, 0, 4, 0.5, 3) if node.text != "1" else (2, 0):
-            yield site.becomes(number(value), Code.FACTOR, f"{text} should be {value}", 2.5 if value else 5)
+            if str(value) != node.text and len(node.text) < 6:
+                yield site.becomes(number(value), Code.FACTOR, f"{text} should be {value}", 2.5 if value else 4)
     if site.parent_kind == "mul":
         yield site.becomes(ONE, Code.FACTOR, f"the factor {text} does not belong", 2)
     if node.kind == "div":
@@ -106,8 +109,8 @@ def _factors(site: Site) -> Iterator[Change]:
         yield site.becomes(make("mul", make("div", ONE, TWO), node), Code.FACTOR, "a factor 1/2 is missing", 2.7)
     if node.kind in ("sym", "call", "paren", "fn"):
         yield site.becomes(make("pow", node, TWO), Code.FACTOR, f"{text} should be squared", 2.4)
-    if node.kind in ("paren", "sym", "mul") and site.parent_kind != "add":
-        yield site.becomes(function("sqrt", node), Code.FACTOR, "a square root is missing", 4.5)
+    if node.kind in ("paren", "sym", "mul", "div", "add") and site.parent_kind != "add":
+        yield site.becomes(function("sqrt", node), Code.FACTOR, "a square root is missing", 4)
 
 
 def _terms(site: Site) -> Iterator[Change]:
@@ -131,7 +134,7 @@ def _functions(site: Site) -> Iterator[Change]:
         if other := {"log": "exp", "exp": "log"}.get(node.text):
             yield site.becomes(function(other, node.args[0]), Code.FUNCTION, f"{node.text} is written for {other}", 2.8)
     if (node.kind in _QUANTITIES or (node.kind == "neg" and site.parent_kind != "add")) and (node.kind != "paren" or site.parent_kind == "mul"):
-        for name, cost in (("log", 3.1), ("exp", 3.2), ("factorial", 4.5)):
+        for name, cost in (("log", 3.1), ("exp", 3.2), ("factorial", 4.1)):
             if name != "factorial" or node.kind in ("sym", "paren"):
                 yield site.becomes(function(name, node), Code.FUNCTION, f"a {name} is missing".replace("a e", "an e"), cost)
     if node.kind == "call" and len(node.args) == 2:
@@ -158,7 +161,7 @@ def _inversions(site: Site) -> Iterator[Change]:
         yield site.becomes(make("div", ONE, node), Code.INVERTED, f"{text} should be its reciprocal", 3.8)
     if node.kind in ("paren", "sym"):
         yield site.becomes(make("pow", node, negated(ONE)), Code.INVERTED, f"{text} should be inverted", 3.9)
-    if node.kind in ("sym", "call", "div", "fn"):
+    if node.kind in ("sym", "call", "div", "fn", "sum", "pow", "mul"):
         yield site.becomes(make("add", ONE, negated(node)), Code.INVERTED, f"{text} is written for 1 − {text}", 3.3)
     if node.kind == "add" and len(node.args) == 2 and node.args[0].text == "1" and node.args[1].kind == "neg":
         yield site.becomes(node.args[1].args[0], Code.INVERTED, f"{text} is written for its complement", 3.3)
@@ -173,7 +176,7 @@ def _shapes(site: Site) -> Iterator[Change]:
     if node.kind == "mul" and any(part.bold for part in node.nodes):
         for n in range(len(node.args) - 1):
             order = (*node.args[:n], node.args[n + 1], node.args[n], *node.args[n + 2 :])
-            yield site.becomes(fresh(node, *order), Code.SHAPE, "the factors are in the wrong order", 4.5)
+            yield site.becomes(fresh(node, *order), Code.SHAPE, "the factors are in the wrong order", 4.1)
 
 
 def _indexes(site: Site, letters: Sequence[Node]) -> Iterator[Change]:
@@ -199,31 +202,30 @@ def _symbols(site: Site, symbols: Sequence[Node]) -> Iterator[Change]:
             yield site.becomes(other, Code.SYMBOL, f"{node.typed} is written for {other.typed or other.text}", 4.2)
 
 
-def _insertions(site: Site, pool: Sequence[Node]) -> Iterator[Change]:
-    node = site.node
-    if not site.is_term or node.kind in ("rel", "prod"):
+def _insertions(site: Site, piece: Node) -> Iterator[Change]:
+    node, name = site.node, piece.typed or piece.text
+    if not site.is_term or node.kind in ("rel", "prod") or piece.key == node.key:
         return
-    for n, piece in enumerate(each for each in pool if each.key != node.key):
-        name, late = piece.typed or piece.text, n / 100 + (site.parent_kind == "paren") / 4
-        yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5 + late)
-        scaled = make("mul", make("div", ONE, piece), node)
-        if site.parent_kind != "div":  # a factor on the other side of the bar says the same
-            yield site.becomes(scaled, Code.FACTOR, f"a division by {name} is missing", 5 + late)
-        if site.parent_kind not in ("add", "neg"):
-            for term in (piece, negated(piece)):
-                yield site.becomes(make("add", node, term), Code.TERM, f"a term {name} is missing", 6 + late)
+    if site.parent_kind not in ("add", "neg"):
+        for term in (piece, negated(piece)):
+            yield site.becomes(make("add", node, term), Code.TERM, f"a term {name} is missing", 6)
+    if len(piece.nodes) <= _FACTOR_SIZE:
+        yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5)
+        divided = make("mul", make("div", ONE, piece), node)
+        yield site.becomes(divided, Code.FACTOR, f"a division by {name} is missing", 5)
 
 
-def changes(tree: Node, symbols: Sequence[Node], pool: Sequence[Node]) -> list[Change]:
-    """Every single change, cheapest first. `symbols` may replace a symbol, and `pool` may be inserted."""
-    used = {index.text: index for node in (*tree.nodes, *symbols) if node.kind == "sym" for index in node.args if index.kind == "sym"}
-    letters = [symbol(text) for text in sorted(used)]
-    found = [
-        change
-        for site in sites(tree)
-        for group in (_signs(site), _factors(site), _terms(site), _functions(site), _inversions(site), _shapes(site))
-        + (_indexes(site, letters), _symbols(site, symbols), _insertions(site, pool))
-        for change in group
-        if change.old.key != change.new.key
-    ]
+def plain_changes(tree: Node, letters: Sequence[str]) -> list[Change]:
+    """The changes that bring in no new symbol, cheapest first."""
+    indexes = [symbol(letter) for letter in letters]
+    kinds = (_signs, _factors, _terms, _functions, _inversions, _shapes, partial(_indexes, letters=indexes))
+    found = [change for site in sites(tree) for kind in kinds for change in kind(site)]
     return sorted(found, key=lambda change: change.cost)
+
+
+def bold_changes(tree: Node, symbols: Sequence[Node], pool: Sequence[Node]) -> Iterator[Change]:
+    """The changes that put one of `symbols` in a symbol's place, or insert a piece from the `pool`."""
+    places = sorted(sites(tree), key=lambda site: len(site.node.nodes))
+    yield from (change for site in places for change in _symbols(site, symbols))
+    for piece in pool:
+        yield from (change for site in places for change in _insertions(site, piece))

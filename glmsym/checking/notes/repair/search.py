@@ -8,16 +8,17 @@ import numpy as np
 
 from glmsym.checking.notes.finding import Code
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
-from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, changes, sites
+from glmsym.checking.notes.meaning.world import Trace
+from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, plain_changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
 from glmsym.checking.notes.syntax.tree import Node, rewritten
-from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, multiple_gap, tolerance, value_of
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, multiple_gap, value_of
 
 REPAIR_STEPS = 50_000
 MAX_NODES = 250
 _SMALL = 16  # nodes in a formula that may need two edits
-_POOL = 24
-_BOLD = 4.2  # the cost from which an edit brings in a symbol
+_POOL = 36
+_ROUGHLY = 2e-3
 
 Reparse = Callable[[Node, Sequence[TextEdit]], Node | None]
 
@@ -82,16 +83,13 @@ class Repairer:
         other_side = self.claim.expected if side is self.claim.written else self.claim.written
         if own.env is None or other.error:
             return None
-        singles = changes(tree, *self._materials(tree, other_side, other))
-        for group in _pairs(singles) if twice else _with_repeats(tree, singles):
-            if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and (twice or group[0].cost > 3.3)):
+        parents = {id(arg): node for node in tree.nodes for arg in node.args}
+        for group in self._candidates(side, tree, failure, twice):
+            if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and group[0].cost > 3.3):
                 return None
-            if group[0].cost >= _BOLD and not self._allows_bold(side, tree, group[0], failure):
-                continue
-            swaps = {id(change.old): change.new for change in group}
-            edited = rewritten(tree, lambda node, swaps=swaps: swaps.get(id(node)))  # type: ignore[misc]
-            self.trial.meter.left -= 2
-            if _is_empty(edited, other_side) or (group[0].code == Code.SYMBOL and edited.key == other_side.key) or not self._is_promising(side, edited, own, other, failure):
+            edited = _edited(tree, group, parents)
+            self.trial.meter.left -= 3
+            if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
@@ -100,26 +98,33 @@ class Repairer:
                     return Repair(side, edited, group, edits, failure, success)
         return None
 
-    def _allows_bold(self, side: Node, tree: Node, change: Change, failure: Attempt) -> bool:
-        """Swapping or inserting symbols can mend almost anything, so it counts only where the reading is secure."""
+    def _candidates(self, side: Node, tree: Node, failure: Attempt, twice: bool) -> Iterator[tuple[Change, ...]]:
         assert failure.pair is not None
-        used = [each for sample in failure.pair for each in sample.trace.used]
-        is_guessed = any(each.description and not each.origin for each in used) or any("…" in name for sample in failure.pair for name in sample.trace.roots)
-        is_whole_symbol = change.code == Code.SYMBOL and change.old is tree
-        return side is self.claim.written and not (is_guessed and self.claim.mode != "equal" or is_whole_symbol or self.claim.start)
+        letters = {*self.trial.setting.letters, *(node.text for node in tree.find("sum", "prod") if node.text.isalpha())}
+        letters |= {name for name in tree.names if self.trial.setting.is_size(name)}
+        plain = plain_changes(tree, sorted(letters))
+        if twice:
+            yield from () if failure.is_strained else _pairs(plain)
+            return
+        yield from _with_repeats(plain)
+        # Swapping or inserting symbols can mend almost anything, so it counts only on the side under suspicion.
+        if side is self.claim.written and self.claim.start is None:
+            symbols, pool = self._materials(tree, self.claim.expected, failure.pair[0])
+            yield from _with_repeats([change for change in bold_changes(tree, symbols, ()) if change.old is not tree])
+            yield from ((change,) for change in bold_changes(tree, (), pool))
 
-    def _is_promising(self, side: Node, edited: Node, own: Sample, other: Sample, failure: Attempt) -> bool:
+    def _is_promising(self, edited: Node, own: Sample, other: Sample) -> bool:
         """A quick look in the world where the claim failed, reusing every value that the edit leaves alone."""
         assert own.env is not None
         world = own.env.world
-        trace, world.trace = world.trace, replace(world.trace, roots={}, used={}, shown={}, doubts=[], choices={})
+        trace, world.trace = world.trace, Trace()
         try:
-            value = value_of(edited, own.env)
+            value = value_of(self.claim.framed(edited), own.env)
             if self.claim.mode == "equal":
-                return gap(value, other.value) <= 10 * tolerance((own, other), self.claim)
+                return gap(value, other.value) <= _ROUGHLY
             if self.claim.mode.endswith("multiple"):
-                return multiple_gap(self.claim, other, value)[0] <= 10 * tolerance((own, other), self.claim)
-            return np.shape(value) == np.shape(other.value)
+                return multiple_gap(self.claim, other, value)[0] <= _ROUGHLY
+            return np.shape(value) == np.shape(other.value) and gap(value, own.value) > 1e-9
         except Undecided:
             return False
         finally:
@@ -131,7 +136,7 @@ class Repairer:
         typed = [site.node for formula in (tree, other_side, *bodies, *self.nearby) for site in sites(formula.core)]
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
-        pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 9}
+        pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 16}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
@@ -149,21 +154,31 @@ class Repairer:
         return ()
 
 
-def _is_empty(edited: Node, other_side: Node) -> bool:
-    """Whether an edit merely turns a short formula into a copy of the other side."""
+def _edited(tree: Node, group: tuple[Change, ...], parents: dict[int, Node]) -> Node:
+    if len(group) > 1:
+        swaps = {id(change.old): change.new for change in group}
+        return rewritten(tree, lambda node: swaps.get(id(node)))
+    old, new = group[0].old, group[0].new
+    while (parent := parents.get(id(old))) is not None:
+        old, new = parent, parent.with_args(*(new if arg is old else arg for arg in parent.args))
+    return new
+
+
+def _is_empty(edited: Node, other_side: Node, change: Change) -> bool:
+    """Whether an edit merely turns a formula into a copy of the other side."""
     contents = [[node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO] for tree in (edited, other_side)]
-    return len(contents[0]) < 5 and contents[0] == contents[1]
+    return (len(contents[0]) < 5 or change.code == Code.SYMBOL) and contents[0] == contents[1]
 
 
-def _with_repeats(tree: Node, singles: list[Change]) -> Iterator[tuple[Change, ...]]:
+def _with_repeats(singles: list[Change]) -> Iterator[tuple[Change, ...]]:
     """Each change alone, and then everywhere that the same thing is written."""
     groups: dict[tuple[str, str], list[Change]] = {}
     for change in singles:
-        groups.setdefault((change.old.key, change.new.key), []).append(change)
+        groups.setdefault((change.old.key, change.what), []).append(change)
     for change in singles:
         yield (change,)
-        group = groups[change.old.key, change.new.key]
-        if len(group) > 1 and change is group[-1]:
+        group = groups[change.old.key, change.what]
+        if len(group) > 1 and change is group[-1] and group[0].old is not change.old:
             yield tuple(group)
 
 

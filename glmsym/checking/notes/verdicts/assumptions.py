@@ -46,7 +46,7 @@ def _is_relevant(assumption: Assumption, world: World) -> bool:
         shared = world.scope.closure(relation.names) & world.scope.closure(setting.names) - setting.responses
         is_value = relation.args[0].core.kind == "sym"
         return bool(shared or (is_value and world.scope.family)) and (is_value or setting.position - assumption.position <= 6)
-    if relation.names & setting.responses and setting.position - assumption.position > 4:
+    if relation.names & setting.responses and (setting.position - assumption.position > 4 or setting.members[-1].names & setting.responses):
         return False
     if {"cases", "rel"} & setting.kinds and "call" not in setting.kinds or "δ" in setting.names:
         return False

@@ -41,7 +41,7 @@ class Context:
         self._enclosing: list[Family] = []
         self._pin: tuple[str, Place | str, int] | None = (family, "--family", 0) if family else None
         self._option = self._pin
-        self._has_notation = notation is not None
+        self._is_alone = outline.is_alone
         self._mentions: dict[int, list[tuple[Distribution, bool]]] = {}
         if notation:
             self.use_template(notation_template(load_notation(notation)))
@@ -222,7 +222,13 @@ class Context:
             part = template.parts["partition"]
             return part.head.key in heads and (not part.logged or template.parts["statistic"].head.key in heads)
 
-        return next(filter(is_used, templates), None)
+        if found := next(filter(is_used, templates), None):
+            return found
+        # Without a general form, a formula given alone or words about natural parameters still give η its role.
+        names = {name for entry in self.outline.entries for member in entry.members for name in member.names}
+        if not (self._is_alone or any(has_cue("natural", entry.words) and "η" in entry.members[0].names for entry in self.outline.entries)):
+            return None
+        return max(templates, key=lambda each: (each.name("natural") in names, sum(name in names for name, _ in each.roles), each.name("partition") == "a"))
 
     def _read_pin(self, pin: Pin) -> None:
         try:

@@ -87,7 +87,8 @@ def record(step: Step, definition: Definition) -> None:
     scope.define(definition)
     is_about_data = scope.closure(definition.names) & (step.setting.responses | DENSITY_NAMES - {"p"}) or definition.parameters
     if is_objective(definition.name) and is_about_data:
-        scope.objectives = [definition.name, *(name for name in scope.objectives if name != definition.name)]
+        latest_first = dict.fromkeys([definition.name, *scope.objectives])
+        scope.objectives = sorted(latest_first, key=lambda name: name.endswith("_i"))
     if definition.tree is not None and not definition.parameters and is_linear_predictor(definition.tree):
         scope.predictor = definition
 

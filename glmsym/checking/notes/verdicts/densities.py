@@ -9,7 +9,7 @@ from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.supports import INFINITY, Support, read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
-from glmsym.checking.notes.meaning.tables import Distribution, distributions
+from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
 from glmsym.checking.notes.meaning.template import recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, symbol
 from glmsym.checking.notes.verdicts.step import Step
@@ -61,7 +61,8 @@ def judge_density(step: Step, call: Node, is_log: bool) -> Finding | None:
     if family and not family.is_generic:
         outcome = step.search(claim, 24)
         if outcome.holding and not any(name[0] == "§" for name in _parameters_of(outcome.holding.pair)):
-            finding = step.verified(claim, outcome.holding)
+            world = outcome.holding.pair[0].env.world
+            finding = step.verified(claim, outcome.holding, f"this is {_named(world.density)}" if world.density else "")
             if (named := outcome.holding.choices.get(("family",))) and named is not step.scope.family:
                 step.context.activate(named)
             if (family := step.scope.family) and not family.is_stated:
@@ -78,14 +79,38 @@ def judge_density(step: Step, call: Node, is_log: bool) -> Finding | None:
             _adopt(step, density)
             return step.verified(total, holding, f"this density adds up to 1 over {support}")
     if family and outcome and step.context.is_credible() and (repair := step.find_repair(claim, outcome, [claim.written])):
-        finding = step.wrong(claim, repair, f"this is not the {family.densities[0].title} density", Code.NOT_A_DENSITY)
+        finding = step.wrong(claim, repair, f"this is not {_named(family.densities[0])}", Code.NOT_A_DENSITY)
         family.is_stated = family.is_firm = True
+        return finding
+    if finding := _misnormalised(step, call, is_log, tree):
         return finding
     if len(call.args) == 2 and call.arguments[0].kind == "sym" and call.name != "P" and not is_log:
         return None
     if not (family and family.section == step.entry.section):
         step.context.forget_family()
     return step.unchecked("this could not be shown to be a density on any of the usual sets")
+
+
+def _named(density: Density) -> str:
+    name, comma, rest = density.title.partition(",") if ", by" in density.title else (density.title, "", "")
+    return density.title if "density" in name else f"the density of the {name} distribution{comma}{rest}" if " " not in name else f"the density of the {density.title}"
+
+
+def _misnormalised(step: Step, call: Node, is_log: bool, tree: Node) -> Finding | None:
+    """A formula that one small edit would turn into a density, on a set that the text leaves in no doubt."""
+    family, support = step.scope.family, next(stated_supports(step), None)
+    if support is None and family and family.densities[0].support.points and step.context.is_credible():
+        support = family.densities[0].support
+    if support is None or (len(call.args) == 2 and call.name == "f" and not says("densit|distrib", step.entry.words)):
+        return None
+    claim = Claim(_ONE, step.right, given={("density",): _density(step, tree, support)})
+    claim = replace(claim, frame=lambda written: _total(_as_density(step, call, is_log, written)))
+    repair = step.find_repair(claim, step.search(claim, 4), [step.right])
+    if repair is None or len(repair.changes) > 1 or repair.cost > 4.2 or len(step.right.nodes) < 7:
+        return None
+    finding = step.wrong(claim, repair, f"this does not add up to 1 over {support}", Code.NOT_A_DENSITY)
+    _adopt(step, _density(step, _as_density(step, call, is_log, repair.tree), support))
+    return finding
 
 
 def up_to_a_factor(step: Step) -> Finding | None:

@@ -81,6 +81,11 @@ def _is_new(step: Step, definition: Definition) -> bool:
     return not known and not _has_role(step, definition) and not definitions.is_circular(step, definition)
 
 
+def _is_cross_entropy(step: Step) -> bool:
+    words = step.context.words_since(step.entry.position - 1)[-120:]
+    return has_cue("cross_entropy", words) and not has_cue("negated", words) and not says("likelihood|似然", words)
+
+
 def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
     """The conventions that a first statement of a name can be checked against."""
     assert definition.tree is not None
@@ -96,7 +101,9 @@ def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
         if not convention.of_model:
             is_apt = bool(definition.parameters) and convention.cue is not None and says(convention.cue, step.entry.words)
         elif convention.objective:
-            is_apt = family is not None and RESPONSE in roots
+            is_explicit = not any(c.name in DENSITY_NAMES - {"p", "f"} or is_objective(c.name) or (c.name in "pf" and c.arguments[0].name in step.setting.responses) for c in definition.tree.find("call"))
+            is_apt = family is not None and RESPONSE in roots and is_explicit
+            is_apt &= "= -" in convention.formula or not _is_cross_entropy(step)
         elif len(usual.tree.nodes) <= 3 and not usual.parameters and not usual.names & {"§J", "§β"}:
             is_apt = family is not None and any(name in each.parameters for each in family.densities for name in roots)
             is_apt &= definition.name == "μ" and not definition.names & MOMENT_NAMES
@@ -151,6 +158,8 @@ def _is_mistake_in_first_statement(step: Step, repair: Repair, usual: list[Conve
     if not usual:
         return not has_cue("link", words) and not has_cue("other_model", words) and len(step.right.nodes) > 5
     if repair.is_rescaling and usual[0].of_model:
+        if usual[0].objective:
+            return repair.changes[0].code == Code.SIGN and _is_cross_entropy(step)
         is_fixed = not usual[0].objective and not has_cue("negated", words)
         return is_fixed and (bool(step.scope.objectives) or not usual[0].names.startswith("H")) and repair.changes[0].code == Code.SIGN or (is_fixed and usual[0].names.startswith("H") and bool(step.scope.objectives))
     return repair.changes[0].cost < 5 or not usual[0].objective
@@ -343,13 +352,35 @@ def _inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: De
     if has_cue("hedge", step.context.words_since(step.entry.position - 1)[-200:]):
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected] if step.context.may_blame_left else [claim.written])
-    if repair is None or not _is_mistake(step, repair, restated):
+    if repair is None:
+        return step.plainly_wrong(claim, outcome) if _is_beyond_doubt(step, claim, outcome) else None
+    if not _is_mistake(step, repair, restated):
         return None
     finding = step.wrong(claim, repair)
     head = definitions.definition_of(step, step.context.chain_head, step.right)
     if head and repair.side is claim.written:
         scope.mistakes[head.name] = replace(head, body=step.context.in_response(step.right, step.entry) if _has_role(step, head) else step.right, mistake=finding)
     return finding
+
+
+def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
+    """Whether a short explicit formula for a moment, a role or a derivative is wrong, though no small edit mends it."""
+    first, family, template = outcome.attempts[0] if outcome.attempts else None, step.scope.family, step.scope.template
+    if not (first and first.pair and first.differs and outcome.is_complete) or first.doubts or first.gap < 0.02:
+        return False
+    left, right = (sample.trace for sample in first.pair)
+    is_explicit = all(node.kind in ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn") and not node.bold for node in step.right.nodes)
+    is_known = all(each.origin is None and not each.description or each.section == step.entry.section for each in (*left.used, *right.used))
+    if claim.mode != "equal" or step.entry.statement.ragged or not is_explicit or not is_known or type(first.pair[0].value) is not float:
+        return False
+    if not right.roots or not right.roots.keys() <= left.roots.keys() or step.setting.is_regression or len(step.right.nodes) > 40:
+        return False
+    head = step.left.core
+    is_role = template is not None and template.role_of(head.name, head.kind == "call") in ("partition", "base")
+    if head.name in MOMENT_NAMES or is_role:
+        return bool(family and family.is_firm and not family.is_generic and family.section == step.entry.section and len(head.nodes) < 8) and (family is not None and family.is_stated)
+    is_derivative = head.kind == "diff" or (head.kind == "call" and head.text.startswith("'"))
+    return is_derivative and "distribution" not in left.marks and all(each.is_general for each in left.used) and len(left.roots) == 1
 
 
 def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool:
@@ -372,7 +403,7 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if is_computed or not step.is_first:
         return True
-    if repair.changes[0].code == Code.SYMBOL and head.kind != "sym" and step.right.head:
+    if repair.changes[0].code == Code.SYMBOL and head.kind != "sym" and step.right.head and repair.side is not step.left:
         return False
     if restated and repair.changes[0].cost >= 5 and (restated.parameters or len(step.right.nodes) < 8):
         return False
@@ -388,5 +419,6 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     if restated and is_objective(restated.name) and (repair.is_rescaling or repair.changes[0].cost >= 5):
         return False
     if is_direct or latest.section != step.entry.section:
-        return len(step.right.nodes) > 9 and not repair.is_rescaling and repair.changes[0].cost < 5 or (not restated and size > 12)
+        is_scaled_mean = repair.is_rescaling and restated is not None and restated.name in "hpμπσg" and not definitions.is_linear_predictor(step.right)
+        return is_scaled_mean or len(step.right.nodes) > 9 and not repair.is_rescaling and repair.changes[0].cost < 5 or (not restated and size > 12)
     return True

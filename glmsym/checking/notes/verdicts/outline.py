@@ -1,16 +1,16 @@
 """A document as a list of statements, each with the headings and prose that lead up to it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.survey import Setting, Survey, with_arrays_marked
-from glmsym.checking.notes.meaning.tables import column_meaning, has_cue
+from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
 from glmsym.checking.notes.syntax.statements import Statement, parse_statements
 from glmsym.checking.notes.syntax.tokens import Token, tokenize
-from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable
+from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, rewritten
 
 _CONTEXT = 600  # characters of prose kept on each side of a formula
 
@@ -51,6 +51,7 @@ class Outline:
     def __init__(self, document: Document) -> None:
         self.entries: list[Entry] = []
         self.refused: list[tuple[Math, str]] = []
+        self.is_alone = document.alone
         self.survey = Survey()
         self._tokens = self._tokenize(document)
         self.habits: Habits = learn_habits(self._tokens.values())
@@ -75,7 +76,7 @@ class Outline:
             statements = parse_statements(text, tokenize(text, plain=plain), self.habits)
         except Unreadable:
             return None
-        return with_arrays_marked(statements[0].members[0]) if len(statements) == 1 else None
+        return _prepared(statements[0].members[0]) if len(statements) == 1 else None
 
     def _tokenize(self, document: Document) -> dict[Math, list[Token]]:
         headers = {part for block in document.blocks if isinstance(block, TableRow) for cell in block.header for part in cell}
@@ -155,7 +156,7 @@ class Outline:
             self.refused.append((math, str(reason)))
             return []
         for statement in statements:
-            statement.members = [with_arrays_marked(member) for member in statement.members]
+            statement.members = [_prepared(member) for member in statement.members]
         return statements
 
     def _add(self, math: Math, words: str) -> None:
@@ -164,6 +165,17 @@ class Outline:
                 self._leading.append(Passage(statement.lead, math.span().place))
             self.entries.append(Entry(statement, math, len(self.entries), self._section, self._leading, words))
             self._leading = []
+
+
+def _prepared(member: Node) -> Node:
+    return with_arrays_marked(rewritten(member, _named_by_row))
+
+
+def _named_by_row(node: Node) -> Node | None:
+    """One observation's share ℓᵢ of an objective has a definition of its own, apart from ℓ."""
+    if node.kind != "sym" or len(node.args) != 1 or f"{node.text}_i" not in conventions():
+        return None
+    return replace(node, text=f"{node.text}_i") if node.args[0].kind == "row" or node.args[0].text in ("i", "n") else None
 
 
 def _formulas(parts: Sequence[str | Math]) -> list[Math]:

@@ -119,7 +119,7 @@ class Step:
         failures = [each for each in outcome.attempts if any(each is kept for kept in failures)][:_READINGS_REPAIRED]
         entries, plain = self.context.outline.entries, self.entry.math.plain
         recent = entries[max(self.entry.position - _NEARBY, 0) : self.entry.position + 1]
-        following = entries[self.entry.position + 1 : self.entry.position + 4]
+        following = entries[self.entry.position + 1 : self.entry.position + _NEARBY]
         nearby = [member for entry in (*reversed(recent), *following) for member in entry.members]
         repairer = Repairer(self.trial, claim, nearby, lambda node, edits: self.context.outline.reparse(node, edits, plain), plain)
         best = None
@@ -141,8 +141,6 @@ class Step:
         other = claim.expected if repair.side is claim.written else claim.written
         message = message or f"this does not equal {explain.brief(other) or 'the other side'}"
         step = self.span if repair.side is not self.left or self.is_first else math.span(repair.side.start, self.span.end)
-        if repair.side is self.right and math.span(self.right.start).place.line > step.place.line:
-            step = math.span(self.right.start, self.span.end)
         return Finding(
             Status.WRONG,
             step,
@@ -153,6 +151,18 @@ class Step:
             counterexample=explain.counterexample(self.trial, claim, repair.failure, repair),
             mistake=mistake,
             fix=tuple(Edit(math.span(start, end), text) for start, end, text in sorted(repair.edits)),
+        )
+
+    def plainly_wrong(self, claim: Claim, outcome: Outcome) -> Finding:
+        failure, math = outcome.attempts[0], self.entry.math
+        return Finding(
+            Status.WRONG,
+            self.span,
+            f"this does not equal {explain.brief(claim.expected) or 'the other side'}",
+            Code.NOT_EQUAL,
+            fault=math.span(self.right.start, self.right.end),
+            readings=explain.readings(failure),
+            counterexample=explain.counterexample(self.trial, claim, failure, None),
         )
 
     def inherited(self, root: Finding) -> Finding:

@@ -2,9 +2,10 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from typing import Literal
 
@@ -45,6 +46,14 @@ class Claim:
     guards: tuple[Node, ...] = ()
     given: Choices = field(default_factory=dict)
     start: Node | None = None  # an update's old value, which is taken off the written side before comparing
+    frame: Callable[[Node], Node] | None = None  # what is made of the written side first, such as its integral
+
+    def framed(self, written: Node) -> Node:
+        return self.frame(written) if self.frame else written
+
+    @cached_property
+    def sides(self) -> tuple[Node, Node]:
+        return self.expected, self.framed(self.written)
 
 
 @dataclass
@@ -220,7 +229,7 @@ class Trial:
         return replace(result, holds=True, error=None) if is_enough else replace(result, error=result.error or Undecided())
 
     def _pair(self, claim: Claim, result: Attempt, seed: int, redrawn: frozenset[str]) -> tuple[Sample, Sample]:
-        expected, written = (self.sample(side, result.choices, seed, claim.guards, redrawn) for side in (claim.expected, claim.written))
+        expected, written = (self.sample(side, result.choices, seed, claim.guards, redrawn) for side in claim.sides)
         for sample in (written, expected):
             result.consulted |= sample.trace.choices  # type: ignore[arg-type]
         if error := expected.error or written.error:
@@ -262,11 +271,6 @@ class Trial:
         expected, written = (sample.trace.roots for sample in attempt.pair)
         return [name for name in written if name not in expected and name[0] != "§"]
 
-    @staticmethod
-    def _is_plain(attempt: Attempt) -> bool:
-        """Whether the likeliest reading rests on no guess about a convention."""
-        return attempt.differs and not any(_UNLIKELINESS.get(str(key[0])) == 0.5 and key[0] != "assume" for key in attempt.consulted)
-
     def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
         """Try readings in order of how far they stray from the likeliest, until one holds."""
         attempts: list[Attempt] = []
@@ -293,7 +297,7 @@ class Trial:
                         seen.add(key)
                         heapq.heappush(queue, (cost + step, next(order), child, attempt))
         except Exhausted:
-            return Outcome(attempts, is_complete=bool(attempts) and (cost >= 1 or len(attempts) > 3 or self._is_plain(attempts[0])))
+            return Outcome(attempts, is_complete=bool(attempts) and cost >= 0.5)
         return Outcome(attempts)
 
 

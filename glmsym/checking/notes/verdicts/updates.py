@@ -151,8 +151,8 @@ def judge_estimate(step: Step, estimate: Node, formula: Node) -> Finding | None:
     claim = Claim(make("optimum", _OBJECTIVE, variable), formula)
     outcome = step.search(claim, 10)
     if outcome.holding:
-        return step.verified(claim, outcome.holding, "this is where the objective is stationary")
+        return step.verified(claim, outcome.holding, "this is where the objective has its optimum")
     if estimate.text != name and step.setting.responses & formula.names and (repair := step.find_repair(claim, outcome, [formula])):
         if all(change.code != Code.TERM and change.cost < 4 for change in repair.changes):
-            return step.wrong(claim, repair, "the objective is not stationary here")
+            return step.wrong(claim, repair, "this is not where the objective has its optimum")
     return None
