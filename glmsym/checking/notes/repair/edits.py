@@ -85,9 +85,13 @@ def _signs(site: Site) -> Iterator[Change]:
                 yield site.becomes(make("add", node.args[0], new), Code.SIGN, "= is typed for a sign", 0)
     elif node.kind == "neg" or (site.is_term and site.parent_kind != "neg"):
         # Of the places where one change of sign could go, an author would choose the outermost.
-        is_natural = node.kind == "neg" or site.parent_kind in ("", "add") or (site.parent_kind, node.kind) == ("pow", "mul")
+        is_natural = (
+            node.kind == "neg" or site.parent_kind in ("", "add") or (site.parent_kind, node.kind) == ("pow", "mul")
+        )
         cost = 1 if is_natural else 2.3 if (site.parent_kind, node.kind) == ("pow", "num") else 1.1
-        yield site.becomes(_opposite(node), Code.SIGN, "the sign is wrong", cost + 0.1 * (site.parent_kind in ("div", "diff")))
+        yield site.becomes(
+            _opposite(node), Code.SIGN, "the sign is wrong", cost + 0.1 * (site.parent_kind in ("div", "diff"))
+        )
 
 
 def _factors(site: Site) -> Iterator[Change]:
@@ -133,10 +137,14 @@ def _functions(site: Site) -> Iterator[Change]:
         yield site.becomes(node.args[0], Code.FUNCTION, f"the {node.text} does not belong", 3)
         if other := {"log": "exp", "exp": "log"}.get(node.text):
             yield site.becomes(function(other, node.args[0]), Code.FUNCTION, f"{node.text} is written for {other}", 2.8)
-    if (node.kind in _QUANTITIES or (node.kind == "neg" and site.parent_kind != "add")) and (node.kind != "paren" or site.parent_kind == "mul"):
+    if (node.kind in _QUANTITIES or (node.kind == "neg" and site.parent_kind != "add")) and (
+        node.kind != "paren" or site.parent_kind == "mul"
+    ):
         for name, cost in (("log", 3.1), ("exp", 3.2), ("factorial", 4.1)):
             if name != "factorial" or node.kind in ("sym", "paren"):
-                yield site.becomes(function(name, node), Code.FUNCTION, f"a {name} is missing".replace("a e", "an e"), cost)
+                yield site.becomes(
+                    function(name, node), Code.FUNCTION, f"a {name} is missing".replace("a e", "an e"), cost
+                )
     if node.kind == "call" and len(node.args) == 2:
         for order in {"": ["'"], "'": ["", "''"], "''": ["'"], "-1": [""]}.get(node.text, []):
             yield site.becomes(fresh(node, text=order), Code.FUNCTION, "the wrong derivative is taken", 4)
@@ -149,14 +157,20 @@ def _inversions(site: Site) -> Iterator[Change]:
     node, text = site.node, site.node.typed
     if node.kind == "div":
         above, below = node.args
-        yield site.becomes(below if above.text == "1" else fresh(node, below, above), Code.INVERTED, "the fraction is upside down", 2.2)
-        yield site.becomes(make("mul", above, below), Code.INVERTED, f"{below.typed} multiplies, and does not divide", 3)
+        yield site.becomes(
+            below if above.text == "1" else fresh(node, below, above), Code.INVERTED, "the fraction is upside down", 2.2
+        )
+        yield site.becomes(
+            make("mul", above, below), Code.INVERTED, f"{below.typed} multiplies, and does not divide", 3
+        )
     if node.kind == "div" and node.args[1].core.kind == "mul":
         above, factors = node.args[0], node.args[1].core.args
         for moved in (factor for factor in factors if factor.names):
             rest = product([factor for factor in factors if factor is not moved])
             raised = moved if above.text == "1" else make("mul", moved, above)
-            yield site.becomes(fresh(node, raised, rest), Code.INVERTED, f"{moved.typed} multiplies, and does not divide", 2.25)
+            yield site.becomes(
+                fresh(node, raised, rest), Code.INVERTED, f"{moved.typed} multiplies, and does not divide", 2.25
+            )
     if node.kind in _QUANTITIES and node.kind != "div" and not node.bold:
         yield site.becomes(make("div", ONE, node), Code.INVERTED, f"{text} should be its reciprocal", 3.8)
     if node.kind in ("paren", "sym"):
@@ -192,7 +206,9 @@ def _indexes(site: Site, letters: Sequence[Node]) -> Iterator[Change]:
     for index in [*indexes, *(node.args[1:] if node.kind == "rel" else ())]:
         for letter in letters if index.source and index.kind in ("sym", "num") else ():
             if letter.text != index.text:
-                yield Site(index, node).becomes(letter, Code.SYMBOL, f"the index {index.typed} should be {letter.text}", 4)
+                yield Site(index, node).becomes(
+                    letter, Code.SYMBOL, f"the index {index.typed} should be {letter.text}", 4
+                )
 
 
 def _symbols(site: Site, symbols: Sequence[Node]) -> Iterator[Change]:

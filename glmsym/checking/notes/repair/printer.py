@@ -89,12 +89,19 @@ def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
         yield start, end + (source[end : end + 1] == " "), ""
     text = _in_the_authors_style(printed(new, plain), source)
     before = source[:start].rstrip()
-    is_bare_argument = before[-1:] in ("^", "_") or (parent is not None and parent.text in ("frac", "sqrt") and before[-1:] != "{")
+    is_bare_argument = before[-1:] in ("^", "_") or (
+        parent is not None and parent.text in ("frac", "sqrt") and before[-1:] != "{"
+    )
     if is_bare_argument and len(text) > 1:
         yield start, end, f"({text})" if plain else f"{{{text}}}"
         return
     # A sign in the middle of a product would read as a subtraction.
-    if not (text[0] == "-" and parent is not None and parent.kind in ("mul", "div", "diff", "fn", "sum") and before[-1:] not in "{(["):
+    if not (
+        text[0] == "-"
+        and parent is not None
+        and parent.kind in ("mul", "div", "diff", "fn", "sum")
+        and before[-1:] not in "{(["
+    ):
         glued_before = source[start - 1 : start].isalpha() and text[0].isalpha()
         glued_after = source[end : end + 1].isalpha() and text[-1].isalpha()
         yield start, end, " " * glued_before + text + " " * glued_after

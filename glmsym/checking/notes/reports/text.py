@@ -53,10 +53,13 @@ def details(finding: Finding, report: Report, *, with_mistake: bool = False) -> 
     if fix := fixed_as_typed(finding):
         yield "fix", " ".join(fix.split())
     if heirs := report.heirs.get(finding):
-        places = (
-            f"{heir.place}" + f" of {heir.place.file}" * (heir.place.file != finding.place.file) for heir in heirs
-        )
-        yield "inherited by", "; ".join(dict.fromkeys(places))
+        yield "inherited by", "; ".join(dict.fromkeys(_seen_from(finding.place, heir.place) for heir in heirs))
+
+
+def _seen_from(root: Place, place: Place) -> str:
+    if place.file != root.file:
+        return f"{place} of {place.file}"
+    return f"the rest of {place}" if str(place) == str(root) else str(place)
 
 
 def _header(place: Place, kind: str, code: Code | None, message: str) -> str:

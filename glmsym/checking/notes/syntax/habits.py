@@ -13,6 +13,7 @@ class Habits:
     functions: set[str] = field(default_factory=lambda: set("σgfhFΓψΨΦ"))
     indexes: set[str] = field(default_factory=lambda: set("ijklmncKNMCdDptrsJqy"))
     iterations: set[str] = field(default_factory=set)
+    bare_iterations: set[str] = field(default_factory=set)  # written θ^t, without brackets
     pi_varies: bool = False
 
 
@@ -40,6 +41,7 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
                 habits.iterations.add(after[1])
             elif token.is_op("^") and after[1:3] == ["+", "1"] and after[3:4] in (["="], [":="], ["←"]):
                 habits.iterations.add(after[0])
+                habits.bare_iterations.add(after[0])
             elif token.text == "π" and (texts[max(at - 2, 0) : at] == ["1", "-"] or after[:1] in (["="], ["_"])):
                 habits.pi_varies = True
             call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])
@@ -47,4 +49,5 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
             if is_bracketed and is_one_symbol(bare[call + 1 : texts.index(")", call)]):
                 habits.functions.add(token.text)
     habits.iterations -= {"i"}
+    habits.bare_iterations &= set("tkrs")
     return habits

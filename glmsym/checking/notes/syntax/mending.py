@@ -1,6 +1,8 @@
 """The ways to mend an expression that has one bracket too many or too few."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 
 from glmsym.checking.notes.syntax.symbols import Token
 
@@ -9,6 +11,12 @@ _CLOSERS = {"(": ")", "[": "]", "⦃": "⦄"}
 
 def mended(tokens: list[Token]) -> Iterator[list[Token]]:
     """Each leaves every bracket closed by its own kind. Those that change the end of the expression come first."""
+    if not _is_balanced(tokens):  # \log(\frac{a}{b)} has its closers the wrong way round
+        uncrossed = list(tokens)
+        for at, pair in enumerate(pairwise(tokens)):
+            if [token.text for token in pair] == [")", "}"] and not _is_balanced(_innermost_braces(tokens, at + 1)):
+                uncrossed[at : at + 2] = replace(pair[0], text="}"), replace(pair[1], text=")")
+        yield from filter(_is_balanced, [uncrossed])
     for opener, closer in _CLOSERS.items():
         texts = [token.text for token in tokens]
         surplus = texts.count(opener) - texts.count(closer)
@@ -22,6 +30,16 @@ def mended(tokens: list[Token]) -> Iterator[list[Token]]:
                 end = tokens[at - 1].end
                 candidates.insert(0, [*tokens[:at], Token("close", closer, end, end), *tokens[at:]])
             yield from filter(_is_balanced, candidates)
+
+
+def _innermost_braces(tokens: list[Token], closer: int) -> list[Token]:
+    """The invisible group that ends at `closer`."""
+    depth = 0
+    for at in reversed(range(closer + 1)):
+        depth += (tokens[at].text == "}") - (tokens[at].text == "{")
+        if not depth:
+            return tokens[at + 1 : closer]
+    return []
 
 
 def _is_balanced(tokens: list[Token]) -> bool:

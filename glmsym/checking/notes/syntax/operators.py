@@ -167,6 +167,9 @@ class OperatorParser(ExpressionParser):
     def slashed_differentials(self) -> tuple[Range, Range] | None:
         """Step over dy/dx, and give its halves."""
         sign = self.peek().text
+        if sign == "{" and self.peek(1).text in ("∂", "d"):
+            above = self.bracketed()
+            return (above, self.bracketed()) if self.accept("/") and self.opens("{") else None
         if sign not in ("∂", "d"):
             return None
         rest = self.outermost((self.at, min(self.limit, self.at + 60)))

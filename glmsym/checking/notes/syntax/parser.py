@@ -8,7 +8,7 @@ from glmsym.checking.notes.syntax.cursor import Fork, Range
 from glmsym.checking.notes.syntax.dots import expand_dots
 from glmsym.checking.notes.syntax.habits import is_one_symbol
 from glmsym.checking.notes.syntax.scripts import NEXT, ScriptParser
-from glmsym.checking.notes.syntax.symbols import Token
+from glmsym.checking.notes.syntax.symbols import LAYOUT, Token
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make
 
 __all__ = ["NEXT", "Parser"]
@@ -161,12 +161,12 @@ class Parser(ScriptParser):
         return self.node("fn", start, size, self.within(self.script(), self.expression), text="binomial")
 
     def matrix(self, inside: Range, start: int) -> Node:
+        lines = self.split(inside, lambda token: token.kind == "row")
+        grid = [entries for line in lines if (entries := self.matrix_row(line))]
+        if diagonal := _diagonal(grid):
+            return self.node("fn", start, make("vec", *expand_dots(diagonal, "seq")), text="diag")
         rows = []
-        for row in self.split(inside, lambda token: token.kind == "row"):
-            cells = self.split(row, lambda token: token.kind == "cell" or token.is_op(","))
-            if any(self.texts(cell) in (["|"], ["∣"], ["-"]) for cell in cells):
-                raise Unreadable("a matrix drawn with rules for its rows or columns is not checked")
-            entries = [self.within(cell, self.expression) for cell in cells if self.content(cell)]
+        for entries in grid:
             if all(entry.kind == "dots" for entry in entries):
                 rows += entries[:1]
             else:
@@ -179,6 +179,17 @@ class Parser(ScriptParser):
         if is_choice and self.fork("binomial", True):
             return self.node("fn", start, *rows, text="binomial")
         return self.node("stack", start, *expand_dots(rows, "seq"))
+
+    def matrix_row(self, row: Range) -> list[Node]:
+        """Dashes on both sides of an entry only show that it is a row."""
+        solid = [at for at in range(*row) if self.tokens[at].kind not in LAYOUT]
+        if len(solid) > 2 and self.tokens[solid[0]].is_op("-") and self.tokens[solid[-1]].is_op("-"):
+            inner = [at for at in solid if not self.tokens[at].is_op("-")] or solid
+            row = inner[0], inner[-1] + 1
+        cells = self.split(row, lambda token: token.kind == "cell" or token.is_op(","))
+        if any(self.texts(cell) in (["|"], ["∣"]) for cell in cells):
+            raise Unreadable("a matrix drawn with rules for its columns is not checked")
+        return [self.within(cell, self.expression) for cell in cells if self.content(cell)]
 
     def case(self, row: Range) -> tuple[Node, Node]:
         """A value and its condition, which is blank for "otherwise"."""
@@ -226,6 +237,16 @@ class Parser(ScriptParser):
         if order == "2":
             return self.node("pow", start, make("call", head, *items), base.args[1])
         return self.node("call", start, head, *items, text=order)
+
+
+def _diagonal(grid: list[list[Node]]) -> list[Node]:
+    """The diagonal of a matrix with dots whose other entries are zeros or blanks."""
+    kept = [[entry for entry in row if entry.kind != "dots" and entry.text != "0"] for row in grid]
+    has_dots = any(entry.kind == "dots" for row in grid for entry in row)
+    if not has_dots or len(grid) < 3 or any(len(row) > 1 for row in kept) or not (kept[0] and kept[-1]):
+        return []
+    is_square = len(grid[0]) > 2 and kept[0][0] is grid[0][0] and kept[-1][0] is grid[-1][-1]
+    return [row[0] if row else make("dots") for row in kept] if is_square else []
 
 
 def _callee(base: Node) -> tuple[Node | None, str]:

@@ -80,7 +80,7 @@ def _with_digits_apart(tokens: list[Token]) -> list[Token]:
 
 
 def _with_prefix_fractions(tokens: list[Token]) -> list[Token]:
-    """{a \\over b} as {\\frac{a}{b}}, and likewise \\choose."""
+    """{a \\over b} as \\frac{a}{b}, and likewise \\choose."""
     if not any(token.is_op("over", "choose") for token in tokens):
         return tokens
     closers = partners(tokens)
@@ -91,16 +91,18 @@ def _with_prefix_fractions(tokens: list[Token]) -> list[Token]:
         while at < closer and not tokens[at].is_op("over", "choose"):
             at = closers.get(at, at) + 1
         if opener + 1 < at < closer - 1:
-            first, last = tokens[opener + 1].start, tokens[closer - 1].end
+            edge = int(tokens[opener].text != "{")  # invisible braces go, so that {∂ \over ∂x} reaches past them
+            first, last = tokens[opener + edge].start, tokens[closer - edge].end
             above, below = braced([], first, tokens[at - 1].end), braced([], tokens[at + 1].start, last)
             command = Token("op", "frac" if tokens[at].text == "over" else "binom", first, first)
-            before |= {opener + 1: [command, above[0]], at: [above[1], below[0]], closer: [below[1]]}
-            dropped.add(at)
+            for place, added in ((opener + 1, [command, above[0]]), (at, [above[1], below[0]]), (closer, below[1:])):
+                before.setdefault(place, []).extend(added)
+            dropped |= {at} if edge else {opener, at, closer}
     return [new for at, token in enumerate(tokens) for new in before.get(at, []) + [token] * (at not in dropped)]
 
 
 def _without_layout_braces(tokens: list[Token]) -> list[Token]:
-    """Open up braces around a whole equation, a whole cell, or words."""
+    """Open up braces around a whole equation or a whole cell, and those that part a function from its argument."""
     dropped: set[int] = set()
     closers = partners(tokens)
     outer_end = -1
@@ -112,7 +114,9 @@ def _without_layout_braces(tokens: list[Token]) -> list[Token]:
         ends_cell = not after or after[0].kind in LAYOUT or after[0].text == "end"
         is_equation = opener > outer_end and any(token.kind == "rel" for token in tokens[opener:closer])
         is_scripted = bool(after) and after[0].is_op("^", "_")
-        if tokens[opener].text == "{" and starts_cell and (ends_cell or (is_equation and not is_scripted)):
+        is_layout = starts_cell and (ends_cell or (is_equation and not is_scripted))
+        cuts_function = tokens[closer - 1].kind == "fn" and not before.is_op("^", "_")
+        if tokens[opener].text == "{" and (is_layout or cuts_function):
             dropped |= {opener, closer}
         else:
             outer_end = max(outer_end, closer)

@@ -167,6 +167,8 @@ _CUSTOMARY = _table(
         "P": "P PP bbP prob Prob",
         r"\mid": "given cond",
         r"\epsilon": "eps veps",
+        r"\mathbf{1}": "mbone bone bfone vone ones",
+        r"\mathbf{0}": "mbzero bzero bfzero vzero",
         "d": "dd dif diff ud",
         r"\mathbb{I}": "ind indic indicator bbI",
     }

@@ -95,7 +95,9 @@ def counterexample(trial: Trial, claim: Claim, failure: Attempt, repair: Repair 
 def _point(trial: Trial, claim: Claim, accused: Node, own: Sample, other: Sample) -> dict[str, Value]:
     """The values from which a reader could work out both sides."""
     values = {name: value for sample in (own, other) for name, value in sample.trace.shown.items() if name[0] != "§"}
-    values = _gathered({name: value for name, value in values.items() if "[" not in name or name.partition("[")[0] not in values})
+    values = _gathered(
+        {name: value for name, value in values.items() if "[" not in name or name.partition("[")[0] not in values}
+    )
     if own.env is not None:
         values = {letter: float(own.env.world.index(letter)) for letter in trial.setting.letters} | values
         for node in accused.find("sym"):
@@ -147,7 +149,9 @@ def mistake(trial: Trial, claim: Claim, repair: Repair) -> tuple[Code, str]:
 
 def _is_always(trial: Trial, claim: Claim, repair: Repair, relation: Callable[[float], float]) -> bool:
     for seed in range(3):
-        own, right = (trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree))
+        own, right = (
+            trial.sample(side, repair.failure.choices, seed, claim.guards) for side in (repair.side, repair.tree)
+        )
         are_numbers = not any(sample.error or rank(sample.value) for sample in (own, right))
         if not (are_numbers and gap(own.value, relation(right.value)) < 1e-4):
             return False
