@@ -7,20 +7,20 @@ from glmsym.checking.notes.reports.fixes import fixed_as_typed
 from glmsym.checking.notes.verdicts.readable import readable
 
 
-def only_error(formula, family=None):
-    (finding,) = glmsym.check(formula=formula, family=family).wrong
+def only_error(formula):
+    (finding,) = glmsym.check(formula=formula).wrong
     return finding
 
 
 @pytest.mark.parametrize(
     ("left", "wrong", "right"),
     [
-        (r"\log(x/\sqrt{y})", r"\log x + \frac12\log y", r"\log x - \frac12\log y"),
+        (r"\log(x/\sqrt{v})", r"\log x + \frac12\log v", r"\log x - \frac12\log v"),
         (r"\frac{d}{dx}(x + 3/x)", r"1+\frac{3}{x^2}", r"1-\frac{3}{x^2}"),
         (r"\frac{e^a}{e^a + e^b}", r"\frac{1}{1+e^{a-b}}", r"\frac{1}{1+e^{b - a}}"),
         (r"\frac{1}{1 + 1/e^x}", r"\frac{1}{1+e^x}", r"\frac{1}{1+e^{-x}}"),
-        (r"(x y)^2/2", r"\frac{x^2}{2y^2}", r"\frac{y^2 x^2}{2}"),
-        (r"\ln(a b) + c", r"\ln a + b + c", r"\ln a + \ln(b) + c"),
+        (r"(x v)^2/2", r"\frac{x^2}{2v^2}", r"\frac{v^2 x^2}{2}"),
+        (r"\ln(u v) + x", r"\ln u + v + x", r"\ln u + \ln(v) + x"),
         ("1/(1 + 1/e^x)", "1/(1 + e^x)", "1/(1 + e^(-x))"),
     ],
 )
@@ -30,7 +30,7 @@ def test_the_fix_is_natural_and_itself_verified(left, wrong, right):
 
 
 def test_the_mistake_is_named_in_the_authors_symbols():
-    finding = only_error(r"\phi = \frac{1}{1+e^{\eta}}", family="bernoulli")
+    (finding,) = glmsym.check(text=r"With $\eta = \log\frac{\phi}{1-\phi}$ we get $\phi = \frac{1}{1+e^{\eta}}$.").wrong
     assert finding.mistake.startswith("this is 1 − φ")
     written, expected = float(finding.counterexample.written), float(finding.counterexample.expected)
     assert written + expected == pytest.approx(1, abs=1e-3)

@@ -228,7 +228,11 @@ def _insertions(site: Site, piece: Node) -> Iterator[Change]:
     if len(piece.nodes) <= _FACTOR_SIZE:
         yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5)
         divided = make("mul", make("div", ONE, piece), node)
-        yield site.becomes(divided, Code.FACTOR, f"a division by {name} is missing", 5)
+        if site.parent_kind != "div":  # a factor on the other side of the bar says the same
+            yield site.becomes(divided, Code.FACTOR, f"a division by {name} is missing", 5)
+        if piece.head:
+            complement = make("add", ONE, negated(piece))
+            yield site.becomes(make("mul", complement, node), Code.FACTOR, f"a factor 1 − {name} is missing", 5.5)
 
 
 def plain_changes(tree: Node, letters: Sequence[str]) -> list[Change]:
@@ -241,7 +245,7 @@ def plain_changes(tree: Node, letters: Sequence[str]) -> list[Change]:
 
 def bold_changes(tree: Node, symbols: Sequence[Node], pool: Sequence[Node]) -> Iterator[Change]:
     """The changes that put one of `symbols` in a symbol's place, or insert a piece from the `pool`."""
-    places = sorted(sites(tree), key=lambda site: len(site.node.nodes))
+    places = sorted(sites(tree), key=lambda site: (site.parent_kind == "paren", len(site.node.nodes)))
     yield from (change for site in places for change in _symbols(site, symbols))
     for piece in pool:
         yield from (change for site in places for change in _insertions(site, piece))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from glmsym.checking.notes.syntax.cursor import Cursor, Range
 from glmsym.checking.notes.syntax.dots import expand_dots
 from glmsym.checking.notes.syntax.symbols import Token
-from glmsym.checking.notes.syntax.tree import Node, Unreadable, function, make
+from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, function, make
 
 _STARTS_A_FACTOR = ("frac", "binom", "sqrt", "sum", "prod", "int", "∂", "∇", "∞", "…")
 _INVERSES = {"tanh": "artanh", "tan": "arctan", "log": "exp"}
@@ -128,7 +128,7 @@ class ExpressionParser(Cursor, ABC):
             raise Unreadable("limits and optima are not checked")
         scripts = self.scripts()
         if "_" in scripts and name.text in ("max", "min"):
-            raise Unreadable("limits and optima are not checked")
+            return self.extreme(name, scripts["_"])
         arguments = self.reach(name.text)
         result = self.node("fn", name.start, *arguments, text=name.text)
         if "_" in scripts and (base := self.within(scripts["_"], self.expression)).text != "e":
@@ -145,6 +145,14 @@ class ExpressionParser(Cursor, ABC):
         while self.accept("^"):
             result = self.node("pow", name.start, result, self.within(self.script(), self.expression))
         return result
+
+    def extreme(self, name: Token, below: Range) -> Node:
+        """The largest or smallest entry, as in max_j η_j."""
+        index = "".join(self.texts(below))
+        if index not in ("i", "j", "k", "l", "c"):
+            raise Unreadable("limits and optima are not checked")
+        entries = self.node("seq", name.start, BLANK, BLANK, BLANK, self.factor(), text=index)
+        return self.node("fn", name.start, make("stack", entries), text=name.text)
 
     def reach(self, name: str) -> list[Node]:
         """The arguments of a function."""

@@ -11,6 +11,7 @@ _ARGUMENT = r"\s*(?:\{([^{}]*)\}|([^\s{}\\]))"
 _STYLE = re.compile(rf"\\({'|'.join(vocabulary.STYLES | vocabulary.TEXT_FONTS)})(?![a-z]){_ARGUMENT}")
 _FRACTION = re.compile(rf"\\[dt]?frac{_ARGUMENT}{_ARGUMENT}")
 _SCRIPT = re.compile(rf"([_^]){_ARGUMENT}")
+_ROOT = re.compile(r"√\{([^{}]*)\}")
 _GROUP = re.compile(r"(?<![_^}a-z\\√])\{([^{}]*)\}")
 _SMALL = {
     "^": dict(zip("0123456789-T()i", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ⁽⁾ⁱ", strict=True)),
@@ -21,8 +22,8 @@ _SMALL = {
 def readable(latex: str) -> str:
     text = re.sub(r"\\([A-Za-z]+|[^{}])", _command, latex.replace("&", " "))
     for _ in range(6):  # from the innermost braces outwards
+        text = _ROOT.sub(r"√(\1)", text)
         text = _GROUP.sub(r"\1", _FRACTION.sub(_fraction, _SCRIPT.sub(_script, _STYLE.sub(_styled, text))))
-    text = re.sub(r"√\{([^{}]*)\}", r"√(\1)", text)
     text = re.sub(r"(?<=[(\[∂∇]) | (?=[)\](⁰¹²³₀-₉ᵢⱼₖₙ])(?<![-+=] )", "", " ".join(text.split()))
     return unicodedata.normalize("NFC", text.replace("\\", "").replace("\0", "^").replace("\1", "_"))
 
