@@ -83,6 +83,7 @@ class _Reader:
                 continue
             step = Step(context, entry, self.chain.sound, token.text, right, span, self.chain.links == 0)
             if finding := self._link(step, self.chain):
+                context.statuses.append(finding.status)
                 yield finding
 
     def _first_member(self, entry: Entry) -> Node:
@@ -99,6 +100,9 @@ class _Reader:
             self.chain = _Chain(step.right, step.right, step.right, links=1)
             is_claim = step.relation != "→" and step.relation != "∈" and all(len(side.nodes) > 4 for side in (previous, step.right))
             return step.unchecked("only equalities are checked", Code.UNSUPPORTED) if is_claim else None
+        if "dots" in (step.right.kind, step.left.kind) or step.left.name in tuple("ijkt") and step.left.core.kind == "sym" and step.relation == "←":
+            chain.sound = step.left if step.right.kind == "dots" else step.right
+            return None
         if step.right.kind == "bad" or step.left.kind == "bad":
             bad = step.right if step.right.kind == "bad" else step.left
             chain.sound = step.right if bad is step.left else chain.sound

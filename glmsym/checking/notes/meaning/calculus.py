@@ -11,7 +11,7 @@ from glmsym.checking.notes.meaning.free import Cell, index_value, is_response, r
 from glmsym.checking.notes.meaning.names import true_name
 from glmsym.checking.notes.meaning.solving import curvature, root, slope
 from glmsym.checking.notes.meaning.symbols import Argument, Defined, Location, locate
-from glmsym.checking.notes.meaning.values import Batch, Misshapen, Undecided, Unknown, Value, rank
+from glmsym.checking.notes.meaning.values import Batch, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Env, Trace
 from glmsym.checking.notes.syntax.tree import Node, make, symbol
 
@@ -120,6 +120,9 @@ def derivative(quantity: Quantity, node: Node, env: Env, key: object, *, twice: 
     if (key, env.indexes) not in world.cache:
         world.cache[key, env.indexes] = variable_for(node, quantity, env)
     variable: Variable = world.cache[key, env.indexes]
+    if variable.knobs and world.density and world.density.ranges.get(variable.knobs[0]) == "simplex":
+        if node.args and index_value(node.args[-1], env) == world.size:
+            raise OutOfRange("the baseline class has no natural parameter to vary")
     if node.kind == "sym" and is_response(node.text, world):
         point = response_at(env, index_value(node.args[0], env) if node.args else env.row)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmsym.checking.notes.meaning.calculus import Variable, variable_for
 from glmsym.checking.notes.meaning.family import RESPONSE
-from glmsym.checking.notes.meaning.free import index_value, is_response
+from glmsym.checking.notes.meaning.free import doubt_a_word, index_value, is_response
 from glmsym.checking.notes.meaning.names import meaning, true_name
 from glmsym.checking.notes.meaning.probability import (
     as_response,
@@ -254,6 +254,9 @@ def _unspecified(name: str, call: Node, env: Env) -> Value:
     """A smooth function chosen at random, on which claims about any function can be tried."""
     world, arguments = env.world, call.arguments
     world.trace.roots[f"{name}(…)"] = None
+    doubt_a_word(name, world)
+    if name in DENSITY_NAMES - {"f"}:
+        world.doubt(f"nothing says what {call.typed} is")
     indexes = [index_value(index, env) for index in call.args[0].args]
     draws = world.draw(f"{name}(…){indexes}")[0]
     values = [env.value(argument) for argument in arguments]

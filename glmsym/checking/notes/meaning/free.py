@@ -129,6 +129,8 @@ def response_reader(node: Node, env: Env) -> Callable[[Env], Value]:
     is_multivariate = support_of(world).is_multivariate
     if others and not rows and node.text != RESPONSE:
         by_row = [arg for arg in others if world.setting.is_row_letter(arg.text)]
+        if not is_multivariate and (len(others) > 1 or others[0].text in tuple("jkcKC")):
+            world.doubt("the response has an index that may number the classes")
         if not is_multivariate or len(others) > 1:
             rows = (by_row or others)[:1]
         elif by_row and world.choose(("row of the response",), [node.bold, not node.bold]):
@@ -237,6 +239,7 @@ def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
     is_count = density is not None and density.ranges.get(cell.name) == "count"
     if (is_count or not (node.args or node.bold)) and (constant := _constant(cell.name, env)) is not None:
         return lambda _: constant
+    doubt_a_word(cell.name, env.world)
     if cell.name not in env.tables:
         _show(node, cell.get(env), env)
 
@@ -245,6 +248,13 @@ def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
         return cell.get(inner)
 
     return read
+
+
+def doubt_a_word(name: str, world: World) -> None:
+    """An undefined word is more likely an operator or a label than a number."""
+    word = name.partition("_")[0]
+    if len(word) > 1 and word.isascii() and word.isalpha():
+        world.doubt(f"nothing says what {word} is")
 
 
 def _constant(name: str, env: Env) -> float | None:

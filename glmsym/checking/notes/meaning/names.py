@@ -87,6 +87,8 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
         return [BUILT_IN[name]]
     history = [each for each in scope.definitions.get(name, ()) if _fits(each, called, world)]
     current = [each for each in history if scope.is_current(each)]
+    if called and any(each.is_pure for each in current):
+        current = [each for each in current if each.parameters]
     densities = [each for family in scope.families if family for each in family.densities]
     is_parameter = not called and (("density",) in world.choices or any(name in each.parameters for each in densities))
     if is_parameter and world.density and name in world.density.parameters:

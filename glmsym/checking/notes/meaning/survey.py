@@ -83,7 +83,7 @@ def index_letters(node: Node) -> list[str]:
 
 def _is_weight(factor: Node, feature: Node) -> bool:
     """The w of wᵢxᵢⱼ and of wᵢ𝐱ᵢ𝐱ᵢᵀ belongs to an observation."""
-    shares_the_row = len(factor.args) == 1 and bool(feature.args) and factor.args[0].key == feature.args[0].key
+    shares_the_row = bool(factor.args) and bool(feature.args) and factor.args[0].key == feature.args[0].key
     return shares_the_row and (len(feature.args) == 2 or feature.bold or factor.args[0].kind == "row")
 
 

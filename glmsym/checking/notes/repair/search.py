@@ -59,6 +59,7 @@ class Repairer:
     nearby: Sequence[Node]
     reparse: Reparse
     plain: bool
+    is_secure: bool  # whether the reading has proved good enough to trust a bold edit
     # Confirming a candidate evaluates both sides afresh, which must not starve the search.
     _allowances: list[int] = field(default_factory=lambda: [REPAIR_STEPS] * 2)
 
@@ -93,7 +94,8 @@ class Repairer:
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
-            if success.holds and not success.doubts and _keeps_its_unknowns(own, other, success, side is self.claim.written):
+            is_hollow = success.pair is not None and bool(other_side.names) and not np.abs(other.value).max() > 1e-6
+            if success.holds and not success.doubts and not is_hollow and _keeps_its_unknowns(own, other, success, side is self.claim.written):
                 if edits := self._typed(side, tree, group, failure):
                     return Repair(side, edited, group, edits, failure, success)
         return None
@@ -104,11 +106,11 @@ class Repairer:
         letters |= {name for name in tree.names if self.trial.setting.is_size(name)}
         plain = plain_changes(tree, sorted(letters))
         if twice:
-            yield from () if failure.is_strained else _pairs(plain)
+            yield from _pairs(plain) if self.is_secure and not failure.is_strained and not any(tree.find("sum", "diff")) else ()
             return
         yield from _with_repeats(plain)
         # Swapping or inserting symbols can mend almost anything, so it counts only on the side under suspicion.
-        if side is self.claim.written and self.claim.start is None:
+        if self.is_secure and side is self.claim.written and self.claim.start is None:
             symbols, pool = self._materials(tree, self.claim.expected, failure.pair[0])
             yield from _with_repeats([change for change in bold_changes(tree, symbols, ()) if change.old is not tree])
             yield from ((change,) for change in bold_changes(tree, (), pool))

@@ -44,7 +44,7 @@ def _is_relevant(assumption: Assumption, world: World) -> bool:
         if relation.args[0].names - setting.responses <= {"K", "k"}:
             return False
         shared = world.scope.closure(relation.names) & world.scope.closure(setting.names) - setting.responses
-        is_value = relation.args[0].core.kind == "sym"
+        is_value = relation.args[0].core.kind == "sym" or (relation.args[0].core.kind == "sum" and not relation.args[1].names)
         return bool(shared or (is_value and world.scope.family)) and (is_value or setting.position - assumption.position <= 6)
     if relation.names & setting.responses and (setting.position - assumption.position > 4 or setting.members[-1].names & setting.responses):
         return False

@@ -1,10 +1,12 @@
 """Follow which distribution and which notation the text is talking about."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from glmsym.checking.notes.document import Pin, Place
+from glmsym.checking.notes.finding import Status
 from glmsym.checking.notes.meaning.family import (
     RESPONSE,
     Density,
@@ -33,6 +35,7 @@ class Context:
         self.outline = outline
         self.scope = Scope()
         self.position = 0
+        self.statuses: deque[Status] = deque(maxlen=10)
         self.chain_head = BLANK
         self.may_blame_left = False
         self.prose: list[tuple[int, str]] = []
@@ -164,6 +167,10 @@ class Context:
 
     def forget_family(self) -> None:
         self._arrange(self._generic, [])
+
+    def is_reading_well(self) -> bool:
+        """Whether few of the latest steps were left undecided, which would suggest that something has been misread."""
+        return self.statuses.count(Status.UNCHECKED) <= max(1, self.statuses.count(Status.VERIFIED) // 3)
 
     def is_credible(self) -> bool:
         """Whether the text has said clearly enough which distribution it is about."""

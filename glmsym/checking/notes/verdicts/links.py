@@ -10,6 +10,7 @@ from glmsym.checking.notes.meaning.scope import Assumption, Definition
 from glmsym.checking.notes.meaning.supports import read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import Convention, conventions, has_cue, is_objective, says
+from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.tree import Node, make, rewritten, symbol, total
 from glmsym.checking.notes.verdicts import definitions, densities, updates
@@ -43,7 +44,8 @@ def judge_link(step: Step) -> Finding | None:
     if forward and (definitions.ignores_its_argument(step, forward) or (names_the_value and step.right.name in "ηθz" and forward.name != "h")):
         forward = None
     for definition in (forward, definitions.definition_of(step, step.right, step.left)):
-        if definition and _is_new(step, definition):
+        is_usual_function = definition is not forward and definition and definition.parameters and definition.name in conventions()
+        if definition and _is_new(step, definition) and not (is_usual_function and definition.name not in ("h", "g", "f")):
             return _first_statement(step, definition)
     return _claim(step, forward)
 
@@ -306,7 +308,7 @@ def _claim(step: Step, restated: Definition | None) -> Finding | None:
         return _assume(step, step.defined("this is a constraint, not a claim"))
     if (not right.roots or not left.roots) and not (restated and len(step.right.nodes) > 5):
         is_condition = any(step.left.find("diff")) and step.right.core.text == "0" or step.left.core.kind == "sym"
-        is_condition |= definitions.is_linear_predictor(step.left) or (step.left.name in ("h", "g", "σ", "p", "P") and not step.right.names)
+        is_condition |= not any(step.left.find("diff")) and (definitions.is_linear_predictor(step.left) or (step.setting.is_regression and not step.right.names and not step.setting.responses & step.left.names) or (step.left.name in ("h", "g", "σ", "p", "P") and not step.right.names))
         if not step.is_first and step.right.core.text == "0":
             return _assume(step, step.defined("this sets the expression to zero"))
         return _assume(step, step.defined("this is a condition, not a claim") if is_condition else _stationary(step) or step.undecided(outcome))
@@ -383,6 +385,14 @@ def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
     return is_derivative and "distribution" not in left.marks and all(each.is_general for each in left.used) and len(left.roots) == 1
 
 
+def _states_a_link(step: Step, repair: Repair) -> bool:
+    """Notes try one link function after another, so another function of the predictor is no mistake. A sign is."""
+    predictor = step.scope.predictor.name if step.scope.predictor else "η"
+    is_link = any(side.name == predictor or definitions.is_linear_predictor(side) and side.core.kind != "add" for side in (step.left, step.right, repair.tree))
+    change = repair.changes[0]
+    return is_link and (change.code not in (Code.SIGN, Code.INVERTED) or change.old.core.kind == "sym" and change.new.kind != "add" and change.code == Code.INVERTED or len(repair.changes) > 1)
+
+
 def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool:
     """Whether a near miss is an error, rather than a condition, a special case or a new definition."""
     assert repair.failure.pair is not None
@@ -396,6 +406,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return not any(each.origin and each.family != step.scope.model and not each.is_general and each.name in step.right.names for each in right.used)
     is_computed = head.kind in ("diff", "int") or head.name in MOMENT_NAMES or (head.kind == "call" and head.text.startswith("'"))
     if (not right.roots and not (is_computed and step.right.core.text != "0")) or not left.roots and len(head.nodes) < 3:
+        return False
+    if step.is_first and not is_computed and _states_a_link(step, repair):
         return False
     if len({change.what for change in repair.changes}) > 1 and not (is_computed or not step.is_first or head.kind == "sym" and head.text in right.roots):
         return False
@@ -416,7 +428,7 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     if has_cue("other_model", words) or (size <= 9 and has_cue("link", words)):
         return False
     is_direct = restated is not None and any(each.name == restated.name and each.names == restated.names for each in written)
-    if restated and is_objective(restated.name) and (repair.is_rescaling or repair.changes[0].cost >= 5):
+    if restated and is_objective(restated.name) and (repair.is_rescaling or repair.changes[0].cost >= 5 or (repair.changes[0].new is ZERO and repair.changes[0].parent is step.right.core)):
         return False
     if is_direct or latest.section != step.entry.section:
         is_scaled_mean = repair.is_rescaling and restated is not None and restated.name in "hpμπσg" and not definitions.is_linear_predictor(step.right)

@@ -121,7 +121,7 @@ class Step:
         recent = entries[max(self.entry.position - _NEARBY, 0) : self.entry.position + 1]
         following = entries[self.entry.position + 1 : self.entry.position + _NEARBY]
         nearby = [member for entry in (*reversed(recent), *following) for member in entry.members]
-        repairer = Repairer(self.trial, claim, nearby, lambda node, edits: self.context.outline.reparse(node, edits, plain), plain)
+        repairer = Repairer(self.trial, claim, nearby, lambda node, edits: self.context.outline.reparse(node, edits, plain), plain, self.context.is_reading_well())
         best = None
         for side in sides:
             is_name = side is not self.right and side.head and not any(side.find("rel"))
@@ -130,6 +130,9 @@ class Step:
         # In "… (1 − p)^{1−y} y ∈ {0, 1}" the last factor starts a remark.
         is_followed = self.right is not self.entry.members[-1]
         if best and is_followed and best.changes[0].old.end == self.right.end and best.changes[0].new is ONE and best.changes[0].old.kind == "sym":
+            return None
+        # In ∂A/∂η (η) the bracket only recalls the argument.
+        if best and best.changes[0].new is ONE and best.changes[0].old.kind == "paren" and best.changes[0].old.core.kind == "sym":
             return None
         return best
 

@@ -214,7 +214,7 @@ class Trial:
             except Undecided as error:
                 result.error = result.error if isinstance(error, Inapplicable) and result.error else error
                 skipped += not isinstance(error, Inapplicable)
-                if not isinstance(error, OutOfRange) or skipped > 2 + agreed:
+                if not isinstance(error, OutOfRange) or skipped > 2 + 2 * agreed:
                     break
                 continue
             if not distance <= tolerance(pair, claim):

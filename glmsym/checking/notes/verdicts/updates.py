@@ -47,7 +47,7 @@ def is_update(step: Step) -> bool:
     head = step.left.core
     if head.kind != "sym":
         return False
-    if head.text.endswith(NEXT) or step.relation in ("+=", "-="):
+    if head.text.endswith(NEXT) or (step.relation in ("←", ":=") and step.setting.is_coefficient(head.text) and bool(step.right.names)) or step.relation in ("+=", "-="):
         return True
     terms = step.right.core.args if step.right.core.kind == "add" else ()
     return head.text in step.right.names and (step.relation != "=" or any(term.core.key == head.key for term in terms[:1]))
