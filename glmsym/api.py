@@ -12,6 +12,7 @@ import sympy as sp
 from glmsym.build.cache import load_solver
 from glmsym.core.errors import GlmsymError
 from glmsym.core.files import write_output
+from glmsym.core.verdict import Step
 from glmsym.derivation import pipeline
 from glmsym.derivation.roles import by_role
 from glmsym.derivation.standard import standard
@@ -28,7 +29,7 @@ from glmsym.spec.source import FamilyLike, load_spec, suggestion
 class Derivation:
     """A derived model: its expressions by role, its solver and its documents.
 
-    Each name in `roles` is an attribute that holds a SymPy expression, or a SymPy matrix where there are several entries.
+    Each name in `roles` is an attribute that holds a SymPy expression, or a matrix of them.
     """
 
     def __init__(self, record: pipeline.Derivation) -> None:
@@ -40,7 +41,7 @@ class Derivation:
         return {role: _unwrapped(standard(value, self.record.model)) for role, value in by_role(self.record).items()}
 
     @property
-    def steps(self) -> tuple[pipeline.Step, ...]:
+    def steps(self) -> tuple[Step, ...]:
         """Each move of the derivation, with its verdict."""
         return self.record.steps
 

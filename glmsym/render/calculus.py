@@ -15,6 +15,7 @@ from glmsym.derivation.logarithms import Splitter, is_residual
 from glmsym.render.maths.arrangement import Bell
 from glmsym.render.scene import Scene, size, term_by_term, upper_triangle
 
+_LONG = 30
 _PREFERENCE = 4  # for a form in the mean or the parameters over one in the predictor
 
 
@@ -81,9 +82,10 @@ class Calculus:
         recorded = self.scene.derivation.log_density
         if not self.in_mean:
             return recorded
-        plain = recorded.xreplace(self.in_mean)
-        split = plain if MU in self.in_mean.values() else Splitter([MU], self.scene.points).inside(plain)
-        return next(form for form in (*sorted((plain, split), key=size), recorded) if self.scene.holds(form, recorded))
+        form = recorded.xreplace(self.in_mean)
+        if any(sp.denom(sp.together(parameter)).has(MU) for parameter in self.in_mean.values()):
+            form = Splitter([MU], self.scene.points).inside(form)
+        return form if self.scene.holds(form, recorded) else recorded
 
     @cached_property
     def rates(self) -> dict[sp.Symbol, tuple[sp.Symbol, sp.Expr]]:
@@ -142,8 +144,12 @@ class Calculus:
         """The expected weight, for one predictor in an exponential family."""
         if not (self.is_scalar and self.likelihood.information and self.moments.statistic_variance):
             return None
-        product = self._natural_slope**2 * self._converted(self.moments.statistic_variance[0][0])
-        return self.scene.simplest(self.likelihood.information[0][0], tidy(product), allowance=_PREFERENCE)
+        forms = [tidy(self._natural_slope**2 * self._converted(self.moments.statistic_variance[0][0]))]
+        recorded, parts = self.likelihood.information[0][0], self.scene.parts
+        if parts and self.likelihood.natural_parameter == self.link.eta and size(forms[0]) > _LONG:
+            curvature = self.scene.cumulant(*parts.symbols * 2)
+            forms += [] if curvature is None else [curvature.xreplace({parts.symbols[0]: self.link.eta[0]})]
+        return self.scene.simplest(recorded, *forms, allowance=_PREFERENCE)
 
     @cached_property
     def score_symbols(self) -> tuple[sp.Symbol, ...]:

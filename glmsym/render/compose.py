@@ -12,10 +12,13 @@ from glmsym.render.sections.evidence import evidence
 from glmsym.render.sections.glossary import with_glossary
 from glmsym.render.sections.moments import mean_and_variance
 from glmsym.render.sections.regression import Regression
+from glmsym.render.sections.stable import stable_forms
 from glmsym.spec.source import Spec, link_table
 
 if TYPE_CHECKING:
     from glmsym.lower.kernel import Kernel
+
+_EDGE = "the likelihood falls to zero where an edge of the support passes an observation, which no gradient can follow"
 
 
 def compose(scene: Scene, kernel: "Kernel | None" = None, figures: Mapping[str, Figure] | None = None) -> Document:
@@ -24,7 +27,7 @@ def compose(scene: Scene, kernel: "Kernel | None" = None, figures: Mapping[str, 
 
 
 def family_name(spec: Spec) -> str:
-    return spec.title or (spec.name.replace("_", " ").title() if spec.name.islower() else spec.name)
+    return spec.title or (spec.name.replace("_", " ").capitalize() if spec.name.islower() else spec.name)
 
 
 def title(derivation: Derivation) -> Paragraph:
@@ -52,7 +55,9 @@ def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]
     yield from mean_and_variance(scene)
     if derivation.link is None:
         yield Heading("Regression")
-        yield words("The derivation stops here: ", Quoted(derivation.why_no_link), ".")
+        has_edge = derivation.obstacle is not None and derivation.obstacle.kind == "moving support"
+        reason = _EDGE if has_edge else derivation.why_no_link
+        yield words("The derivation stops here: ", Quoted(reason), ".")
     else:
         model = Regression(Calculus(scene))
         yield from model.assumptions()
@@ -62,5 +67,5 @@ def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]
         yield from solving.concavity(model)
         yield from solving.newton(model)
         yield from figure("newton")
-        yield from solving.stable_forms(model, kernel) if kernel else ()
+        yield from stable_forms(model, kernel) if kernel else ()
     yield from evidence(scene)

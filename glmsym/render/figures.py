@@ -196,8 +196,8 @@ class _Artist:
         for axes in plane:
             self._contours(axes, climb.height, list(paths.values()))
         caption = (
-            f"Newton's method beside gradient ascent with a fixed step, on {len(sample.X):,} observations drawn from the "
-            "model with an intercept and one feature: "
+            f"Newton's method beside gradient ascent with a fixed step, on {len(sample.X):,} observations drawn from "
+            "the model with an intercept and one feature: "
             + "their paths over the contours of the log-likelihood, and " * len(plane)
             + "how far below its maximum each iteration leaves the log-likelihood."
         )
@@ -210,7 +210,7 @@ class _Artist:
             np.linspace(low - margin, high + margin, 21)
             for low, high in zip(visited.min(0), visited.max(0), strict=True)
         )
-        surface = np.ma.masked_less([[height(np.array([a, b])) for a in across] for b in up], -1e300)
+        surface = np.array([[height(np.array([a, b])) for a in across] for b in up])
         drops = (height(paths[0][-1]) - height(paths[0][0])) * np.linspace(1.4, 0.2, 7) ** 2
         if drops[0] > 0:
             axes.contour(
@@ -237,7 +237,7 @@ class _Climb:
         return np.asarray(getattr(self.solver, function)(self.sample.y, eta, **self.sample.known))
 
     def height(self, theta: Array) -> float:
-        return float(np.nan_to_num(self._rows("log_likelihood", theta).sum(), nan=-np.inf))
+        return float(np.nan_to_num(self._rows("log_likelihood", theta).sum(), nan=-np.inf, neginf=-np.inf))
 
     def ascent(self) -> Array:
         """With the longest step, found by halving, at which the first one goes uphill."""

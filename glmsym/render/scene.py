@@ -12,6 +12,7 @@ from glmsym.core.rational import distributed, factored, tidy
 from glmsym.core.verdict import Verdict, equal
 from glmsym.derivation.canonical import CanonicalForm
 from glmsym.derivation.dispersion import MU
+from glmsym.derivation.indexed import derivative
 from glmsym.derivation.logarithms import Splitter, gathered
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import extended, probes
@@ -56,7 +57,7 @@ class Scene:
         self.letters.of[MU] = Letter(self.letters["mean"])
         if self.has_mean and moments.mean:
             self.points[:] = extended(self.points, {MU: moments.mean[0]})
-        self.parts = form and self._parts(form)
+        self.parts = self._parts(form) if form else None
 
     def define(self, role: str, values: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, ...]:
         """New symbols for these values, with the role's letter."""
@@ -87,6 +88,17 @@ class Scene:
         """Factored, and with its powers of powers joined, where that is no longer."""
         plain = joined_powers(term_by_term(recorded))
         return self.simplest(recorded, factored(plain), plain)
+
+    def cumulant(self, *symbols: sp.Symbol) -> sp.Expr | None:
+        """A mean or variance of T in the natural parameter, by differentiating the log-partition function."""
+        if self.parts is None or self.parts.partition is None:
+            return None
+        forms = []
+        for form in (self.parts.partition, Splitter(self.parts.symbols, self.points).inside(self.parts.partition)):
+            for symbol in symbols:
+                form = tidy(derivative(form, symbol))
+            forms.append(joined_powers(form) * self.parts.scale ** (len(symbols) - 1))
+        return min(forms, key=size)
 
     def _parts(self, form: CanonicalForm) -> Parts:
         scaled = self.derivation.dispersion
@@ -131,6 +143,10 @@ class Scene:
         """p(y; phi), with the parameters that are modelled."""
         letters = dict.fromkeys(self.letters.of[parameter].base for parameter in self.model.parameters)
         return f"{self.letters['density']}({self.response}{self.given}{', '.join(letters)})"
+
+    def last_entry(self, has_reference: bool) -> str:
+        """k, or k - 1 without the reference class."""
+        return self.show(sp.Add(self.model.size, -int(has_reference)))
 
     def entries(self, count: int) -> list[str]:
         """The subscripts of a vector's entries: none for a scalar, and an index for a symbolic length."""

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from latex2mathml.converter import convert_to_element
 
 from glmsym.render.blocks import Code, Document, Figure, Heading, Items, Math, Paragraph, words
-from glmsym.render.formats.latex import rows
+from glmsym.render.formats.latex import aligned
 from glmsym.render.maths.letters import GREEK
 from glmsym.render.maths.lines import Aligned, Page
 from glmsym.render.maths.source import OPERATORS, finished, width
@@ -32,7 +32,7 @@ def as_html(document: Document) -> str:
                 tag = "ol" if numbered else "ul"
                 parts += [f"<{tag}>", *(f"<li>{_inline(item)}</li>" for item in items), f"</{tag}>"]
             case Aligned():
-                parts.append(f'<div class="display">{_aligned(block)}</div>')
+                parts.append(f'<div class="display">{_table(block)}</div>')
             case Figure(name, caption, content):
                 image = f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(content).decode()}">'
                 parts.append(f"<figure>{image}<figcaption>{_inline(caption)}</figcaption></figure>")
@@ -57,7 +57,7 @@ def _inline(paragraph: Paragraph) -> str:
     return "".join(map(markup, paragraph.parts)).strip()
 
 
-def _aligned(block: Aligned) -> str:
+def _table(block: Aligned) -> str:
     table = Element("mtable", {"displaystyle": "true", "class": "aligned"})
     for left, right, reason in block.lines:
         row = SubElement(table, "mtr")
@@ -65,7 +65,7 @@ def _aligned(block: Aligned) -> str:
         SubElement(row, "mtd").append(_converted("{}" + right.replace(r"\quad ", r"\quad {}")))
         if reason:
             SubElement(SubElement(row, "mtd"), "mtext").text = reason
-    return _math(table, f"\\begin{{aligned}}\n{rows(block.lines)}\n\\end{{aligned}}", "block")
+    return _math(table, aligned(block.lines), "block")
 
 
 def _math(content: Element, latex: str, display: str) -> str:
@@ -78,7 +78,7 @@ def _math(content: Element, latex: str, display: str) -> str:
 
 
 def _converted(latex: str) -> Element:
-    row = convert_to_element(finished(latex), display="block")[0]
+    row: Element = convert_to_element(finished(latex), display="block")[0]
     for element in row.iter():
         element.text = element.text and html.unescape(element.text)
     _typeset(row, in_script=False)

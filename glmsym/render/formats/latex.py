@@ -22,6 +22,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \raggedbottom
 \sloppy
 """
+_FRAGMENT_NOTE = "% Needs amsmath, amssymb and graphicx.\n"
 _ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "[]"},
@@ -59,7 +60,7 @@ def as_latex(document: Document, fragment: bool = False) -> str:
                     rf"\end{{{kind}}}",
                 ]
             case Aligned(lines):
-                parts.append(_aligned(lines, page))
+                parts.append(_displayed(lines, page))
             case Figure(name, caption):
                 parts.append(
                     f"\n\\begin{{figure}}[htb]\n\\centering\n\\includegraphics[width=0.9\\linewidth]{{{name}.pdf}}\n"
@@ -67,12 +68,12 @@ def as_latex(document: Document, fragment: bool = False) -> str:
                 )
     title, body = _inline(document.title), "\n".join(parts)
     if fragment:
-        return f"% Needs amsmath, amssymb and graphicx.\n\\begingroup\\sloppy\n\\section{{{title}}}\n{body}\n\\par\\endgroup\n"
+        return f"{_FRAGMENT_NOTE}\\begingroup\\sloppy\n\\section{{{title}}}\n{body}\n\\par\\endgroup\n"
     heading = f"\\title{{\\vspace{{-3em}}{title}\\vspace{{-3em}}}}\n\\author{{}}\n\\date{{}}\n"
     return f"{_PREAMBLE}{heading}\n\\begin{{document}}\n\\maketitle\n{body}\n\n\\end{{document}}\n"
 
 
-def rows(lines: tuple[Line, ...]) -> str:
+def _rows(lines: tuple[Line, ...]) -> str:
     """The body of an alignment."""
     return finished(
         " \\\\\n".join(
@@ -81,11 +82,15 @@ def rows(lines: tuple[Line, ...]) -> str:
     )
 
 
-def _aligned(lines: tuple[Line, ...], page: Page) -> str:
+def aligned(lines: tuple[Line, ...]) -> str:
+    return f"\\begin{{aligned}}\n{_rows(lines)}\n\\end{{aligned}}"
+
+
+def _displayed(lines: tuple[Line, ...], page: Page) -> str:
     if page.extent(lines) <= page.width:
-        return f"\\begin{{align*}}\n{rows(lines)}\n\\end{{align*}}"
-    # Something cannot be broken, so the whole display is scaled to the line.
-    return f"\\begin{{center}}\\resizebox{{0.98\\linewidth}}{{!}}{{$\\begin{{aligned}}\n{rows(lines)}\n\\end{{aligned}}$}}\\end{{center}}"
+        return f"\\begin{{align*}}\n{_rows(lines)}\n\\end{{align*}}"
+    # Something cannot be broken, so the whole display is scaled down to the line.
+    return rf"\begin{{center}}\scalebox{{{page.width / page.extent(lines):.2f}}}{{${aligned(lines)}$}}\end{{center}}"
 
 
 def _inline(paragraph: Paragraph) -> str:

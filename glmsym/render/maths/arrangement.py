@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import sympy as sp
 
@@ -58,14 +57,18 @@ class Arranger:
     def terms(self, total: sp.Expr) -> list[sp.Expr]:
         """What joins y to the parameters comes first and constants last, but a short sum starts with a plus."""
         terms = sorted(_joined_logarithms(total, self.response), key=self._term_key)
+        is_polynomial = total.is_polynomial() and not total.has(DELTA)
+        if is_polynomial:
+            terms.sort(key=lambda term: (self._role(term), -_degree(term)))
         if self._role(terms[0]) != 0:  # a difference between y and what is expected of it
             terms.sort(key=lambda term: self._role(term) != 2)
         if terms[-1] == 1 and all(_follows_one(term) for term in terms[:-1]):
             terms.insert(0, terms.pop())
         positive = [term for term in terms if not is_negative(term)]
-        if positive and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0])):
-            terms.remove(positive[0])
-            terms.insert(0, positive[0])
+        if positive and is_negative(terms[0]) and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0])):
+            first = min(positive, key=_degree) if is_polynomial and self._role(terms[0]) == 2 else positive[0]
+            terms.remove(first)
+            terms.insert(0, first)
         return terms
 
     def _role(self, node: sp.Expr) -> int:
@@ -89,6 +92,9 @@ class Arranger:
             elif isinstance(base, sp.sin) and exponent.is_Integer and self.is_backwards(base.args[0]):
                 number *= (-1) ** exponent
                 powers.append((sp.sin(-base.args[0], evaluate=False), exponent))
+            elif base.is_Add and exponent.is_Integer and (content := base.primitive()[0]).is_Integer:
+                number *= content**exponent
+                powers.append((base / content, exponent))
             else:
                 powers.append((base, exponent))
         for is_free in (False, True):
@@ -115,11 +121,11 @@ class Arranger:
         if len(signs) == 1:
             return -1 if True in signs else 1
         can_evaluate = all(symbol in self.points[0] for symbol in inputs(total)) and is_evaluable(total)
-        if self._role(total) in (1, 2) and can_evaluate and not total.has(sp.log, sp.polygamma):
-            if side := sign(total, self.points):
-                return side
+        has_natural_sign = self._role(total) in (1, 2) and not total.has(sp.log, sp.polygamma)
+        if has_natural_sign and can_evaluate and (side := sign(total, self.points)):
+            return side
         observed = [term for term in total.args if term.has(*self.response)]
-        if len(observed) == 1 and not total.has(*REPEATED, Leading):
+        if len(observed) == 1 and self._role(observed[0]) == 2 and not total.has(*REPEATED, Leading):
             return -1 if is_negative(observed[0]) else 1
         return 0
 
@@ -128,7 +134,7 @@ class Arranger:
         if isinstance(base, sp.binomial) or (base.is_number and not isinstance(base, (*LOGARITHMS, Logarithm))):
             kind = 0
         elif base.is_Symbol or isinstance(base, Last | Other):
-            kind = 1 + isinstance(base, Last | Other)
+            kind = 1 + (isinstance(base, Last | Other) or (factor.is_Pow and not factor.exp.is_number))
         elif isinstance(base, (*REPEATED, Leading)):
             kind = 8
         elif isinstance(base, (*LOGARITHMS, Logarithm, When)):
@@ -152,6 +158,10 @@ def _follows_one(term: sp.Expr) -> bool:
     return is_negative(term) or term.has(sp.exp) or any(_goes_below(p.exp) for p in term.atoms(sp.Pow))
 
 
+def _degree(term: sp.Expr) -> int:
+    return sum(int(factor.as_base_exp()[1]) for factor in sp.Mul.make_args(term) if not factor.is_number)
+
+
 def _factors(product: sp.Expr) -> list[sp.Expr]:
     return [part for factor in product.args for part in _factors(factor)] if product.is_Mul else [product]
 
@@ -171,18 +181,14 @@ def _under_one_root(
     roots, rest = sp.sift(powers, lambda power: power[1].is_Rational and power[1].q == 2, binary=True)
     if not any(abs(exponent) == sp.S.Half for _, exponent in roots):
         return number, powers
-    radicand = sp.S.One
+    factors = []
     for base, exponent in roots:
         if base.is_Integer and exponent == sp.S.Half and number.q % base == 0:
             number, exponent = number * base, -exponent
-        radicand = (
-            sp.Mul(radicand, _power(base, 2 * exponent), evaluate=False)
-            if base.is_Add
-            else radicand * base ** (2 * exponent)
-        )
-    if sp.numer(radicand) == 1:
-        return number, [*rest, (Root(1 / radicand), sp.S.NegativeOne)]
-    return number, [*rest, (Root(radicand), sp.S.One)]
+        factors.append(base ** (2 * exponent))
+    side = -1 if all(abs(sp.numer(factor)) == 1 for factor in factors) else 1
+    radicand = sp.Mul(*(factor**side for factor in factors), evaluate=False)
+    return number, [*rest, (Root(radicand), sp.Integer(side))]
 
 
 def _joined_logarithms(total: sp.Expr, response: Collection[sp.Symbol]) -> list[sp.Expr]:
@@ -193,10 +199,12 @@ def _joined_logarithms(total: sp.Expr, response: Collection[sp.Symbol]) -> list[
         return isinstance(logarithm, sp.log) and logarithm.args[0].is_Atom and not term.has(*response)
 
     logs, terms = sp.sift(total.args, is_plain, binary=True)
-    for number, group in groupby(sorted(logs, key=lambda term: term.as_coeff_Mul()[0]), lambda t: t.as_coeff_Mul()[0]):
-        arguments = [(term / number).args[0] for term in group]
-        if any(argument.is_number for argument in arguments):
-            terms.append(number * Logarithm(sp.Mul(*arguments)))
-        else:
-            terms += [number * sp.log(argument) for argument in arguments]
+    by_weight = sp.sift(logs, lambda term: abs(term.as_coeff_Mul()[0]))
+    for weight, group in by_weight.items():
+        if not any(term.is_number for term in group):
+            terms += group
+            continue
+        signed = -weight if all(map(is_negative, group)) else weight
+        powers = (logarithm.args[0] ** (number / signed) for number, logarithm in (t.as_coeff_Mul() for t in group))
+        terms.append(signed * Logarithm(sp.Mul(*powers)))
     return list(terms)

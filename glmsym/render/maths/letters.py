@@ -13,7 +13,10 @@ from glmsym.core.nodes import Series
 from glmsym.derivation.pipeline import Derivation
 from glmsym.spec.notations import Notation
 
-_SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_SMALL = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega"
+)
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = {
     name: unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
@@ -44,16 +47,24 @@ _CUSTOMARY = {
     "b": r"\beta",
     "n": "m",
 }
+_UNFIT = ("d", "o", "O", "E")  # they look like a differential, a zero and an expectation
 _SPARE = [
-    *r"\nu \kappa \tau \rho \omega \xi \gamma \alpha \chi \zeta \upsilon".split(),
-    *string.ascii_lowercase[::-1].replace("o", "").replace("d", ""),
-    *string.ascii_uppercase[::-1],
+    *(f"\\{name}" for name in ("nu", "kappa", "tau", "rho", "omega", "xi", "gamma", "alpha", "chi", "zeta")),
+    *(letter for letter in reversed(string.ascii_uppercase + string.ascii_lowercase) if letter not in _UNFIT),
 ]
 
 # The roles that make up a notation's template keep their letters; every other role gives way to the spec.
 _TEMPLATE = (
-    "response natural_parameter sufficient_statistic base_measure log_base_measure log_partition normaliser"
-).split()
+    "response",
+    "natural_parameter",
+    "sufficient_statistic",
+    "base_measure",
+    "log_base_measure",
+    "log_partition",
+    "normaliser",
+    "linear_predictor",
+    "dispersion",
+)
 _ROLES = {
     "density": "f p P",
     "log_likelihood": "",
@@ -100,24 +111,18 @@ class Letters:
         model, given = derivation.model, dict(notation.symbols)
         self.row = given["row"]
         self.row_index = re.sub(r"\W|_", "", self.row)
-        self._taken = {"e", r"\pi", r"\psi", r"\Gamma", self.row_index, *self._function_letters(derivation)}
+        self._taken = {"e", "d", r"\pi", r"\psi", r"\Gamma", self.row_index, *self._function_letters(derivation)}
         given.setdefault("sufficient_statistic", "T")
         self._roles = {role: given[role] for role in _TEMPLATE if role in given}
         self._taken |= set(self._roles.values())
-        self._taken |= {given[role] for role in ("linear_predictor",) if role in given}
 
         self.of = {y: Letter(self["response"], y.name[1:]) for y in model.response}
         scaled = derivation.dispersion
-        if "dispersion" in given:
-            self._roles["dispersion"] = given["dispersion"]
-            self._taken.add(given["dispersion"])
-            if scaled and scaled.scale == scaled.dispersion:
-                self.of[scaled.scale] = Letter(given["dispersion"])
+        if "dispersion" in self and scaled and scaled.scale == scaled.dispersion:
+            self.of[scaled.scale] = Letter(self["dispersion"])
         self._name_symbols(derivation)
 
-        if "linear_predictor" in given:
-            self._roles["linear_predictor"] = given["linear_predictor"]
-        elif _predictor_is_natural(derivation):
+        if "linear_predictor" not in self and _predictor_is_natural(derivation):
             self._roles["linear_predictor"] = self["natural_parameter"]
         if derivation.moments.mean == tuple(model.parameters) and given["mean"] in map(str, self.of.values()):
             self._roles["mean"] = str(self.of[next(iter(model.parameters))])
@@ -166,9 +171,9 @@ class Letters:
                 domain = domains[symbol]
                 is_share = domain is not None and (domain.lower, domain.upper) == (0, 1) and stem in GREEK
                 wanted = ["p", "q"] if is_share else _CUSTOMARY.get(stem.lower(), "").split()
-                stems[stem] = self.take(*wanted, _letter(stem[0]).replace("d", "").replace("o", ""))
-            letter = Letter(stems[stem], subscript)
-            self.of[symbol] = Letter(self.take()) if letter in self.of.values() else letter
+                stems[stem] = self.take(*wanted, "" if stem[0] in _UNFIT else _letter(stem[0]))
+            named = Letter(stems[stem], subscript)
+            self.of[symbol] = Letter(self.take()) if named in self.of.values() else named
 
     def is_renamed(self, symbol: sp.Symbol) -> bool:
         """Whether a reader of the spec could not guess the symbol's letter."""

@@ -58,7 +58,7 @@ class Printer(SymPyPrinter):
 
     def but(self, **settings: Any) -> "Printer":
         printer = copy.copy(self)
-        vars(printer).update(settings)
+        printer.__dict__.update(settings)
         return printer
 
     def part(self, node: sp.Expr) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 TIMES = "\N{INVISIBLE TIMES}"
@@ -11,7 +12,7 @@ TOKEN = re.compile(
     r"\\text\{[^}]*\}|\\(?:begin|end)\{\w+\}|\\(?:left|right|bigg[lr])[^\w\\]|\\[a-zA-Z]+|\\.|[0-9.]+|\S"
 )
 OPERATORS = re.compile(r"\\(log|exp|max|(arc)?(sin|cos|tan|cot)h?)")
-RELATIONS = {"=", "<", ">", r"\le", r"\ge", r"\in", r"\sim", r"\mid", r"\leftarrow", r"\to", r"\cup"}
+RELATIONS = {"=", "<", ">", r"\in", r"\mid", r"\leftarrow", r"\cup"}
 _ARITIES = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1, r"\mathrm": 1, r"\mathbb": 1, r"\mathbf": 1, r"\underbrace": 1}
 
 # Widths in ems, in Computer Modern.
@@ -69,7 +70,7 @@ def _argument(tokens: Iterator[str]) -> Row:
 
 def split(row: Row, separator: str) -> list[Row]:
     cuts = [-1, *(at for at, node in enumerate(row) if node.token == separator), len(row)]
-    return [row[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [row[start + 1 : end] for start, end in pairwise(cuts)]
 
 
 def width(latex: str) -> float:

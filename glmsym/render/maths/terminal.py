@@ -10,15 +10,26 @@ from glmsym.render.maths.source import OPERATORS, RELATIONS, TIMES, Node, Row, p
 START, LABEL, END = "\x02", "\x1f", "\x03"
 _BRACE = re.compile(f"{START}([^{LABEL}]*){LABEL}([^{END}]*){END}")
 
-_GLYPHS = {f"\\{name}": letter for name, letter in GREEK.items()} | {
-    f"\\{name}": glyph
-    for name, glyph in zip(
-        "ell partial nabla infty top sum prod ldots cdot times le ge in sim mid leftarrow to cup { } , quad qquad".split(),
-        [*"ℓ∂∇∞ᵀΣ∏…·×≤≥∈~|←→∪{} ", "  ", "    "],
-        strict=True,
-    )
+_SIGNS = {
+    "ell": "ℓ",
+    "partial": "∂",
+    "nabla": "∇",
+    "infty": "∞",
+    "top": "ᵀ",
+    "sum": "Σ",
+    "prod": "∏",
+    "ldots": "…",
+    "cdot": "·",
+    "times": "×",
+    "in": "∈",
+    "mid": "|",
+    "leftarrow": "←",
+    "cup": "∪",
+    ",": " ",
+    "quad": "  ",
+    "qquad": "    ",
 }
-_GLYPHS |= {"-": "−", "'": "′", TIMES: ""}
+_GLYPHS = {f"\\{name}": glyph for name, glyph in (GREEK | _SIGNS).items()} | {"-": "−", "'": "′"}
 _RAISED = dict(zip("0123456789−()inᵀ", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁽⁾ⁱⁿᵀ", strict=True))
 _LOWERED = dict(zip("0123456789ijklmnprst", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚᵣₛₜ", strict=True))
 _SCRIPTS = "".join([*_RAISED.values(), *_LOWERED.values()]) + "′"
@@ -54,14 +65,14 @@ def _row(row: Row) -> str:
     for position, node in enumerate(nodes):
         token, piece = node.token, _node(node)
         before, after = text.rstrip()[-1:], _node(nodes[position + 1])[:1] if position + 1 < len(nodes) else ""
-        is_start = not before or before in _OPENING + "=,≤≥<>←+−" or (before == "|" and text.count("|") % 2 == 1)
+        is_start = not before or before in _OPENING + "=,<>←+−" or (before == "|" and text.count("|") % 2 == 1)
         if token in RELATIONS or token in (r"\cdot", r"\times") or (token in "+-" and not is_start):
             text, wants_space = f"{text.rstrip()} {piece} ", False
             continue
         is_script = token in "^_'"
         follows_operator = position > 0 and OPERATORS.fullmatch(nodes[position - 1].token)
-        if token == r"\frac" and not piece.startswith(("∂", "d")):
-            is_followed = after and after not in _CLOSING + "+−=,≤≥ "
+        if token == r"\frac" and not piece.startswith("∂"):
+            is_followed = after and after not in _CLOSING + "+−=, "
             piece = f"({piece})" if is_followed or follows_operator or not is_start else piece
         is_word = bool(OPERATORS.fullmatch(token)) or token in (r"\mathrm", r"\sum", r"\prod", r"\mathbf", r"\mathbb")
         if not is_script and not is_start and piece[:1] not in _CLOSING + ",;!| " and not text.endswith(" "):
@@ -86,7 +97,7 @@ def _node(node: Node) -> str:
     match token:
         case "^" | "_":
             return _script(token, parts[0])
-        case r"\frac" if parts[1].startswith(("∂", "d")):
+        case r"\frac" if parts[1].startswith("∂"):
             return f"{parts[0]}/{parts[1].replace(' ', '')}"
         case r"\frac":
             above = f"({parts[0]})" if re.search(r" [+−] |(log|sin|cos|Σ\S*) ", _outline(parts[0])) else parts[0]
@@ -97,11 +108,13 @@ def _node(node: Node) -> str:
             return f"√{_unit(parts[0])}"
         case r"\underbrace":
             return f"{START}{parts[0]}{LABEL}{parts[1]}{END}"
+        case r"\mathbb" if parts[0] == "R":
+            return "ℝ"
         case r"\mathrm" | r"\mathbb" | r"\mathbf":
             return parts[0]
     if token.startswith(r"\text"):
         return token[len(r"\text{") : -1]
-    return _GLYPHS.get(token) if token in _GLYPHS else re.sub(r"^\\(left|right|bigg[lr])?", "", token)  # type: ignore[return-value]
+    return _GLYPHS.get(token) or re.sub(r"^\\(left|right|bigg[lr])?", "", token)
 
 
 def _script(kind: str, text: str) -> str:

@@ -11,8 +11,8 @@ from glmsym.derivation.indexed import with_constraints
 from glmsym.derivation.logarithms import exponential
 from glmsym.derivation.membership import Obstacle
 from glmsym.render.blocks import Block, Code, Equation, Heading, Side, display, equation, listed, words
-from glmsym.render.maths.letters import Letter
 from glmsym.render.maths.arrangement import Leading
+from glmsym.render.maths.letters import Letter
 from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.render.scene import Parts, Scene
 from glmsym.runtime.family import Domain
@@ -44,14 +44,11 @@ def _member(scene: Scene, symbols: tuple[sp.Symbol, ...], domain: Domain) -> str
         entries = "whole numbers" if domain.kind == "counts" else "positive shares"
         return f"a vector of {entries} ${show(symbol)}$ with ${show(Total(symbol))} = {show(domain.upper)}$"
     where = rf"${', '.join(map(show, symbols))} \in {scene.domain(domain)}$"
-    return where + (f" for {index_range(scene, last=0)}" if isinstance(symbol, Component) else "")
+    return where + (f" for {index_range(scene, False)}" if isinstance(symbol, Component) else "")
 
 
-def index_range(scene: Scene, last: int | None = None) -> str:
-    """j = 1, ..., k; by default only up to k - 1 if the last class is the reference."""
-    form = scene.derivation.form
-    last = -int(bool(form and form.has_reference)) if last is None else last
-    return rf"${scene.letters.indexes[0]} = 1, \ldots, {scene.show(scene.model.size + last)}$"
+def index_range(scene: Scene, has_reference: bool) -> str:
+    return rf"${scene.letters.indexes[0]} = 1, \ldots, {scene.last_entry(has_reference)}$"
 
 
 def exponential_family(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Block]:
@@ -141,7 +138,7 @@ def _marked(scene: Scene, form: CanonicalForm, parts: Parts) -> Side:
             pairs.append(rf"{show(t)}{TIMES}\cdot {braced(u, show(symbol))}")
     exponent = " + ".join(pairs)
     if is_indexed:
-        exponent = rf"\sum_{{{letters.indexes[0]}=1}}^{{{show(scene.model.size - int(form.has_reference))}}} {exponent}"
+        exponent = rf"\sum_{{{letters.indexes[0]}=1}}^{{{scene.last_entry(form.has_reference)}}} {exponent}"
     if "normaliser" in letters:
         factors = (
             braced(form.base_measure, _base_name(scene)),
@@ -181,7 +178,7 @@ def _reading_off(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Bl
     equations.append(
         equation(_base_name(scene), show(form.base_measure if "base_measure" in letters else parts.log_base))
     )
-    over = f", for {index_range(scene)}," if scene.model.size is not None else ""
+    over = f", for {index_range(scene, form.has_reference)}," if scene.model.size is not None else ""
     yield words(f"So {listed(names)}{over} are")
     yield display(*equations)
     if form.has_reference:
@@ -205,7 +202,7 @@ def _reading_off(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Bl
 
 def why_not(scene: Scene, obstacle: Obstacle) -> Iterator[Block]:
     show, y, count = scene.show, scene.response, len(scene.model.parameters)
-    parameters = "one parameter" if count == 1 else f"{count} parameters"
+    parameters, products = (f"one {word}" if count == 1 else f"{count} {word}s" for word in ("parameter", "product"))
     is_open = obstacle.kind == "undecided"
     yield Heading("Is it an exponential family?" if is_open else "Why it is not an exponential family")
     if obstacle.kind == "moving support":
@@ -216,7 +213,7 @@ def why_not(scene: Scene, obstacle: Obstacle) -> Iterator[Block]:
         return
     yield words(
         f"In an exponential family with {parameters}, ${y}$ meets the parameters in the log-density only through "
-        f"{'one product' if count == 1 else f'{count} products'} of a function of ${y}$ and a function of the parameters. Here"
+        f"{products} of a function of ${y}$ and a function of the parameters. Here"
     )
     grouped = scene.derivation.step("group")
     forms = [scene.derivation.log_density, *([grouped.after] if grouped else [])]

@@ -32,6 +32,7 @@ def _meanings(scene: Scene) -> dict[str, str]:
         sp.uppergamma: (r"\Gamma", r"$\Gamma$ with two arguments is the upper incomplete gamma function"),
     }
     return dict(entry for function, entry in of_density.items() if scene.model.density.has(function)) | {
+        "W_0": "$W_0$ is the principal branch of the Lambert function",
         r"\psi": r"$\psi$ is the digamma function, the derivative of the logarithm of the gamma function",
         r"\mathbf{1}": r"$\mathbf{1}$ is an indicator: 1 where its condition holds, and 0 elsewhere",
     }

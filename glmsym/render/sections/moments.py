@@ -5,15 +5,13 @@ from collections.abc import Iterator
 import sympy as sp
 
 from glmsym.core.nodes import Covariance, Other
-from glmsym.core.rational import tidy
 from glmsym.derivation.dispersion import MU
-from glmsym.derivation.indexed import derivative
 from glmsym.render.blocks import Block, Equation, Heading, display, equation, words
 from glmsym.render.maths.source import TIMES
-from glmsym.render.scene import Parts, Scene, expectation, joined_powers, partial, size, upper_triangle
+from glmsym.render.scene import Parts, Scene, expectation, partial, size, upper_triangle
 from glmsym.render.sections.density import partition_name
 
-_LONGEST_ASIDE = 16  # a longer derivative in the natural parameter teaches nothing
+_LONGEST_ASIDE = 20
 
 
 def mean_and_variance(scene: Scene) -> Iterator[Block]:
@@ -26,7 +24,12 @@ def mean_and_variance(scene: Scene) -> Iterator[Block]:
     if not parts or parts.statistic != scene.model.response:
         yield from _of_response(scene)
     scaled = scene.derivation.dispersion
-    if scene.has_mean and scaled and scaled.variance_function is not None:
+    if (
+        scene.has_mean
+        and scaled
+        and scaled.variance_function is not None
+        and size(scaled.variance_function) <= _LONGEST_ASIDE
+    ):
         function = scene.polished(scaled.variance_function)
         name = f"{scene.letters['variance_function']}({scene.show(MU)})"
         scale = "" if scaled.scale == 1 else scene.show.factor(scaled.scale) + TIMES
@@ -42,7 +45,6 @@ def variance(first: str, second: str | None = None) -> str:
 
 def _of_statistics(scene: Scene, parts: Parts) -> Iterator[Block]:
     show, moments, entries = scene.show, scene.derivation.moments, scene.entries(len(parts.symbols))
-    means, variances = moments.statistic_mean or (), moments.statistic_variance or ()
     names = [scene.response] if scene.has_mean else [scene.statistic(entry) for entry in entries]
     symbols = [show(symbol) for symbol in parts.symbols]
     function = rf"-\log {partition_name(scene)}" if "normaliser" in scene.letters else partition_name(scene)
@@ -53,31 +55,24 @@ def _of_statistics(scene: Scene, parts: Parts) -> Iterator[Block]:
         f"{'variance' if entries == [''] else 'covariance'} of ${subject}$:"
     )
     equations = []
-    for name, symbol, mean in zip(names, parts.symbols, means, strict=True):
-        sides = [
-            expectation(name),
-            _derivative(scene, show(symbol)),
-            _aside(scene, parts, mean, symbol),
-            show(scene.polished(mean)),
-        ]
-        is_parameter = show(mean) == show(MU)
-        equations.append(equation(*[show(MU)] * (scene.has_mean and not is_parameter), *sides))
+    for name, symbol, mean in zip(names, parts.symbols, moments.statistic_mean or (), strict=True):
+        letter = [show(MU)] if scene.has_mean and show(mean) != show(MU) else []
+        sides = _values(scene, mean, scene.cumulant(symbol))
+        equations.append(equation(*letter, expectation(name), _derivative(scene, show(symbol)), *sides))
+    yield display(*equations)
+
+    is_indexed = scene.model.size is not None
+    other_names = [scene.statistic(scene.letters.indexes[1])] if is_indexed else names
+    others = [show(Other(parts.symbols[0]))] if is_indexed else symbols
     scale = "" if parts.scale == 1 else show.factor(parts.scale) + TIMES
-    if scene.model.size is not None:
-        other = scene.letters.indexes[1]
-        second = _derivative(scene, symbols[0], show(Other(parts.symbols[0])))
-        equations.append(equation(variance(names[0], scene.statistic(other)), second, show(variances[0][0])))
-    else:
-        for a, b in upper_triangle(len(names)):
-            entry = variances[a][b]
-            aside = _aside(scene, parts, entry, *parts.symbols * 2) if len(names) == 1 else ""
-            formula = (
-                "" if entry.has(Covariance) else show(scene.polished(entry))
-            )  # a series would only restate the definition
-            second = scale + _derivative(scene, symbols[a], symbols[b])
-            equations.append(equation(variance(names[a], names[b]), second, aside, formula))
-    yield display(*equations[: len(means)])
-    yield display(*equations[len(means) :])
+    equations = []
+    for a, b in upper_triangle(len(names)):
+        entry = (moments.statistic_variance or ())[a][b]
+        natural = scene.cumulant(*parts.symbols * 2) if entries == [""] else None
+        sides = [] if entry.has(Covariance) else _values(scene, entry, natural)  # a series would add nothing
+        second = scale + _derivative(scene, symbols[a], others[b])
+        equations.append(equation(variance(names[a], other_names[b]), second, *sides))
+    yield display(*equations)
 
 
 def _derivative(scene: Scene, *variables: str) -> str:
@@ -88,16 +83,23 @@ def _derivative(scene: Scene, *variables: str) -> str:
     return partial(partition_name(scene), *variables)
 
 
-def _aside(scene: Scene, parts: Parts, recorded: sp.Expr, *symbols: sp.Symbol) -> str:
-    """The derivative in the natural parameter, before the original parameters are put back."""
-    if parts.partition is None or size(parts.partition) > _LONGEST_ASIDE:
-        return ""
-    form = parts.partition
-    for symbol in symbols:
-        form = tidy(derivative(form, symbol))
-    form = joined_powers(form)
-    form *= parts.scale ** (len(symbols) - 1)
-    return scene.show(form) if size(form) <= _LONGEST_ASIDE and scene.holds(form, recorded) else ""
+def _values(scene: Scene, recorded: sp.Expr, natural: sp.Expr | None) -> list[str]:
+    """A moment in the natural parameter and in the original ones, less whichever is too long to teach anything."""
+    original = scene.polished(recorded)
+    if (
+        natural is None
+        or size(natural) > _LONGEST_ASIDE
+        or _has_split_root(natural)
+        or not scene.holds(natural, recorded)
+    ):
+        return [scene.show(original)]
+    return [scene.show(natural), scene.show(original) * (size(original) <= 1.5 * _LONGEST_ASIDE)]
+
+
+def _has_split_root(expression: sp.Expr) -> bool:
+    """SymPy writes (-x)^(-1/2) as -sqrt(-x)/x."""
+    roots = [power for power in expression.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+    return any(expression.count(symbol) > 1 for root in roots for symbol in root.free_symbols)
 
 
 def _of_response(scene: Scene) -> Iterator[Block]:

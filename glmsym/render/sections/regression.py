@@ -7,11 +7,11 @@ import sympy as sp
 
 from glmsym.core.functions import Phi, normal_density
 from glmsym.core.nodes import Other
-from glmsym.derivation.dispersion import MU
+from glmsym.derivation.dispersion import MU, Mean
 from glmsym.render.blocks import Block, Equation, Heading, Items, display, equation, listed, words
 from glmsym.render.calculus import Calculus
-from glmsym.render.maths.letters import Letter, scripted
 from glmsym.render.maths.arrangement import Bell
+from glmsym.render.maths.letters import Letter, scripted
 from glmsym.render.maths.source import TIMES, width
 from glmsym.render.scene import expectation, partial, size, upper_triangle
 from glmsym.render.sections.density import index_range
@@ -27,6 +27,9 @@ class Regression:
         self.theta, self.design = self.letters["coefficients"], self.letters["design"]
         self.entries = self.scene.entries(len(self.link.eta))
         self.feature_indexes = self.letters.indexes[:2] if calculus.is_scalar else self.letters.indexes[2:4]
+        self._is_natural = (
+            bool(self.scene.parts) and self.letters["linear_predictor"] == self.letters["natural_parameter"]
+        )
         self.total = self.letters["log_likelihood"]
         self.over_rows = rf"\sum_{{{self.letters.row_index}=1}}^{{{self.letters['rows']}}}"
 
@@ -45,10 +48,11 @@ class Regression:
         linear = [
             f"${show(eta)} = {self._linear(entry, x)}$" for eta, entry in zip(link.eta, self.entries, strict=True)
         ]
-        where = listed(linear) + (f" for {index_range(scene)}" if scene.model.size is not None else "")
+        where = listed(linear) + (
+            f" for {index_range(scene, link.has_reference)}" if scene.model.size is not None else ""
+        )
         plural = "s" * (not self.calculus.is_scalar)
-        is_natural = self.letters["linear_predictor"] == self.letters["natural_parameter"] and bool(scene.parts)
-        if is_natural:
+        if self._is_natural:
             third = f"The natural parameter{plural} {'are' if plural else 'is'} linear in the features: {where}."
         else:
             subject = {"mean": "The mean depends", "natural parameter": "The natural parameter depends"}.get(
@@ -60,7 +64,7 @@ class Regression:
             f"We predict the expected value ${predicted}$." if scene.parts else "We predict that whole distribution."
         )
         yield Items((words(first), words(second), words(third)), numbered=True)
-        if is_natural:
+        if self._is_natural:
             named = f", the {link.same_as.replace('_', ' ')} link" if link.same_as else ""
             yield words(f"This is the canonical link{named}. Its inverse, the response function, gives the prediction:")
         else:
@@ -71,9 +75,8 @@ class Regression:
     def _link(self) -> Iterator[Block]:
         link, show, calculus = self.link, self.show, self.calculus
         if calculus.is_scalar and calculus.functions[0].is_Symbol:
-            yield words(
-                f"The {'canonical ' * calculus.likelihood.is_canonical}link is the identity, and so is the response function:"
-            )
+            canonical = "canonical " * calculus.likelihood.is_canonical
+            yield words(f"The {canonical}link is the identity, and so is the response function:")
             return
         name = link.name.replace("_", " ") if link.name in (*link_table(), "canonical") else ""
         yield words("The links are" if len(link.eta) > 1 else f"The {name} link is" if name else "The link is")
@@ -105,20 +108,22 @@ class Regression:
         if any(definition.has(Phi) for definition in self.calculus.definitions.values()):
             bell = f"{show(Bell(link.eta[0]))} = {show.but(_inline=True)(normal_density(link.eta[0]))}"
             yield words(rf"Here $\Phi$ is the standard normal distribution function, whose derivative is ${bell}$.")
+        if self.calculus.likelihood.is_canonical and link.acts_on != "natural parameter" and not self._is_natural:
+            yield words("The natural parameter is then linear in the features, as under the canonical link.")
         for eta, (lower, upper) in zip(link.eta, link.bounds, strict=True):
             if 0 in (lower, upper) and math.inf in (-lower, upper):
                 yield words(f"The model is defined only where ${show(eta)} {'<' if upper == 0 else '>'} 0$.")
 
     def log_likelihood(self) -> Iterator[Block]:
-        scene, row, calculus, letters = self.scene, self.row, self.calculus, self.letters
+        row, calculus, letters = self.row, self.calculus, self.letters
         yield Heading("The log-likelihood")
         x, y, own = self.of_row("features"), self.of_row("response"), self.of_row("contribution")
         entry = "" if calculus.is_scalar else letters.indexes[0]
         predictor = f"{self.of_row('linear_predictor', entry)} = {self._linear(entry, x)}"
-        variables = dict.fromkeys([*calculus.definitions, *[MU] * calculus.score[0].has(MU)])
+        variables = [f"${row(v)}$" for v in dict.fromkeys([*calculus.definitions, *calculus.score[0].atoms(Mean)])]
         yield words(
             f"Take ${letters['rows']}$ observations $({x}, {y})$. Observation ${letters.row_index}$ has the "
-            f"predictor{'s' * bool(entry)} ${predictor}$, and hence its own {listed([f'${row(v)}$' for v in variables])}. "
+            f"predictor{'s' * bool(entry)} ${predictor}$, and hence its own {listed(variables)}. "
             "By independence the log-likelihood is a sum,"
         )
         yield display(equation(f"{self.total}({self.theta})", f"{self.over_rows} {own}"))
@@ -192,8 +197,9 @@ class Regression:
             ),
         )
         yield words(
-            f"Let ${design}$ be the design matrix, with one row of features for each observation, ${letters['score']}$ the "
-            f"vector of scores, and ${weights} = \\mathrm{{diag}}({self.of_row('weight')})$. In matrix form the gradient and the Hessian are"
+            f"Let ${design}$ be the design matrix, with one row of features for each observation, ${letters['score']}$ "
+            rf"the vector of scores, and ${weights} = \mathrm{{diag}}({self.of_row('weight')})$. "
+            "In matrix form the gradient and the Hessian are"
         )
         residual = rf"{design}^\top ({self.show(score)})" if score == self.scene.model.y - MU else ""
         yield display(
