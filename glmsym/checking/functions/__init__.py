@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from glmsym.checking.functions.arguments import settings, subject_of
 from glmsym.checking.functions.calling import Caller, caller_of
+from glmsym.checking.functions.paste import stable_code
 from glmsym.checking.functions.quantities import OBJECTIVE, QUANTITIES, quantity_name
 from glmsym.checking.functions.report import Code, Counterexample, FunctionReport
 from glmsym.checking.functions.subject import Subject, quietly
-from glmsym.checking.functions.truth import derived
+from glmsym.checking.functions.truth import Rows, derived
 from glmsym.checking.functions.verdict import judge
 from glmsym.core.errors import GlmsymError
 from glmsym.derivation.pipeline import Derivation
@@ -41,26 +42,26 @@ def check_function(
         raise GlmsymError(f'known must be a dict, such as {{"dispersion": 0.5}}, not {type(known).__name__}')
     derivation = derived(load_spec(family, sizes), link)
     caller = caller_of(fn, [symbol.name for symbol in derivation.model.known], of)
-    reports, tried = [], settings(derivation, caller, known or {})
+    judgements, tried = [], settings(derivation, caller, known or {})
     for setting in tried:
         given = replace(caller, known=setting)
         if name == OBJECTIVE:
-            reports.append(_objective(derivation, given, all_classes))
+            judgements.append(_objective(derivation, given, all_classes))
         else:
-            reports.append(_noted(subject_of(derivation, given, QUANTITIES[name], all_classes)))
-        if _severity(reports[-1]) == _WORST:
+            judgements.append(_judged(subject_of(derivation, given, QUANTITIES[name], all_classes)))
+        if _severity(judgements[-1].report) == _WORST:
             break
-    report = max(reports, key=_severity)
-    notes = [
-        f"{key} was taken as 1"
-        for key in tried[0]
-        if key not in (*(known or ()), *caller.keywords) and tried[0][key] == 1
-    ]
+    report, parts = max(judgements, key=lambda judgement: _severity(judgement.report))
+    assumed = tried[0].keys() - {*(known or ()), *caller.keywords}
+    notes = [f"{key} was taken as {tried[0][key]:g}" for key in sorted(assumed) if len(tried) == 1]
     if report.verdict == "right" and len(tried) > 1:
-        notes.append(
-            f"it is right at {len(tried) - 1} other setting{'s' * (len(tried) > 2)} of the known parameters too"
-        )
-    return replace(report, notes=(*report.notes, *notes))
+        notes.append(f"it is right at each of {len(tried)} settings of the known parameters")
+    return replace(report, notes=(*report.notes, *notes), fix=None if report.verdict == "right" else stable_code(parts))
+
+
+class _Judgement(NamedTuple):
+    report: FunctionReport
+    parts: list[tuple[Subject, Rows]]
 
 
 _WORST = 3
@@ -70,40 +71,46 @@ def _severity(report: FunctionReport) -> int:
     return 1 if report.is_deliberate else {"right": 0, "unstable": 2, "wrong": _WORST}[report.verdict]
 
 
-def _noted(subject: Subject) -> FunctionReport:
-    """The report, with what was assumed about how the function is called."""
+def _judged(subject: Subject) -> _Judgement:
+    """With notes on what was assumed about how the function is called."""
     truth, caller = subject.truth, subject.caller
     assumptions = {
-        "it was given the mean; derivatives are still in η, so for those in μ use the identity link": caller.of_mean,
-        f"it was tried with {truth.classes} classes, and a column of eta for each": truth.all_classes,
+        "it was given the mean, and its derivative was taken to be in η; for one in μ, name the identity link": (
+            caller.of_mean and subject.quantity.order
+        ),
+        f"it was tried with {truth.classes} classes, and a column of eta for each": truth.all_classes
+        and not caller.part,
         "it was given y as rows of indicators": caller.one_hot,
         "it gives the diagonal only": subject.diagonal,
     }
     notes = [note for note, applies in assumptions.items() if applies]
     if caller.style == "model":
         notes.append(f"it {'averages' if subject.averages else 'sums'} over the rows")
-    report = judge(subject)
-    return replace(report, notes=(*report.notes, *notes))
+    report, rows = judge(subject)
+    return _Judgement(replace(report, notes=(*report.notes, *notes)), [(subject, rows)])
 
 
-def _objective(derivation: Derivation, caller: Caller, all_classes: bool | None) -> FunctionReport:
+def _objective(derivation: Derivation, caller: Caller, all_classes: bool | None) -> _Judgement:
     """A booster needs curvature that is not negative, so the expected information may stand for the Hessian."""
-    gradient, hessian, information = (
-        subject_of(derivation, replace(caller, part=part), QUANTITIES[name], all_classes)
-        for part, name in ((0, "loss_gradient"), (1, "loss_hessian"), (1, "information"))
-    )
-    parts = [_noted(gradient), _noted(hessian)]
-    if parts[1].code is Code.EXPECTED_INFORMATION:
-        parts[1] = min(_noted(information), parts[1], key=lambda part: part.verdict == "wrong")
-    with quietly():
-        if not gradient.caller.reads_weights(*gradient.arguments(gradient.body)):
-            parts[1] = replace(parts[1], notes=(*parts[1].notes, "it does not use the rows' weights"))
+    subject = subject_of(derivation, replace(caller, part=0), QUANTITIES["loss_gradient"], all_classes)
+    gradient = _judged(subject)
+    subject = subject_of(derivation, replace(caller, part=1), QUANTITIES["loss_hessian"], subject.truth.all_classes)
+    curvature, information = _judged(subject), replace(subject, quantity=QUANTITIES["information"])
+    if curvature.report.code is Code.EXPECTED_INFORMATION:
+        curvature = min(_judged(information), curvature, key=lambda judgement: judgement.report.verdict == "wrong")
+    if not subject.truth.likelihood.concave:  # the fix must not curve downwards either
+        curvature = _Judgement(curvature.report, [(information, curvature.parts[0][1])])
     parts = [
-        replace(part, message=f"{label}: {part.message}") for label, part in zip(("grad", "hess"), parts, strict=True)
+        replace(judgement.report, message=f"{label}: {judgement.report.message}")
+        for label, judgement in (("grad", gradient), ("hess", curvature))
     ]
-    return replace(
+    with quietly():
+        is_weighted = subject.caller.reads_weights(*subject.arguments(subject.body))
+    report = replace(
         max(parts, key=_severity),
         message=" ".join(part.message for part in parts),
         subject=parts[0].subject.replace(" as loss_gradient ", f" as {OBJECTIVE} "),
+        notes=() if is_weighted else ("it does not use the rows' weights",),
         parts=tuple(parts),
     )
+    return _Judgement(report, gradient.parts + curvature.parts)

@@ -129,4 +129,6 @@ def _complaint(caller: Caller, error: BaseException) -> str:
     text = f"{caller.name} raised {exception_text(error, caller.namespace)}"
     if any(words in str(error) for words in ("truth value of an array", "to Python scalars")):
         text += "; it is called with arrays, so wrap code for single numbers in np.vectorize"
+    if "get_label" in str(error) and caller.part is None:
+        text += '; for an XGBoost or LightGBM objective use quantity="objective"'
     return text

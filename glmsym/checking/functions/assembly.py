@@ -13,7 +13,7 @@ from glmsym.runtime.family import Array
 
 Fault = tuple[Mistake, Counterexample]
 
-_ROWS, _COLUMNS = 9, 5
+_ROWS, _COLUMNS = 6, 4
 
 
 def _weights(count: int) -> Array:

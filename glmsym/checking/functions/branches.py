@@ -10,6 +10,7 @@ _BITS = 80
 _ROUNDS = 7
 _PIECES = 4
 _MOST = 24  # brackets followed at once
+_OPERATIONS = 40_000  # spent on finding brackets, and as many again on narrowing them
 _BESIDE = (1e-9, 1e-3, 0.03, 0.15)
 
 Bracket = tuple[np.ndarray, np.ndarray]  # two rows, each y followed by eta, that take different paths
@@ -17,17 +18,19 @@ Bracket = tuple[np.ndarray, np.ndarray]  # two rows, each y followed by eta, tha
 
 def branch_rows(subject: Subject, rows: Rows) -> Rows | None:
     """Rows at and on both sides of each switch that lies between two of `rows`."""
-    table = np.column_stack([rows.y, rows.eta]).astype(float)
-    paths = _paths(subject, rows)
-    brackets = _distinct(
-        [(table[a], table[b], paths[a], paths[b]) for a, b in _neighbours(subject, table) if paths[a] != paths[b]]
-    )
+    _, some = subject.exactly(rows[:: len(rows) // 5 + 1], _BITS)
+    affordable = 1 + _OPERATIONS // (1 + max(path.operations for path in some))
+    rows, most = _thinned(rows, affordable), min(_MOST, 1 + affordable // (_ROUNDS * (_PIECES + 1)))
+    table, paths = np.column_stack([rows.y, rows.eta]).astype(float), _paths(subject, rows)
+    switches = [
+        (table[a], table[b], paths[a], paths[b]) for a, b in _neighbours(subject, table) if paths[a] != paths[b]
+    ]
+    brackets = _distinct(switches, most)
     for _ in range(_ROUNDS if brackets else 0):
-        cuts = [_cut(subject, *bracket) for bracket in brackets]
-        paths = _paths(subject, _as_rows(rows, np.concatenate(cuts)))
-        points = np.concatenate(cuts)
+        points = np.concatenate([_cut(subject, *bracket) for bracket in brackets])
+        paths = _paths(subject, _as_rows(rows, points))
         starts = [start for start in range(len(points) - 1) if (start + 1) % (_PIECES + 1)]
-        brackets = [(points[a], points[a + 1]) for a in starts if paths[a] != paths[a + 1]][:_MOST] or brackets
+        brackets = [(points[a], points[a + 1]) for a in starts if paths[a] != paths[a + 1]][:most] or brackets
     if not brackets:
         return None
     around = np.unique(np.concatenate([_around(subject, table, *bracket) for bracket in brackets]), axis=0)
@@ -35,6 +38,14 @@ def branch_rows(subject: Subject, rows: Rows) -> Rows | None:
     eta = found.eta.reshape(len(found), -1)
     lower, upper = np.resize(np.array(subject.truth.link.bounds), (eta.shape[1], 2)).T
     return found[((lower < eta) & (eta < upper) & (np.abs(eta) <= LIMIT)).all(axis=1)]
+
+
+def _thinned(rows: Rows, count: int) -> Rows:
+    """For a long function, the rows of fewer values of y, and then of eta."""
+    _, group = np.unique(rows.y, axis=0, return_inverse=True)
+    kept = np.linspace(group.max(), 0, max(1, min(count, len(rows)) * (group.max() + 1) // len(rows))).round()
+    rows = rows[np.isin(group, kept)]
+    return rows[:: max(1, len(rows) // count)]
 
 
 def _paths(subject: Subject, rows: Rows) -> list[tuple[int, ...]]:
@@ -58,14 +69,16 @@ def _neighbours(subject: Subject, table: np.ndarray) -> list[tuple[int, int]]:
     return pairs
 
 
-def _distinct(switches: list[tuple[np.ndarray, np.ndarray, tuple[int, ...], tuple[int, ...]]]) -> list[Bracket]:
+def _distinct(
+    switches: list[tuple[np.ndarray, np.ndarray, tuple[int, ...], tuple[int, ...]]], most: int
+) -> list[Bracket]:
     """One for each stretch of a column, and each comparison that first turns out differently there."""
     kinds: dict[object, Bracket] = {}
     for low, high, before, after in switches:
         column = int(np.argmax(low != high))
         turn = next((place for place, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), -1)
         kinds.setdefault((column, low[column], high[column], turn), (low, high))
-    return list(kinds.values())[:: len(kinds) // _MOST + 1]
+    return list(kinds.values())[:: len(kinds) // most + 1]
 
 
 def _cut(subject: Subject, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -109,12 +109,13 @@ def caller_of(function: Callable[..., Any], known: Iterable[str], of: str | None
     if of not in (None, "eta", "mu"):
         raise GlmsymError(f'of must be "eta" or "mu", not {of!r}')
     parameters = _parameters(function)
-    by_name = {p.name for p in parameters[1:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    first = 2 if parameters[0].name.lower() in _RESPONSES else 1  # these are never known parameters or weights
+    by_name = {p.name for p in parameters[first:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
     keywords = frozenset(name for name in known if name in by_name or takes_any)
     weights = min((by_name - keywords) & _WEIGHTS - {"w"} or {p.name for p in parameters[2:]} & {"w"}, default=None)
     required = [p for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
-    names = [p.name.lower() for p in required if p is parameters[0] or p.name not in (*keywords, weights)]
+    names = [p.name.lower() for p in required if p in parameters[:first] or p.name not in (*keywords, weights)]
     is_model = len(names) == 3 and not any(p.kind is p.KEYWORD_ONLY and p.name.lower() in names for p in required)
     is_model &= bool({"x", "exog", "design", "features"} & set(names)) or names[-1:] == ["y"]
     if not (is_model or 1 <= len(names) <= 2):

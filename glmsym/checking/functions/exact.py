@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "conjugate": lambda x: x,
     "power": _power,
     "float_power": _power,
+    "rint": lambda x: (x + 0.5).floor(),
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
     "cbrt": lambda x: x.sgn() * abs(x).root(3),
@@ -94,10 +96,11 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 class Path:
-    """The outcomes of the comparisons that one row met."""
+    """One row's way through a function: the outcome of each comparison, and the work done."""
 
     def __init__(self) -> None:
         self.turns: list[int] = []
+        self.operations = 0
         self.is_certain = True  # otherwise a comparison was too close to call at this precision
 
 
@@ -108,7 +111,7 @@ class Exact:
     """
 
     __slots__ = ("arguments", "name", "path", "value")
-    shape, ndim, size, dtype = (), 0, 1, np.dtype(object)
+    shape, ndim, size = (), 0, 1
 
     def __init__(self, value: Any, path: Path | None, name: str, arguments: tuple["Exact", ...] = ()) -> None:
         self.value, self.path, self.name, self.arguments = value, path, name, arguments
@@ -124,6 +127,8 @@ class Exact:
 
     def __getattr__(self, name: str) -> Any:
         """On a plain array of objects, np.exp calls each one's method `exp`."""
+        if name in ("item", "astype", "copy", "squeeze", "sum", "mean"):
+            return lambda *_, **__: self
         if name not in ELEMENTWISE:
             raise AttributeError(name)
         return lambda *others: ELEMENTWISE[name](self, *others)
@@ -136,9 +141,12 @@ class Exact:
 
 
 def exact(number: Any) -> Exact:
+    return number if isinstance(number, Exact) else _constant(number)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _constant(number: Any) -> Exact:
     """A float in the code may be a rounded constant, such as 0.7 or log(2), so it stands for all that round to it."""
-    if isinstance(number, Exact):
-        return number
     if number is None:  # the content of np.empty_like
         return Exact(math.nan, None, "nan")
     if isinstance(number, int | np.integer | np.bool_):
@@ -148,7 +156,7 @@ def exact(number: Any) -> Exact:
     if not math.isfinite(number):
         return Exact(number, None, str(number))
     is_round = (math.frexp(number)[0] * 2 ** (digits - 11)).is_integer()
-    return Exact(arb(number) if is_round else arb(number, abs(number) * 2.0**-digits), None, f"{number:.12g}")
+    return Exact(arb(number) if is_round else arb(number, abs(number) * 2.0**-digits), None, repr(number))
 
 
 ZERO = exact(0)
@@ -164,14 +172,17 @@ def _operation(name: str) -> Callable[..., Exact]:
             value = _with_infinity(name, values)
         elif not (value := compute(*values)).is_finite():
             value = _singular(name, values)
-        return Exact(value, arguments[0].path or arguments[-1].path, name, arguments)
+        if path := arguments[0].path or arguments[-1].path:
+            path.operations += 1
+        return Exact(value, path, name, arguments)
 
     return apply
 
 
-def _in_floats(name: str, values: list[Any]) -> float:
+def in_floats(name: str, *values: Any) -> Any:
+    """The same operation in float64."""
     with np.errstate(all="ignore"):
-        return float((getattr(np, name, None) or getattr(special, name.lstrip("_")))(*map(float, values)))
+        return (getattr(np, name, None) or getattr(special, name.lstrip("_")))(*values)
 
 
 def _is_known(ball: Any) -> bool:
@@ -186,14 +197,13 @@ def _with_infinity(name: str, values: list[Any]) -> Any:
         return balls[0]
     if not all(map(_is_known, balls)):
         return arb.nan()
-    result = _in_floats(name, values)
-    return exact(result).value
+    return exact(in_floats(name, *map(float, values))).value
 
 
 def _singular(name: str, values: list[Any]) -> Any:
     """Tell a pole or a point outside the domain from a loss of precision."""
     if all(map(_is_known, values)):
-        result = _in_floats(name, values)
+        result = float(in_floats(name, *map(float, values)))
         at_pole = any(value.is_zero() for value in values) or all(value.is_exact() for value in values)
         if math.isnan(result) or (math.isinf(result) and at_pole):
             return result

@@ -1,6 +1,6 @@
 """Finding the rows at which a function fails, and telling a wrong formula from a failure of float64."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,15 +46,16 @@ def distance(subject: Subject, rows: Rows) -> Array:
 @np.errstate(all="ignore")
 def misses(got: Array, expected: Array, slack: Array) -> Array:
     size = largest(expected)
-    return np.isfinite(size) & ~(largest(got - expected) <= slack) & ~((size > HUGE) & (largest(got) == np.inf))
+    return np.isfinite(size) & ~(largest(got - expected) <= slack) & ~((size > HUGE) & ~np.isfinite(largest(got)))
 
 
-def compare(subject: Subject, rows: Rows, expected: Array | None = None) -> Comparison:
-    truth, quantity = subject.truth, subject.quantity
-    got, expected = subject.floats(rows), subject.expected(rows) if expected is None else expected
-    slack = truth.allowance(quantity, rows, expected)
+def compare(subject: Subject, rows: Rows, reference: Callable[[Rows], Array] | None = None) -> Comparison:
+    """Against the truth, unless another `reference` is given."""
+    reference = reference or subject.expected
+    expected = reference(rows)
+    got, slack = subject.floats(rows), subject.truth.allowance(subject.quantity, rows, expected)
     if (doubtful := misses(got, expected, slack)).any():
-        slack[doubtful] += truth.conditioning(quantity, rows[doubtful], subject.expected)
+        slack[doubtful] += subject.truth.conditioning(subject.quantity, rows[doubtful], reference)
     return Comparison(subject, rows, got, expected, slack)
 
 
@@ -78,39 +79,59 @@ def examine(subject: Subject) -> Examination:
     except Untraceable as error:
         not_traced = str(error)
     rows = sum((subject.usable(more) for more in found if more), subject.body + grid)
-    comparison = compare(subject, rows)
+    comparison = compare(subject, _affordable(subject, rows))
     if not_traced is None:
         try:
             wrong = _wrong_on_paper(comparison)
             if subject.truth.is_integrated(subject.quantity) and not wrong.any():
-                comparison, wrong = _against_itself(comparison), wrong
+                comparison = _against_itself(comparison)
             return Examination(comparison, wrong, None, screened)
         except Untraceable as error:
             not_traced = str(error)
     return Examination(comparison, _wrong_by_appearance(comparison), not_traced, screened)
 
 
+def _suspects(subject: Subject, rows: Rows) -> Array:
+    """The places at which the function and the generated module disagree."""
+
+    def quick(at: Rows) -> Array:
+        return subject.cut(subject.truth.quick(subject.quantity, at))
+
+    return np.flatnonzero(compare(subject, rows, quick).failed)
+
+
+def _is_ahead(subject: Subject, rows: Rows) -> Array:
+    return np.asarray((rows.eta > sample.typical(subject.truth)).reshape(len(rows), -1).any(axis=1))
+
+
+def _innermost(subject: Subject, rows: Rows, places: Array, count: int) -> Array:
+    """Of these places, the nearest to an ordinary eta on each side."""
+    inward = places[np.argsort(distance(subject, rows)[places], kind="stable")]
+    is_ahead = _is_ahead(subject, rows)[inward]
+    return np.concatenate([inward[is_ahead][:count], inward[~is_ahead][:count]])
+
+
 def _screen(subject: Subject) -> tuple[Rows | None, int]:
-    """Of many rows at which the function and the generated module disagree: the ends of each run, and a spread."""
-    truth, quantity = subject.truth, subject.quantity
-    if truth.module is None or truth.is_integrated(quantity):
+    """From many more rows than high precision could cover, the innermost suspects and a spread of the others."""
+    truth = subject.truth
+    if truth.module is None or truth.is_integrated(subject.quantity):
         return None, 0
-    rows = sample.dense(truth, _DENSE // (10 if subject.caller.of_mean or subject.caller.style == "model" else 1))
-    rows = subject.usable(rows)
-    got, quick = subject.floats(rows), subject.cut(truth.quick(quantity, rows))
-    slack = truth.allowance(quantity, rows, quick)
-    suspect = misses(got, quick, slack)
-    if suspect.any():
-        slack[suspect] += truth.conditioning(quantity, rows[suspect], lambda at: subject.cut(truth.quick(quantity, at)))
-    places = np.flatnonzero(misses(got, quick, slack))
-    if not len(places):
-        return None, len(rows)
-    inward = places[np.argsort(distance(subject, rows[places]), kind="stable")]
-    side = (rows.eta[inward] > sample.typical(truth)).reshape(len(inward), -1).any(axis=1)
-    nearest = np.concatenate([inward[side][:12], inward[~side][:12]])
-    chosen = np.concatenate([nearest, places[:: len(places) // 24 + 1]])
-    beside = np.clip(np.concatenate([nearest - 1, nearest + 1]), 0, len(rows) - 1)
-    return rows[np.union1d(chosen, beside)], len(rows)
+    is_slow = subject.caller.of_mean or subject.caller.style == "model" or truth.needs_series(subject.quantity)
+    rows = subject.usable(sample.dense(truth, _DENSE // (16 if is_slow else 1)))
+    places = _suspects(subject, rows)
+    nearest = _innermost(subject, rows, places, 12)
+    chosen = np.concatenate([nearest - 1, nearest, nearest + 1, places[:: len(places) // 24 + 1]])
+    return rows[np.unique(np.clip(chosen, 0, len(rows) - 1))], len(rows)
+
+
+def _affordable(subject: Subject, rows: Rows) -> Rows:
+    """Where the truth needs special functions to thousands of digits, only the first few suspects are kept."""
+    if subject.truth.module is None or subject.truth.is_integrated(subject.quantity):
+        return rows
+    is_kept = ~np.isnan(largest(subject.truth(subject.quantity, rows, cheaply=True)))
+    if len(costly := np.flatnonzero(~is_kept)):
+        is_kept[_innermost(subject, rows, costly[_suspects(subject, rows[costly])], 2)] = True
+    return rows[is_kept]
 
 
 def _middles(numbers: Array) -> Array:
@@ -126,8 +147,8 @@ def _radii(numbers: Array) -> Array:
 
 def _require_faithful_trace(subject: Subject) -> None:
     """Where float64 gives the true value, a trace that does not has lost its way."""
-    comparison = compare(subject, subject.body)
-    numbers, _ = subject.exactly(subject.body, BITS[0])
+    comparison = compare(subject, subject.body[:: len(subject.body) // 8 + 1])
+    numbers, _ = subject.exactly(comparison.rows, BITS[0])
     slack = 1e4 * comparison.slack + largest(_radii(numbers))
     if np.any(misses(_middles(numbers), comparison.expected, slack) & ~comparison.failed & np.isfinite(slack)):
         raise Untraceable("it behaves differently on exact numbers")
@@ -162,16 +183,14 @@ def _wrong_on_paper(comparison: Comparison) -> Array:
 
 def _against_itself(comparison: Comparison) -> Comparison:
     """Beyond the reach of quadrature, a formula that is right within it is its own reference."""
-    subject, expected = comparison.subject, comparison.expected.copy()
+    subject = comparison.subject
 
-    def exact_values(rows: Rows) -> Array:
-        numbers, _ = subject.exactly(rows, BITS[1])
-        values = _middles(numbers)
-        return np.where(_radii(numbers) <= 1e-12 * np.abs(values), values, np.nan)
+    def reference(rows: Rows) -> Array:
+        expected, (numbers, _) = subject.expected(rows), subject.exactly(rows, BITS[1])
+        values = np.where(_radii(numbers) <= 1e-12 * np.abs(_middles(numbers)), _middles(numbers), np.nan)
+        return np.where(np.isnan(expected), values, expected)
 
-    beyond = np.isnan(largest(expected))
-    expected[beyond] = exact_values(comparison.rows[beyond])
-    return compare(subject, comparison.rows, expected)
+    return compare(subject, comparison.rows, reference)
 
 
 @np.errstate(all="ignore")
@@ -179,14 +198,17 @@ def _wrong_by_appearance(comparison: Comparison) -> Array:
     """Without a trace: rounding gives ragged errors, zeros or infinities, and a wrong formula gives smooth errors."""
     subject, wrong = comparison.subject, np.zeros(len(comparison.rows), bool)
     in_body = np.arange(len(wrong)) < len(subject.body)
-    failed = comparison.failed
-    if np.mean(~np.isfinite(largest(comparison.got[in_body]))) > 0.9:
+    failed, support = comparison.failed, subject.truth.support
+    is_inside = ~np.isin(
+        comparison.rows.y, (float(support.lower), float(support.upper)) if support.kind != "classes" else ()
+    ).reshape(len(wrong), -1).any(axis=1)
+    is_undefined = ~np.isfinite(largest(comparison.got))[in_body & is_inside]  # at an edge it may be 0 log 0
+    if len(is_undefined) and np.mean(is_undefined) > 0.4:
         return np.asarray(failed & in_body)
     candidates = failed & np.isfinite(largest(comparison.got)) & (in_body | (largest(comparison.got) > 0))
-    ahead = (comparison.rows.eta > sample.typical(subject.truth)).reshape(len(wrong), -1).any(axis=1)
+    ahead = _is_ahead(subject, comparison.rows)
     for side in (ahead, ~ahead):
-        places = np.flatnonzero(candidates & side)
-        first = places[np.argsort(comparison.distance[places], kind="stable")][:6]
+        first = _innermost(subject, comparison.rows, np.flatnonzero(candidates & side), 6)
         if len(first) and np.mean([_is_smooth(subject, comparison.rows[[place]]) for place in first]) > 0.5:
             wrong |= candidates & side
     return wrong
@@ -194,7 +216,7 @@ def _wrong_by_appearance(comparison: Comparison) -> Array:
 
 def _is_smooth(subject: Subject, row: Rows) -> bool:
     rows = row[[0] * 7]
-    steps = (np.arange(7) * math.sqrt(2) * 1e-3).reshape(-1, *[1] * (rows.eta.ndim - 1))
+    steps = np.outer(np.arange(7) * 1e-3, np.sqrt(2 + np.arange(row.eta.size))).reshape(rows.eta.shape)
     rows = Rows(rows.y, rows.eta + steps * np.clip(rows.eta, -1, 1))
     got, expected = subject.floats(rows), subject.expected(rows)
     errors = got - expected

@@ -1,23 +1,26 @@
 """Naming a mistake, by finding a change to the true formula that reproduces the function on ordinary rows."""
 
 import math
+from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 import sympy as sp
 
 from glmsym.checking.functions.quantities import QUANTITIES
+from glmsym.checking.functions.repairs import repair
 from glmsym.checking.functions.report import Code, Mistake
-from glmsym.checking.functions.slips import Slips, rough_value
+from glmsym.checking.functions.slips import Slip, Slips
 from glmsym.checking.functions.subject import Subject
-from glmsym.checking.functions.truth import largest
+from glmsym.checking.functions.truth import Rows, largest, rough_value
 from glmsym.core.functions import spelled_out
 from glmsym.core.nodes import Series
 from glmsym.derivation.dispersion import MU
 from glmsym.runtime.family import Array
 
-CLOSE = 1e-7
+CLOSE = 1e-9
 
 
 def multiple(got: Array, candidate: Array) -> float | None:
@@ -45,40 +48,62 @@ class Diagnosis:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.truth, self.quantity, self.rows = subject, subject.truth, subject.quantity, subject.body
         self.got, self.expected = subject.floats(self.rows), subject.expected(self.rows)
-        self.words = self.quantity.words
 
     @np.errstate(all="ignore")
     def mistake(self) -> Mistake | None:
         """The simplest explanation first: one slip, and only then a slip together with a factor."""
         slips = Slips(self.subject).all() if self.truth.module else []
         found = [(slip, factor) for slip in slips if (factor := multiple(self.got, slip.values)) is not None]
-        plain = next((Mistake(slip.code, slip.text) for slip, factor in found if is_near(factor, 1)), None)
+        plain = next((self._slip(slip, 1) for slip, factor in found if is_near(factor, 1)), None)
         if (factor := multiple(self.got, self.expected)) is not None:
             is_telling = plain and plain.code in (Code.PARAMETER, Code.INVERTED) and not is_near(factor, -1)
             return self._factor(factor, plain if is_telling else None)
-        scaled = next((Mistake(slip.code, f"{slip.text}; {_also(factor)}") for slip, factor in found), None)
-        return plain or self._free_of_eta() or self._terms() or scaled or self._entries()
+        scaled = next((self._slip(slip, factor) for slip, factor in found), None)
+        if scaled and scaled.code is Code.EXPECTED_INFORMATION:
+            return scaled
+        return (
+            plain
+            or self._free_of_eta()
+            or self._terms(whole=True)
+            or repair(self.subject)
+            or scaled
+            or self._terms(whole=False)
+            or self._entries()
+        )
+
+    def _slip(self, slip: Slip, factor: float) -> Mistake:
+        text = slip.text
+        if not is_near(factor, 1):
+            text += "; the sign is wrong too" if is_near(factor, -1) else f"; it is also multiplied by {number(factor)}"
+        if not slip.code.startswith("F2"):
+            return Mistake(slip.code, text)
+        if factor < 0:
+            return Mistake(Code.SIGN, text)
+        if slip.code is not Code.EXPECTED_INFORMATION:
+            return Mistake(slip.code, text)
+        information = replace(self.subject, quantity=QUANTITIES["information"])
+        return Mistake(slip.code, text, lambda rows: -self.quantity.sign * factor * information.expected(rows))
 
     def _factor(self, factor: float, cause: Mistake | None) -> Mistake:
         if is_near(factor, -1):
             twins = [q for q in QUANTITIES.values() if q.role == self.quantity.role and q != self.quantity]
             return Mistake(Code.SIGN, "the sign is wrong" + "".join(f": this is {twin.words}" for twin in twins))
-        text = f"it is {number(factor)} times {self.words}"
-        for name, known in self.truth.known.items():
-            if known and not is_near(abs(known), 1) and (is_near(factor, known) or is_near(factor, 1 / known)):
-                way = (
-                    f"a division by {name} is missing"
-                    if is_near(factor, known)
-                    else f"it is divided by {name} once too often"
-                )
-                return Mistake(Code.FACTOR, f"{text}, as if {way}")
+        text = f"it is {number(factor)} times {self.quantity.words}"
+        if name := self._name_of(factor):
+            return Mistake(Code.FACTOR, f"{text}, a factor that equals {name}")
         if cause:
             return Mistake(cause.code, f"{text}, as if {cause.text}")
         if is_near(factor, 1 / len(self.rows)):
-            return Mistake(Code.ROWS, f"it is {self.words} divided by the number of rows")
+            return Mistake(Code.ROWS, f"it is {self.quantity.words} divided by the number of rows")
         if factor > 1 and self.quantity.order == 2:
-            return Mistake(Code.MULTIPLE, f"{text}; boosting libraries damp their steps in this way")
+            text += "; boosting libraries damp their steps in this way"
+            return Mistake(Code.MULTIPLE, text, lambda rows: factor * self.subject.expected(rows))
         return Mistake(Code.FACTOR, text)
+
+    def _name_of(self, factor: float) -> str | None:
+        names = {name: known for name, known in self.truth.known.items() if known}
+        names |= {f"1/{name}": 1 / known for name, known in names.items()}
+        return next((name for name, known in names.items() if is_near(factor, known)), None)
 
     def _free_of_eta(self) -> Mistake | None:
         """Such a term moves no estimate, if the function is a log-likelihood or a deviance."""
@@ -91,13 +116,18 @@ class Diagnosis:
         if not is_near(factor, 1):
             scaled = self._factor(factor, None)
             return Mistake(scaled.code, f"apart from a term free of η, {scaled.text}")
-        term = self._terms()
-        text = "it differs by a term free of η, which moves no estimate but spoils comparisons such as AIC"
-        return Mistake(Code.FREE_OF_ETA, text + (f": {term.text}" if term else ""))
+
+        def intended(rows: Rows) -> Array:
+            ordinary = Rows(rows.y, self.rows.eta[[0] * len(rows)])
+            return self.subject.expected(rows) + (self.subject.floats(ordinary) - self.subject.expected(ordinary))
+
+        term = self._terms(whole=True) or repair(self.subject) or self._terms(whole=False)
+        text = "it differs by a term free of η, which moves no estimate but spoils comparisons between models"
+        return Mistake(Code.FREE_OF_ETA, text + (f"; {term.text}" if term else ""), intended)
 
     @cached_property
     def _true_terms(self) -> list[tuple[sp.Expr, Array]]:
-        """The terms of the textbook formula, with their values on the rows."""
+        """The terms of the textbook formula, singly and in small groups, with their values on the rows."""
         truth, scaled = self.truth, self.truth.derivation.dispersion
         if self.expected.ndim > 1 or not truth.model.is_univariate:
             return []
@@ -109,25 +139,28 @@ class Diagnosis:
             formula = formula[0]
         if formula is None:
             return []
-        terms = sp.Add.make_args(sp.expand_mul(self.quantity.sign * formula))
+        terms = _like_terms(self.quantity.sign * formula, truth.model.y, MU, *truth.link.eta)
         mean = {MU: (truth.likelihood.response or (MU,))[0]}
         points = [truth.point(y, eta) for y, eta in zip(self.rows.y.tolist(), self.rows.eta.tolist(), strict=True)]
-        terms = [(term, term.xreplace(mean)) for term in terms if not term.has(Series) and 1 < len(terms) < 14]
-        return [(term, np.array([rough_value(in_eta, point) for point in points])) for term, in_eta in terms]
+        values = {term: np.array([rough_value(term.xreplace(mean), point) for point in points]) for term in terms}
+        free = [term for term in terms if not term.has(MU, *truth.link.eta)]
+        groups = [*combinations(terms, 1), *combinations(terms, 2), free]
+        return [(sp.Add(*group), sum(map(values.get, group))) for group in groups if 0 < len(group) < len(terms)]
 
-    def _terms(self) -> Mistake | None:
-        """One or two terms of the formula that are missing, or have the wrong sign or factor; or one term too many."""
-        excess, found = self.got - self.expected, []
-        for group in chain.from_iterable(combinations(self._true_terms, size) for size in (1, 2)):
-            term, values = written(sp.Add(*(term for term, _ in group))), sum(values for _, values in group)
-            if (share := multiple(excess, values)) is not None:
-                found.append((not (is_near(share, -1) or is_near(share, -2)), self._term(term, 1 + share)))
-            elif len(group) == 1 and is_near(multiple(excess - excess[-1], values - values[-1]) or 0, -1):
-                found.append((True, Mistake(Code.TERM, f"a constant stands where the term {term} belongs")))
-        if found:
-            return min(found, key=lambda pair: pair[0])[1]
-        extras = {"": np.ones(len(self.rows)), "·y": self.rows.y, "·eta": self.rows.eta}
-        for name, values in extras.items():
+    def _terms(self, whole: bool) -> Mistake | None:
+        """If `whole`, a term that is missing, negated or scaled by a parameter; otherwise any factor, or a term more."""
+        excess = self.got - self.expected
+        for term, values in self._true_terms:
+            share = multiple(excess, values)
+            if share is not None and whole == bool(
+                is_near(share, -1) or is_near(share, -2) or self._name_of(1 + share)
+            ):
+                return self._term(written(term), 1 + share)
+        for term, values in self._true_terms if whole else ():
+            if is_near(multiple(excess - excess[-1], values - values[-1]) or 0, -1):
+                return Mistake(Code.TERM, f"a constant stands where the term {written(term)} belongs")
+        extras = {"": np.ones(len(self.rows)), "*y": self.rows.y, "*eta": self.rows.eta}
+        for name, values in () if whole else extras.items():
             if (share := multiple(excess, values)) is not None:
                 return Mistake(Code.TERM, f"it has an extra term, {share:.6g}{name}")
         return None
@@ -137,10 +170,10 @@ class Diagnosis:
             return Mistake(Code.TERM, f"the term {term} is missing")
         if is_near(factor, -1):
             return Mistake(Code.SIGN, f"the term {term} has the wrong sign")
-        names = {name: known for name, known in self.truth.known.items() if known}
-        names |= {f"1/{name}": 1 / known for name, known in names.items()}
-        name = next((f", which is {name}" for name, known in names.items() if is_near(factor, known)), "")
-        return Mistake(Code.FACTOR, f"the term {term} is multiplied by {number(factor)}{name}")
+        name = self._name_of(factor)
+        return Mistake(
+            Code.FACTOR, f"the term {term} is multiplied by {number(factor)}" + f", which is {name}" * bool(name)
+        )
 
     def _entries(self) -> Mistake | None:
         """In a vector or matrix, the entries at fault."""
@@ -163,8 +196,14 @@ class Diagnosis:
         return Mistake(Code.FACTOR, f"it is {number(factor)} times the true value in {names}")
 
 
-def _also(factor: float) -> str:
-    return "the sign is wrong too" if is_near(factor, -1) else f"it is also multiplied by {number(factor)}"
+def _like_terms(formula: sp.Expr, *variables: sp.Symbol) -> list[sp.Expr]:
+    """With those gathered that vary alike. There are none if they are too many to be a textbook's."""
+    gathered: dict[sp.Expr, sp.Expr] = defaultdict(int)
+    terms = [term for term in sp.Add.make_args(sp.expand_mul(formula)) if not term.has(Series)]
+    for term in terms if len(terms) < 20 else ():
+        constant, varying = sp.powsimp(term).as_independent(*variables, as_Add=False)
+        gathered[varying if varying != 1 else term] += constant if varying != 1 else 1
+    return [sp.factor_terms(constant) * sp.factor_terms(varying) for varying, constant in gathered.items()]
 
 
 def written(term: sp.Expr) -> str:

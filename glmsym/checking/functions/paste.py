@@ -3,9 +3,13 @@
 import ast
 import inspect
 import keyword
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from glmsym.checking.functions.calling import caller_of
 from glmsym.checking.functions.examine import compare
@@ -14,21 +18,48 @@ from glmsym.checking.functions.subject import Subject
 from glmsym.checking.functions.truth import Rows
 from glmsym.codegen.bundle import import_lines, names_in
 
+_SUMS = {0: "np.sum(values)", 1: "X.T @ values", 2: "X.T @ (values[:, None] * X)"}
+_OBJECTIVE = """def stable_objective(margin, data):
+    y, weight = data.get_label(), data.get_weight()
+    weight = 1 if weight is None or not len(weight) else weight
+    return tuple((f(y, np.float64(margin)).T * weight).T for f in ({names}))"""
 
-def stable_code(subject: Subject, rows: Rows) -> str | None:
-    """A function of (y, eta), named after the quantity. A comment says how it fared at `rows`."""
-    module, quantity = subject.truth.module, subject.quantity
-    if module is None or subject.truth.is_integrated(quantity):
+
+def stable_code(judged: Sequence[tuple[Subject, Rows]]) -> str | None:
+    """For each subject a function of (y, eta), led by one that joins them if the user's was an objective or a model.
+
+    A comment says how they fared at the rows.
+    """
+    first, names = judged[0][0], [f"stable_{subject.quantity.name}" for subject, _ in judged]
+    if first.truth.module is None or any(s.truth.is_integrated(s.quantity) for s, _ in judged):
         return None
-    name = f"stable_{quantity.name}"
-    source = _with_helpers(_wrapper(subject, name), module)
-    namespace: dict[str, Any] = {}
+    wrappers = [_wrapper(subject, name) for (subject, _), name in zip(judged, names, strict=True)]
+    if first.caller.part is not None:
+        wrappers.insert(0, _OBJECTIVE.format(names=", ".join(names)))
+    elif first.caller.style == "model":
+        wrappers.insert(0, _model_wrapper(first, names[0]))
+    source, namespace = _with_helpers("\n\n\n".join(wrappers), first.truth.module), dict[str, Any]()
     exec(compile(source, "<stable code>", "exec"), namespace)  # generated here; none of it is the user's text
-    comparison = compare(replace(subject, caller=caller_of(namespace[name], (), "eta")), rows)
-    if not comparison.failed.any():
-        return f"# Accurate at all {len(rows)} rows of this check.\n{source}"
-    safe = safe_range(comparison, comparison.failed)
-    return safe and f"# Accurate at the rows of this check {within(subject, safe)} only.\n{source}"
+    comments = []
+    for (subject, rows), name in zip(judged, names, strict=True):
+        comparison = compare(replace(subject, caller=caller_of(namespace[name], (), "eta")), rows)
+        if not comparison.failed.any():
+            comments.append(f"# {name} is accurate at all {len(rows)} rows of this check.\n")
+        elif safe := safe_range(comparison, comparison.failed):
+            comments.append(f"# {name} is accurate only {within(subject, safe)}.\n")
+        else:
+            return None
+    return "".join(comments) + source
+
+
+def _model_wrapper(subject: Subject, name: str) -> str:
+    order = subject.quantity.order or 0
+    total = _SUMS[order]
+    if order == 2 and subject.truth.several:
+        total = 'np.einsum("nab,nj,nk->jakb", values, X, X).reshape(theta.size, -1)'
+    return f"""def {name.replace("_", "_model_", 1)}(theta, X, y):
+    values = {name}(y, X @ theta)
+    return {total}{" / len(y)" * subject.averages}"""
 
 
 def _wrapper(subject: Subject, name: str) -> str:
@@ -47,30 +78,31 @@ def _wrapper(subject: Subject, name: str) -> str:
 
 
 def _with_helpers(wrapper: str, module: ModuleType) -> str:
-    """`wrapper`, and every function that it calls, directly or not."""
-    parts, members = {"": wrapper}, {}
+    """`wrapper`, and every function and constant that it uses, directly or not."""
+    functions, constants, members = {"": wrapper}, {}, {}
     waiting: list[tuple[str, dict[str, Any]]] = [(wrapper, vars(module))]
     while waiting:
         source, namespace = waiting.pop(0)
-        tree = ast.parse(source)
         used = {name: namespace.get(name) for name in sorted(names_in(source))}
-        for attribute in _attributes(tree, "family"):  # only these parts of FAMILY are copied
+        for attribute in _attributes(ast.parse(source), "family"):  # only these parts of FAMILY are copied
             member = getattr(module.FAMILY, attribute)
-            members[attribute] = member.__name__ if callable(member) else repr(member).replace("inf", "np.inf")
-            used[members[attribute]] = member
-        for name, function in used.items():
-            if (
-                inspect.isfunction(function)
-                and name not in parts
-                and _is_ours(function := inspect.unwrap(function), module)
-            ):
-                parts[name] = _without_annotations(inspect.getsource(function))
-                waiting.append((parts[name], function.__globals__))
-    family = [f"FAMILY = SimpleNamespace({', '.join(f'{key}={text}' for key, text in members.items())})"] * bool(
-        members
-    )
-    body = "\n\n\n".join([*parts.values(), *family])
+            members[attribute] = member.__name__ if callable(member) else _literal(member)
+            used[members[attribute]] = member if callable(member) else None
+        for name, value in used.items():
+            if isinstance(value, np.ndarray | float | int | tuple):
+                constants[name] = _literal(value)
+            elif inspect.isfunction(value) and name not in functions and _is_ours(value, module):
+                functions[name] = _without_annotations(inspect.getsource(value))
+                waiting.append((functions[name], inspect.unwrap(value).__globals__))
+    if members:
+        constants["FAMILY"] = f"SimpleNamespace({', '.join(f'{key}={text}' for key, text in members.items())})"
+    assignments = "\n".join(f"{name} = {text}" for name, text in constants.items())
+    body = "\n\n\n".join([*functions.values(), assignments]).strip()
     return f"{import_lines(body, [('types', 'SimpleNamespace')] * bool(members))}\n\n\n{body}\n"
+
+
+def _literal(value: Any) -> str:
+    return (f"np.array({value.tolist()})" if isinstance(value, np.ndarray) else repr(value)).replace("inf", "np.inf")
 
 
 def _is_ours(function: Any, module: ModuleType) -> bool:
@@ -83,10 +115,10 @@ def _attributes(tree: ast.AST, owner: str) -> list[str]:
 
 
 def _without_annotations(source: str) -> str:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-        elif isinstance(node, ast.FunctionDef):
-            node.returns = None
-    return ast.unparse(tree)
+    """They name types that the pasted code would have to import."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.arg) and node.annotation:
+            source = re.sub(rf"\b{re.escape(ast.unparse(node))}(?=[,)]| =)", node.arg, source)
+        elif isinstance(node, ast.FunctionDef) and node.returns:
+            source = source.replace(f") -> {ast.unparse(node.returns)}:", "):")
+    return source.rstrip()

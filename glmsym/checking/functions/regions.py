@@ -1,6 +1,6 @@
 """Saying where a function fails, and where it is safe."""
 
-import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -34,11 +34,20 @@ def safe_range(comparison: Comparison, bad: Array) -> Range | None:
 
 
 def _inward(end: float, towards: float) -> float:
-    """With few digits, and no further out than it was."""
-    rounded = (float(f"{end:.{digits}e}") for digits in (1, 2, 3))
-    return next(
-        (r for r in rounded if (r - end) * (towards - end) >= 0 and math.isclose(r, end, rel_tol=0.02)), float(end)
-    )
+    """With three digits, and no further out than it was."""
+    rounding = ROUND_CEILING if towards > end else ROUND_FLOOR
+    return float(Context(prec=3, rounding=rounding).create_decimal(repr(float(end))))
+
+
+def window(comparison: Comparison, bad: Array) -> str | None:
+    """Words for the values of eta that fail, if they lie between others that pass."""
+    eta = comparison.rows.eta
+    if eta.ndim > 1:
+        return None
+    lower, upper = eta[bad].min(), eta[bad].max()
+    if upper - lower > 1 or not (eta.min() < lower - 0.01 and upper + 0.01 < eta.max()):
+        return None
+    return f"at η = {shown(lower)}" if lower == upper else f"between η = {shown(lower)} and {shown(upper)}"
 
 
 def within(subject: Subject, span: Range) -> str:
@@ -53,9 +62,9 @@ def failing_responses(comparison: Comparison, bad: Array) -> tuple[str, Array] |
     is_ordinary = (comparison.distance < 1.5) & np.isfinite(largest(comparison.expected))
     values = np.unique(y[is_ordinary])
     failing = np.array([value for value in values if np.mean(bad[is_ordinary & (y == value)]) > 0.6])
-    if not 0 < len(failing) < len(values):
+    if not 0 < len(failing) < len(values) or np.mean(bad[is_ordinary & ~np.isin(y, failing)]) > 0.05:
         return None
-    if len(failing) > 2 and np.all(failing == values[-len(failing) :]):
+    if len(failing) > 1 and np.all(failing == values[-len(failing) :]):
         return f"for y ≥ {shown(failing[0])}", y >= failing[0]
     if len(failing) > 2 and np.all(failing == values[: len(failing)]):
         return f"for y ≤ {shown(failing[-1])}", y <= failing[-1]

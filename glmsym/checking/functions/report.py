@@ -1,7 +1,7 @@
 """What a check of a function finds."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, Literal
@@ -43,6 +43,7 @@ class Code(StrEnum):
 class Mistake:
     code: Code
     text: str  # a sentence without its full stop
+    intended: Callable[[Any], Any] | None = None  # for a deliberate difference: what it then should give at some rows
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class FunctionReport:
     formula: str | None = None  # what the function computes at the counterexample
     fix: str | None = None  # Python source
     notes: tuple[str, ...] = ()
+    fails_besides: bool = False  # a deliberate difference is not the only one
     parts: tuple["FunctionReport", ...] = ()  # for an objective: its gradient and its Hessian
 
     @property
@@ -93,7 +95,11 @@ class FunctionReport:
         for name in allowed - {"UNSTABLE", *Code}:
             raise GlmsymError(f'cannot allow {name}: give "unstable" or a code such as F203')
         parts = self.parts or (self,)
-        return all(part.verdict == "right" or allowed & {part.code, part.verdict.upper()} for part in parts)
+        return all(
+            (part.verdict == "right" or allowed & {part.code, part.verdict.upper()})
+            and (not part.fails_besides or "UNSTABLE" in allowed)
+            for part in parts
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"is_deliberate": self.is_deliberate, "parts": [part.to_dict() for part in self.parts]}
@@ -107,6 +113,7 @@ class FunctionReport:
         lines = [f"{self.verdict}{f' [{self.code}]' if self.code else ''}: {self.subject}"]
         for part in self.parts or (self,):
             lines += [textwrap.indent(line, "  ") for line in part.details()]
+        lines += [f"  note: {note}" for note in self.notes if self.parts]
         if self.fix:
             lines += ["  stable code:", "", textwrap.indent(self.fix.rstrip(), "    ")]
         return "\n".join(lines)

@@ -92,9 +92,10 @@ def grid(truth: Truth) -> Rows:
     axes = [predictor_values(bounds(truth, axis), _FEW_DISTANCES) for axis in range(size)]
     near = [_near(truth, axis) for axis in range(size)]
     pairs = []
-    for y, axis in product(ys if size < 3 else ys[-1:], range(min(size, 3))):
+    for y, axis in product(ys[:: len(ys) // 2] if size < 3 else ys[-1:], range(min(size, 3))):
         others = [generator.choice(values) for values in near]
         pairs += [(y, [*others[:axis], value, *others[axis + 1 :]]) for value in axes[axis]]
+    pairs += [(y, [generator.choice(values) for values in near]) for y in ys]
     if truth.model.size is not None:
         pairs += [(generator.choice(ys), [value] * size) for value in axes[0]]
         pairs += [(ys[0], [value, *typical(truth)[1:]]) for value in axes[0]]

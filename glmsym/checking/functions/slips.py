@@ -10,16 +10,16 @@ import sympy as sp
 from glmsym.checking.functions.quantities import QUANTITIES
 from glmsym.checking.functions.report import Code
 from glmsym.checking.functions.subject import Subject
-from glmsym.checking.functions.truth import Rows, Truth
-from glmsym.core.precise import Point, balls, program
+from glmsym.checking.functions.truth import Rows, Truth, rough_value
 from glmsym.derivation.dispersion import MU
+from glmsym.derivation.link import trials_symbol
 from glmsym.runtime.family import Array
 from glmsym.spec.reader import Vocabulary, read_expression
 from glmsym.spec.source import link_table
 
 _CONFUSED = "as when a variance and a standard deviation are confused"
 _MISREADINGS: tuple[tuple[Code, str, Callable[[Any], Any]], ...] = (
-    (Code.INVERTED, "it uses 1 − {0} where {0} belongs", lambda x: 1 - x),
+    (Code.INVERTED, "it uses 1 − p for p, with 1 − {0} where {0} belongs", lambda x: 1 - x),
     (Code.INVERTED, "it uses 1/{0} where {0} belongs", lambda x: 1 / x),
     (Code.PARAMETER, "it uses {0}² where {0} belongs, " + _CONFUSED, lambda x: x**2),
     (Code.PARAMETER, "it uses √{0} where {0} belongs, " + _CONFUSED, lambda x: x**0.5),
@@ -31,12 +31,6 @@ class Slip:
     code: Code
     text: str
     values: Array
-
-
-def rough_value(expression: sp.Expr, point: Point) -> float:
-    """At about float64's precision, which is enough on ordinary rows."""
-    ball = program(expression)(balls(point))
-    return float(ball) if ball.is_finite() else np.nan
 
 
 class Slips:
@@ -116,12 +110,9 @@ class Slips:
             yield Slip(Code.CHAIN_RULE, f"a factor of the slope of {name} in η is missing", self.expected / slope)
 
     def _with_mean(self, mean: sp.Expr) -> Array:
-        """The quantity where the mean is this expression in eta."""
-        scaled = self.truth.derivation.dispersion
-        link = self.link.of_mean
-        if link is None and scaled and scaled.parameter is not None:
-            link = self.link.functions[0].xreplace(dict.fromkeys(self.truth.model.parameters, scaled.parameter))
-        return self._quick(eta=self._along(sp.nan if link is None else link.xreplace({MU: mean})))
+        """The quantity where the mean of one trial is this expression in eta."""
+        link, trials = self.truth.link_of_mean, trials_symbol(self.truth.model) or 1
+        return self._quick(eta=self._along(sp.nan if link is None else link.xreplace({MU: trials * mean})))
 
     def _links(self) -> Iterator[Slip]:
         (eta,) = self.link.eta

@@ -27,7 +27,8 @@ _ONE_AT_A_TIME = threading.RLock()
 def _holds_exact(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_holds_exact, value))
-    return isinstance(value, Exact) or (isinstance(value, np.ndarray) and value.dtype == object)
+    dtype = value.dtype if isinstance(value, np.ndarray) else value
+    return isinstance(value, Exact) or (isinstance(dtype, np.dtype) and dtype.kind == "O")
 
 
 def _convert(original: Any, values: Any, dtype: Any = None, **options: Any) -> Any:
@@ -71,9 +72,24 @@ def _distribution(method: str) -> StandIn:
     return call
 
 
+class _LikeFloat(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, float | Exact)
+
+
+class _Float(metaclass=_LikeFloat):
+    """`float`, as a conversion, a dtype or a class to test for, except that an exact number stays exact."""
+
+    dtype = np.dtype(float)
+
+    def __new__(cls, value: Any = 0.0) -> Any:
+        return np.ravel(value)[0] if _holds_exact(value) and np.size(value) == 1 else float(value)
+
+
 def _stand_ins() -> Iterator[tuple[Any, str, StandIn]]:
     yield from ((np, name, _convert) for name in ("array", "asarray", "asanyarray", "ascontiguousarray"))
     yield from ((np, name, _create) for name in ("zeros", "ones", "empty", "full", "eye"))
+    yield np, "finfo", lambda original, _: original(float)
     yield np.vectorize, "__call__", _vectorized
     for name in dir(math):
         if function := ELEMENTWISE.get(_MATH_NAMES.get(name, name)):
@@ -121,11 +137,14 @@ def standing_in(namespace: dict[str, Any]) -> Iterator[None]:
         bound = {name: value for name, value in namespace.items() if id(value) in replacements}
         try:
             namespace.update({name: replacements[id(value)] for name, value in bound.items()})
+            namespace.setdefault("float", _Float)
             for owner, name, _, replacement in swaps:
                 setattr(owner, name, replacement)
             yield
         finally:
             tracer = None
             namespace.update(bound)
+            if namespace.get("float") is _Float:
+                del namespace["float"]
             for owner, name, original, _ in swaps:
                 setattr(owner, name, original)

@@ -17,7 +17,8 @@ from glmsym.checking.functions.exact import Path, Untraceable, exact
 from glmsym.checking.functions.quantities import QUANTITIES, Quantity
 from glmsym.checking.functions.stand_ins import standing_in
 from glmsym.checking.functions.tracing import Traced, traced
-from glmsym.checking.functions.truth import Rows, Truth, largest
+from glmsym.checking.functions.truth import Rows, Truth, largest, rough_value
+from glmsym.derivation.dispersion import MU
 from glmsym.runtime.family import Array
 
 MEAN = QUANTITIES["mean"]
@@ -60,12 +61,20 @@ class Subject:
         return np.diagonal(values, axis1=1, axis2=2) if self.diagonal and values.ndim == 3 else values
 
     def usable(self, rows: Rows) -> Rows:
-        """For a function of mu, only rows at which a float mu still tells the nearby values of eta apart."""
-        if not self.caller.of_mean:
+        """Those within reach. For a function of mu, each is moved to where the mean is a float, or is left out."""
+        rows = rows[largest(rows.eta) <= self.truth.reach]
+        if not (self.caller.of_mean and len(rows)):
             return rows
-        mean = np.abs(self.truth(MEAN, rows))
-        change = self.truth.conditioning(MEAN, rows, lambda moved: self.truth(MEAN, moved))
-        return rows[(change > 4e-16 * largest(mean)) & (largest(mean) > 1e-305)]
+        truth, mean = self.truth, self.truth(MEAN, rows)
+        if truth.link_of_mean is None:
+            change = truth.conditioning(MEAN, rows, lambda moved: truth(MEAN, moved))
+            return rows[(change > 4e-16 * largest(mean)) & (largest(mean) > 1e-305)]
+        means, places = np.unique(mean, return_inverse=True)
+        with ctx.workprec(200):
+            eta = np.array([rough_value(truth.link_of_mean, truth.setting | {MU: mu}) for mu in means])[places]
+        lower, upper = truth.link.bounds[0]
+        is_kept = (lower < eta) & (eta < upper) & ((np.abs(mean) > 1e-305) | (eta == rows.eta))
+        return Rows(rows.y, np.where(np.isclose(eta, rows.eta, rtol=1e-15, atol=0), rows.eta, eta))[is_kept]
 
     def arguments(self, rows: Rows) -> tuple[Array, Array]:
         y = np.eye(self.truth.classes)[rows.y] if self.caller.one_hot else rows.y.copy()

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from glmsym.checking.functions.exact import ELEMENTWISE, PREDICATES, Exact, Path, Untraceable, exact
+from glmsym.checking.functions.exact import ELEMENTWISE, PREDICATES, Exact, Path, Untraceable
 from glmsym.runtime.family import Array
 
 _OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "divide": ast.Div, "power": ast.Pow}
-_LONGEST_FORMULA = 60  # in operations and operands
 
 
 def is_float_type(dtype: Any) -> bool:
@@ -61,6 +60,7 @@ class Traced(np.ndarray):
     """An array of Exact numbers. A conversion to any float type leaves it exact."""
 
     __array_ufunc__ = _ufunc
+    __array_priority__ = 1.0  # so that X.dot(theta) is traced too
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         if function is np.nan_to_num:
@@ -88,20 +88,22 @@ def traced(values: Array, name: str, paths: Sequence[Path]) -> Any:
     return numbers.view(Traced)
 
 
-def formula(number: Any) -> str | None:
-    """The operations that gave a number, as Python; None if they are too many to read."""
-    budget = iter(range(_LONGEST_FORMULA))
+def formula(number: Any, longest: int = 60) -> str | None:
+    """The operations that gave a number, as Python; None if, with their operands, they are more than `longest`."""
+    budget = iter(range(longest))
 
-    def tree(node: Exact) -> ast.expr:
+    def tree(node: Any) -> ast.expr:
         next(budget)
         parts = [tree(argument) for argument in node.arguments]
         if node.name in _OPERATORS:
             return ast.BinOp(parts[0], _OPERATORS[node.name](), parts[1])
         if node.name == "negative":
             return ast.UnaryOp(ast.USub(), parts[0])
-        return ast.Call(ast.Name(node.name), parts, []) if parts else ast.parse(node.name, mode="eval").body
+        if parts:
+            return ast.Call(ast.Name(node.name), parts, [])
+        return ast.Name(f"{float(node.name):.10g}" if node.name[-1].isdigit() else node.name)
 
     try:
-        return ast.unparse(tree(exact(number)))
+        return ast.unparse(tree(number))
     except StopIteration:
         return None

@@ -4,20 +4,20 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb
-from scipy import optimize
+from flint import arb, ctx
 
 from glmsym.build.cache import load_solver
 from glmsym.checking.functions.quantities import Quantity
 from glmsym.core.errors import GlmsymError, VerificationError
-from glmsym.core.functions import with_complements
-from glmsym.core.precise import Point, balls, program, resolve, value
+from glmsym.core.functions import TABLE, with_complements
+from glmsym.core.nodes import Series
+from glmsym.core.precise import Point, Unresolved, balls, program, resolve, value
 from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.pipeline import Derivation, derive
@@ -30,6 +30,10 @@ CLASSES = 4  # what a symbolic length is tried at, unless the function fixes ano
 HUGE = 1e300  # so near to overflow that one more factor of y may tip it over
 QUADRATURE = 1e-7  # the relative accuracy trusted where a quantity has no closed form,
 QUADRATURE_REACH = 2.5  # and how far from the typical eta
+
+_SERIES_REACH = 3.0
+_NEGLIGIBLE = ABSOLUTE * 1e-6
+_CHEAP_BITS = 400  # beyond this, special functions take milliseconds each
 
 _derivations: dict[str, Derivation] = {}
 
@@ -52,6 +56,12 @@ class Rows:
 def largest(values: Array) -> Array:
     """The largest magnitude in each row."""
     return np.abs(values).max(axis=tuple(range(1, values.ndim)))
+
+
+def rough_value(expression: sp.Expr, point: Point) -> float:
+    """At the current precision, which by default is float64's, and enough for ordinary rows."""
+    ball = program(expression)(balls(point))
+    return float(ball) if ball.is_finite() else math.nan
 
 
 def derived(spec: Spec, link: str | None) -> Derivation:
@@ -78,7 +88,8 @@ class Truth:
         self.setting = {symbol: known[symbol.name] for symbol in self.model.known}
         self.support = concrete(self.model.support, self.setting)
         self.several = len(self.link.eta) > 1 or self.model.size is not None
-        self._at = lru_cache(maxsize=50_000)(self._row)
+        self._values: dict[tuple[str, Any, Any], Any] = {}
+        self._needs_limit = cache(self._is_singular_at)
         self._saturated = cache(self._best_point)
         self.closed_form = cache(self._closed_form)
 
@@ -90,13 +101,29 @@ class Truth:
         except VerificationError:
             return None
 
-    def __call__(self, quantity: Quantity, rows: Rows) -> Array:
-        """Correctly rounded; NaN where the value is undefined or out of reach."""
+    def __call__(self, quantity: Quantity, rows: Rows, *, cheaply: bool = False) -> Array:
+        """Correctly rounded; NaN where the value is undefined or out of reach, which is nearer if `cheaply`."""
         if self.is_integrated(quantity):
             return self._integrated(quantity, rows)
         ys = map(_hashable, rows.y.tolist()) if quantity.uses_y else [None] * len(rows)
-        values = [self._at(quantity.role, y, _hashable(eta)) for y, eta in zip(ys, rows.eta.tolist(), strict=True)]
+        values = []
+        for y, eta in zip(ys, map(_hashable, rows.eta.tolist()), strict=True):
+            if (found := self._values.get(key := (quantity.role, y, eta))) is None:
+                found = self._row(*key, cheaply)
+                if not (cheaply and np.isnan(found).any()):
+                    self._values[key] = found
+            values.append(found)
         return quantity.sign * np.array(np.broadcast_arrays(*values))
+
+    def needs_series(self, quantity: Quantity) -> bool:
+        return bool(
+            (self.likelihood.log_likelihood if quantity.order == 0 else self.likelihood.gradient[0]).has(Series)
+        )
+
+    @cached_property
+    def reach(self) -> float:
+        """How far eta may go: a series that depends on it soon has too many terms to sum."""
+        return _SERIES_REACH if self.likelihood.gradient[0].has(Series) else LIMIT
 
     def is_integrated(self, quantity: Quantity) -> bool:
         return not quantity.uses_y and self.closed_form(quantity.role) is None
@@ -146,6 +173,14 @@ class Truth:
         is_listed = len(self.model.response) > 1
         return point | dict(zip(self.model.response, y if is_listed else [y], strict=True))
 
+    @cached_property
+    def link_of_mean(self) -> sp.Expr | None:
+        """eta as an expression in MU, the mean of y."""
+        scaled, form = self.derivation.dispersion, self.derivation.form
+        if scaled and scaled.parameter is not None and form and form.sufficient_statistic == self.model.response:
+            return self.link.functions[0].xreplace(dict.fromkeys(self.model.parameters, scaled.parameter))
+        return self.link.of_mean
+
     def in_eta(self, expression: sp.Expr) -> sp.Expr:
         return with_complements(expression.xreplace(self.link.parameters))
 
@@ -156,40 +191,55 @@ class Truth:
         entries = getattr(self.derivation.moments, role)
         return entries and _mapped(self.in_eta, entries)
 
-    def _row(self, role: str, y: Any, eta: Any) -> Any:
+    def _row(self, role: str, y: Any, eta: Any, cheaply: bool) -> Any:
         point = self.point(y, eta)
         if role == "deviance":
-            return self._deviance(y, point)
+            return self._deviance(y, point, cheaply)
         entries, in_eta = self.closed_form(role), role in ("gradient", "hessian", "information")
-        floor = ABSOLUTE * 1e-6 if role in ("log_likelihood", "gradient") else TINY * 1e-6
-        values = np.array(_mapped(lambda entry: self._resolved(entry, point, floor), entries))
+        floor = _NEGLIGIBLE if role in ("log_likelihood", "gradient") else TINY * 1e-6
+        values = np.array(_mapped(cache(lambda entry: self._resolved(entry, point, floor, cheaply)), entries))
         if self.model.size is not None and role != "log_likelihood":
-            values = values[0, :, 0] if role in ("mean", "gradient") else values[0, 0]
+            values = values[0] if role in ("mean", "gradient") else values[0, 0]
+            values = values[:, 0] if values.shape[1:] == (1,) else values
             if in_eta and self.reference.link.has_reference:
                 values = values[(slice(None, -1),) * values.ndim]
         return values if (self.several if in_eta else not self.model.is_univariate) else values.item()
 
-    def _resolved(self, expression: sp.Expr, point: Point, floor: float) -> Any:
+    def _resolved(self, expression: sp.Expr, point: Point, floor: float, cheaply: bool) -> Any:
         """The value, or its limit where the formula reads 0 log 0 or 0/0."""
-        run, at = program(expression), balls(point)
-        found = resolve(lambda: run(at), floor=floor)
-        if not self.model.is_univariate or not math.isnan(found):
-            return found
-        beside = {symbol: arb(2) ** -200 for symbol in self.link.eta if point[symbol] == 0}
-        y = point.get(self.model.y)
-        if y not in (self.support.lower, self.support.upper):
-            return resolve(lambda: run(at | beside), floor=floor) if beside else math.nan
-        step = arb(2) ** (-200 if y else -100_000) * (1 if y == self.support.lower else -1)
-        return resolve(lambda: run(at | beside | {self.model.y: y + step}), floor=floor)
+        run, at, y = program(expression), balls(point), point.get(self.model.y)
+        most_bits = _CHEAP_BITS if cheaply and _is_special(expression) else math.inf
+        at_edge = self.model.is_univariate and y in (self.support.lower, self.support.upper)
+        at_zero = [symbol for symbol in self.link.eta if point[symbol] == 0]
 
-    def _deviance(self, y: Any, point: Point) -> float:
+        def compute() -> Any:
+            if ctx.prec > most_bits:
+                raise Unresolved
+            moved = at | {self.model.y: self._beside(y)} if at_edge and self._needs_limit(expression, y) else at
+            ball = run(moved)
+            is_singular = at_zero and self.model.size is None and not ball.is_finite()
+            return run(moved | dict.fromkeys(at_zero, arb(2) ** -100)) if is_singular else ball
+
+        return resolve(compute, floor=floor)
+
+    def _beside(self, y: Any) -> Any:
+        return y + arb(2) ** (-100 if y else -100_000) * (1 if y == self.support.lower else -1)
+
+    def _is_singular_at(self, expression: sp.Expr, y: float) -> bool:
+        eta = [self.link.points[0][symbol] for symbol in self.link.eta]
+        with ctx.workprec(_CHEAP_BITS):
+            return not program(expression)(balls(self.point(y, eta if self.several else eta[0]))).is_finite()
+
+    def _deviance(self, y: Any, point: Point, cheaply: bool) -> float:
         scaled = self.derivation.dispersion
         if scaled and scaled.deviance is not None and self.likelihood.response:
-            return float(self._resolved(self._unit_deviance, point, ABSOLUTE * 1e-6))
-        best, run, at = self._saturated(y), program(self.likelihood.log_likelihood), balls(point)
+            return float(self._resolved(self._unit_deviance, point, _NEGLIGIBLE, cheaply))
+        height, best = self.likelihood.log_likelihood, self._saturated(y)
+        if best is None:
+            return -2 * float(self._resolved(height, point, _NEGLIGIBLE, cheaply))
         scale = self.setting[scaled.dispersion] if scaled and scaled.scale == scaled.dispersion else 1
-        gap = resolve(lambda: (run(balls(best)) if best else 0) - run(at), floor=ABSOLUTE * 1e-6)
-        return float(2 * scale * gap)
+        run, there, here = program(height), balls(best), balls(point)
+        return float(2 * scale * resolve(lambda: run(there) - run(here), floor=_NEGLIGIBLE))
 
     @cached_property
     def _unit_deviance(self) -> sp.Expr:
@@ -199,6 +249,8 @@ class Truth:
 
     def _best_point(self, y: Any) -> Point | None:
         """The point that fits y best. With several parameters there is none, and a deviance is twice the loss."""
+        from scipy import optimize  # slow to import, and seldom needed
+
         if self.link.has_reference:
             counts = np.arange(self.classes) == y if self.support.kind == "classes" else y
             logs = np.log(np.maximum(counts, 1e-300))
@@ -228,6 +280,13 @@ class Truth:
         values = np.full((len(rows), *near.shape[1:]), np.nan)
         values[is_near] = near
         return values
+
+
+@cache
+def _is_special(expression: sp.Expr) -> bool:
+    return expression.has(Series) or any(
+        "special." in TABLE[f.func].code for f in expression.atoms(sp.Function) if f.func in TABLE
+    )
 
 
 def _hashable(row: Any) -> Any:

@@ -7,41 +7,41 @@ import numpy as np
 
 from glmsym.checking.functions import assembly
 from glmsym.checking.functions.exact import Untraceable
-from glmsym.checking.functions.examine import BITS, Comparison, Examination, examine
+from glmsym.checking.functions.examine import BITS, Comparison, Examination, compare, examine
 from glmsym.checking.functions.mistakes import CLOSE, Diagnosis
-from glmsym.checking.functions.paste import stable_code
-from glmsym.checking.functions.regions import failing_responses, safe_range, within
+from glmsym.checking.functions.regions import failing_responses, safe_range, window, within
 from glmsym.checking.functions.report import Code, Counterexample, FunctionReport, Mistake, shown
 from glmsym.checking.functions.subject import Subject, exception_text
 from glmsym.checking.functions.tracing import formula
-from glmsym.checking.functions.truth import QUADRATURE, QUADRATURE_REACH, largest
+from glmsym.checking.functions.truth import QUADRATURE, QUADRATURE_REACH, Rows, largest
 from glmsym.runtime.family import Array
 
 
-def judge(subject: Subject) -> FunctionReport:
+def judge(subject: Subject) -> tuple[FunctionReport, Rows]:
+    """The report, still without a fix, and the rows behind it."""
     found = examine(subject)
-    comparison, words = found.comparison, subject.quantity.words
     report = FunctionReport(
         "right",
-        f"It is {words}, and is accurate in float64 at every row tried.",
+        f"It is {subject.quantity.words}, and is accurate in float64 at every row tried.",
         _subject_line(subject),
         "black box" if found.not_traced else "traced",
         _evidence(found),
     )
-    fault = assembly.model_fault(subject) if subject.caller.style == "model" else None
-    if found.wrong.any() and not (fault and _explains_rows_too(fault[0])):
+    if found.wrong.any():
         report = _wrong(report, found)
-    elif fault := fault or assembly.weighting_fault(subject):
-        report = replace(_with_mistake(report, subject, fault[0]), counterexample=fault[1])
-    elif comparison.failed.any():
+    elif found.comparison.failed.any():
         report = _unstable(report, found)
-    else:
-        return report
-    return replace(report, fix=stable_code(subject, comparison.rows))
+    fault = assembly.model_fault(subject) if subject.caller.style == "model" else assembly.weighting_fault(subject)
+    if fault and (report.verdict != "wrong" or _takes_priority(fault[0], report)):
+        report = replace(_with_mistake(report, fault[0]), counterexample=fault[1], safe_range=None, formula=None)
+    return report, found.comparison.rows
 
 
-def _explains_rows_too(mistake: Mistake) -> bool:
-    return mistake.code is Code.PENALTY or "divides" in mistake.text
+def _takes_priority(mistake: Mistake, of_rows: FunctionReport) -> bool:
+    """A penalty or a wrong divisor spoils the single rows too; and a fault outranks a deliberate difference."""
+    if mistake.code is Code.WEIGHTS:
+        return of_rows.is_deliberate
+    return mistake.code is Code.PENALTY or mistake.text.startswith("it divides")
 
 
 def _subject_line(subject: Subject) -> str:
@@ -63,9 +63,8 @@ def _evidence(found: Examination) -> str:
     return text + f", and screened at {found.screened} more" * bool(found.screened)
 
 
-def _with_mistake(report: FunctionReport, subject: Subject, mistake: Mistake) -> FunctionReport:
-    message = f"It is not {subject.quantity.words}: {mistake.text}."
-    return replace(report, verdict="wrong", code=mistake.code, message=message)
+def _with_mistake(report: FunctionReport, mistake: Mistake) -> FunctionReport:
+    return replace(report, verdict="wrong", code=mistake.code, message=f"{mistake.text[0].upper()}{mistake.text[1:]}.")
 
 
 def _wrong(report: FunctionReport, found: Examination) -> FunctionReport:
@@ -73,9 +72,12 @@ def _wrong(report: FunctionReport, found: Examination) -> FunctionReport:
     row = _clearest(comparison, found.wrong)
     traced = None if found.not_traced else _formula(comparison, row)
     is_ordinary = np.arange(len(comparison.rows)) < len(subject.body)
-    is_plain = (found.wrong & is_ordinary & (_errors(comparison) > CLOSE)).any()
+    is_plain = (found.wrong & is_ordinary & (_errors(comparison) > 10 * CLOSE)).any()
     mistake = (Diagnosis(subject).mistake() if is_plain else None) or _by_region(found, row)
-    report = _with_mistake(report, subject, mistake)
+    report = _with_mistake(report, mistake)
+    if mistake.intended and (rest := compare(subject, comparison.rows, mistake.intended)).failed.any():
+        note = f"that is not the only difference: {_counterexample(rest, _clearest(rest, rest.failed))}"
+        report = replace(report, notes=(note,), fails_besides=True)
     return replace(report, counterexample=_counterexample(comparison, row), formula=traced)
 
 
@@ -88,6 +90,8 @@ def _by_region(found: Examination, row: int) -> Mistake:
     size = f"the relative error reaches {worst:.2g}" if worst < 0.5 else ""
     if responses := failing_responses(comparison, found.wrong):
         return Mistake(Code.REGION, f"it differs {responses[0]}, though other values of y are right")
+    if stretch := window(comparison, comparison.failed):
+        return Mistake(Code.REGION, f"it differs only {stretch}")
     if safe := safe_range(comparison, comparison.failed):
         text = f"it is right {within(subject, safe)}, but differs beyond"
         if not found.not_traced and (guard := _guard(comparison, row)):
@@ -97,7 +101,7 @@ def _by_region(found: Examination, row: int) -> Mistake:
         return Mistake(Code.GUARD, f"it differs because {guard}")
     if worst < 1e-3:
         return Mistake(Code.DIFFERS, f"it is only an approximation, as with a rounded constant; {size}")
-    return Mistake(Code.DIFFERS, "it differs at ordinary values, and no single slip explains how")
+    return Mistake(Code.DIFFERS, f"it is not {subject.quantity.words}, and no single slip explains the difference")
 
 
 def _guard(comparison: Comparison, row: int) -> str | None:
@@ -131,8 +135,8 @@ def _unstable(report: FunctionReport, found: Examination) -> FunctionReport:
     is_finite = np.isfinite(comparison.got[row]).all()
     if is_finite:
         code, how = Code.LOST_DIGITS, "loses its digits in float64"
-    elif responses:
-        code, how = Code.EDGE, "is not finite in float64, as with 0·log 0 or 0/0,"
+    elif comparison.distance[row] < 1.5 and np.isnan(comparison.got[row]).all():
+        code, how = Code.EDGE, "is NaN in float64, as with 0·log 0 or 0/0" + "," * bool(where)
     else:
         code, how = Code.NOT_FINITE, "overflows or is undefined in float64"
     safe = safe_range(comparison, failed)
