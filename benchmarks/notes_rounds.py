@@ -14,10 +14,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from glmsym.checking.notes.judge import judge_document
-
 from glmsym.checking.notes.document import Display, Document, Heading, Math, Paragraph, TableRow
 from glmsym.checking.notes.finding import Finding, Status
+from glmsym.checking.notes.judge import judge_document
 from glmsym.checking.notes.reports.fixes import Change, apply
 from glmsym.checking.notes.sources.folders import read_paths
 

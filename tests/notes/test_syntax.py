@@ -73,6 +73,7 @@ def test_spellings_of_one_expression(written, meant):
     ("plain", "latex"),
     [
         ("(XᵀWX)⁻¹ Xᵀ(y − μ)", r"(X^T W X)^{-1} X^T (y - \mu)"),
+        ("i != j", r"i \ne j"),
         ("∑ᵢ₌₁ⁿ yᵢ", r"\sum_{i=1}^n y_i"),
         ("beta0 + beta1*x1 - y_hat", r"\beta_0 + \beta_1 x_1 - \hat y"),
         ("e^(−λ) / √2π", r"e^{-\lambda} / \sqrt{2\pi}"),

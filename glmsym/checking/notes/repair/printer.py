@@ -80,7 +80,7 @@ def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
             yield len(source[:start].rstrip(" ")), end, ""
         else:
             is_spaced = source[start + 1 : start + 2] == " "
-            yield start, end, _signed(new, plain).replace(" ", " " * is_spaced, 1)
+            yield start, end, _in_the_authors_style(_signed(new, plain), source).replace(" ", " " * is_spaced, 1)
         return
     if parent is not None and parent.kind == "add" and new is ZERO:
         after = parent.args[1]

@@ -16,7 +16,7 @@ MAX_CHARACTERS = 20_000
 
 _DOTS = r"(?:\. ?){2,}\.|\.\.|(?:\\cdot\s*){2,}\\cdot(?![a-z])|···"
 _PIECE = re.compile(
-    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
+    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+|(?<= )!=(?= )|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
     re.DOTALL | re.ASCII,
 )
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)

@@ -37,7 +37,7 @@ RELATIONS = _table(
         "≈": r"\approx ≈ \simeq \cong \approxeq",
         "~": r"\sim ∼ \thicksim \backsim",
         "∈": r"\in ∈",
-        "≠": r"\neq \ne ≠ \notin",
+        "≠": r"\neq \ne ≠ != \notin",
         "<": r"< \lt \ll \prec",
         ">": r"> \gt \gg \succ",
         "≤": r"\le \leq \leqslant \leqq ≤ <= \preceq",
