@@ -82,9 +82,8 @@ def larger_than_memory(times, folder):
         lost = len(before - set(client.nthreads()))
     truth = [0, *SLOPES, *list(REGIONS.values())[1:]]
     print(f"Poisson regression, {result.n:,} rows, {size / 1e9:.2f} GB of Parquet, {memory / 1e9:.2f} GB of memory")
-    print(
-        f"  {seconds:.0f} s, {lost} workers lost, at most {np.max(np.abs(result.coef - truth) / result.se):.1f} standard errors from the truth"
-    )
+    error = np.max(np.abs(result.coef - truth) / result.se)
+    print(f"  {seconds:.0f} s, {lost} workers lost, at most {error:.1f} standard errors from the truth")
 
 
 def main():

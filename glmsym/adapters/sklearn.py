@@ -194,11 +194,11 @@ class GLMClassifier(ClassifierMixin, _GLM):
         if mean.ndim == 2:
             return mean
         low, high = self.model_.codes(2)
-        return np.column_stack([high - mean, mean - low]) / float(high - low)
+        return np.asarray(np.column_stack([high - mean, mean - low]) / (high - low))
 
     def predict(self, X: Any, offset: Any = None, **known: Any) -> Array:
         likeliest = np.argmax(self.predict_proba(X, offset, **known), axis=1)
-        return self.classes_[likeliest]
+        return np.asarray(self.classes_[likeliest])
 
 
 def _driven(model: Model, count: int) -> list[bool]:

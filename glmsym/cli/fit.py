@@ -61,7 +61,7 @@ def command(
     given = {name.strip(): value for name, _, value in (pair.partition("=") for pair in known)}
     with warnings.catch_warnings(), progress("Fitting"):
         warnings.simplefilter("ignore", AliasedColumns)  # the summary says so
-        result = fit(list(formulas), data, known=given, cluster=list(cluster), **options)
+        result = fit(list(formulas), data, known=given, cluster=list(cluster) or None, **options)
     summary = result.summary(form or _FORMATS.get(output.suffix.lower() if output else "", "text"), level=level)
     if plot:
         write_output(plot, result.plot().as_bytes(plot.suffix[1:].lower()), force=force)

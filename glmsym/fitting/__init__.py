@@ -1,5 +1,6 @@
 """Tables and formulas in, inference out. The numbers come from the generated code and its solver."""
 
+import re
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -46,5 +47,7 @@ def fit(
     from glmsym.fitting.inference import infer
     from glmsym.fitting.problem import Request, pose
 
+    if isinstance(family, str) and (quasi := re.fullmatch(r"quasi[-_ ]?(\w+)", family, re.IGNORECASE)):
+        family, cov = quasi[1], cov or ("quasi" if cluster is None else None)
     request = Request(formula, family, link, weights, offset, dict(known or {}), cluster, decimal, dict(context or {}))
     return infer(pose(request, data), cov)

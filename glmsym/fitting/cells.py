@@ -14,6 +14,7 @@ from glmsym.core.errors import GlmsymError
 
 TEXT = pd.StringDtype("pyarrow")
 
+_TWO_WAYS = "can be read in two ways; give the decimal mark, with --decimal or decimal="
 _NO_LABEL = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL")
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".")
 _NUMBER = {
@@ -30,6 +31,11 @@ _DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -][A
 def folded(text: str) -> str:
     """Text without the differences that a reader would not count: letter case, padding and Unicode form."""
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def printable(text: str) -> str:
+    """Labels come from users' files, and must not move a terminal's cursor or end a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def place(index: pd.Index, position: Any) -> str:
@@ -57,6 +63,8 @@ def as_factor(values: Any) -> pd.Categorical:
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         return pd.Categorical(values)
     codes, levels = pd.factorize(values if isinstance(values, pd.Series) else np.asarray(values))
+    if levels.dtype.kind == "f" and np.all((levels % 1 == 0) & (abs(levels) < 2**53)):
+        levels = levels.astype(int)
     return pd.Categorical.from_codes(codes, levels).reorder_categories(sorted_levels(levels))
 
 
@@ -83,8 +91,9 @@ def holds_numbers(column: pd.Series, *, factor_wanted: bool) -> bool:
     numeric |= _matches(cells, _QUANTITY) & ~_matches(cells, _DATE)
     measured = _matches(cells, _MEASURE)
     numeric |= measured & (measured.sum() > _MOST_DOSES)
-    # Where most rows hold a stand-in such as "-", the many different numbers still show what the column is.
-    return bool(2 * counts[numeric].sum() >= counts.sum() or numeric.sum() >= max(5, 2 * (~numeric).sum()))
+    share, kinds, others = counts[numeric].sum() / max(counts.sum(), 1), numeric.sum(), np.sum(~numeric & (counts > 0))
+    # Levels such as 0, 1-2 and 3+ are labels, however common the 0; many numbers beside a common "-" are numbers.
+    return bool(not others or share >= 0.9 or (share >= 0.5 and kinds > others) or kinds >= max(5, 2 * others))
 
 
 def holds_whole_numbers(column: pd.Series) -> bool:
@@ -102,7 +111,8 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     """A column as floats. `decimal` settles cells such as 1,250, which can be read in two ways."""
     if not is_text(column) and not isinstance(column.dtype, pd.CategoricalDtype):
         return pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name, copy=False)
-    if decimal != "," and (numbers := _plain_numbers(column)) is not None:
+    plain = decimal == "." or (decimal is None and not _may_group_by_points(column))
+    if plain and (numbers := _plain_numbers(column)) is not None:
         return pd.Series(numbers, column.index, name=column.name, copy=False)
     codes, cells = _distinct_numerals(column)
     missing = _matches(cells.str.lower(), _NO_NUMBER)
@@ -119,10 +129,16 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     groups = "," if mark == "." else "."
     grouped = cells.str.contains(groups, regex=False).to_numpy(bool) & ~missing
     if (fits[groups].all() and not decimal) or (grouped.sum() == 1 and _stands_out(cells, grouped)):
-        refuse(grouped & fits[groups], "can be read in two ways; give the decimal mark, with --decimal or decimal=")
-    plain = cells.mask(missing, "nan").str.replace(f"[{groups} '’]", "", regex=True).str.replace(",", ".")
-    numbers = np.append(plain.to_numpy(object).astype(float), np.nan)
+        refuse(grouped & fits[groups], _TWO_WAYS)
+    if not decimal and fits[","].all() and _matches(cells, r"-?\d{3}").any():  # 900 beside 1.250
+        refuse(cells.str.contains(".", regex=False).to_numpy(bool) & ~missing, _TWO_WAYS)
+    digits = cells.mask(missing, "nan").str.replace(f"[{groups} '’]", "", regex=True).str.replace(",", ".")
+    numbers = np.append(digits.to_numpy(object).astype(float), np.nan)
     return pd.Series(numbers[codes], column.index, name=column.name, copy=False)
+
+
+def _may_group_by_points(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.StringDtype) and bool(column.str.contains(".", regex=False).any())
 
 
 def _stands_out(cells: pd.Series, grouped: Any) -> bool:

@@ -9,8 +9,8 @@ from scipy import special
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import Block, Plan
+from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.residuals import Estimate
-from glmsym.fitting.tables import Partitions
 from glmsym.runtime.family import Array
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from formulaic.materializers.types import FactorValues
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.stateful_transforms import stateful_eval
+from formulaic.utils.stateful_transforms import stateful_eval, stateful_transform
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.cells import as_factor, folded, is_text, label_of, place
@@ -49,8 +49,6 @@ def _factor(values: Any, contrasts: Any = None, *, levels: Sequence[Any] | None 
     if isinstance(values, Labels):
         values, contrasts = values.values, contrasts or values.contrasts
     factor = as_factor(values)
-    if factor.categories.dtype.kind == "f" and (factor.categories % 1 == 0).all():
-        factor = factor.rename_categories(int)
     if levels is not None:
         factor, names = factor.remove_unused_categories().rename_categories(label_of), list(map(label_of, levels))
         if left_out := [name for name in factor.categories if name not in names]:
@@ -64,6 +62,14 @@ def _cbind(*columns: Any) -> Numbers:
     return Numbers(np.column_stack(columns).astype(float), tuple(names))
 
 
+@stateful_transform  # type: ignore[untyped-decorator]
+def _natural_spline(x: Any, df: int = 1, _state: Any = None) -> Any:
+    """R's ns(): its knots and its fitted curve, in another basis."""
+    if not _state:
+        _state.update(knots=np.quantile(x, np.arange(1, df) / df), spline={})
+    return TRANSFORMS["cr"](x, knots=_state["knots"], constraints="center", _state=_state["spline"])
+
+
 _FUNCTIONS = {
     **TRANSFORMS,
     **{name: getattr(np, name) for name in ("sqrt", "log1p", "expm1", "sin", "cos", "tan", "floor", "pi")},
@@ -72,6 +78,7 @@ _FUNCTIONS = {
     "factor": _factor,
     "relevel": lambda values, ref: _factor(values, TRANSFORMS["Treatment"](ref)),
     "cbind": _cbind,
+    "ns": _natural_spline,
     "offset": TRANSFORMS["I"],
     "ifelse": np.where,
     "pmin": np.minimum,

@@ -10,8 +10,8 @@ from scipy import special
 
 from glmsym.core.errors import missing_extra
 from glmsym.fitting.blocks import Block
+from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.residuals import Estimate, fitted, leverage, residuals
-from glmsym.fitting.tables import Partitions
 
 try:
     from matplotlib.figure import Figure

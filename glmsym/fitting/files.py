@@ -110,8 +110,6 @@ def _as_text(cell: Any) -> str:
 
 
 def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.DataFrame]:
-    from clevercsv import Detector
-
     text = (
         read_text(path, limit=MAX_TEXT_BYTES).removeprefix("\ufeff").replace("\0", "")
     )  # NULs pad fixed-width exports
@@ -126,11 +124,41 @@ def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.Data
     text = text[sum(map(len, lines[:start])) :]
     if separators == [" "]:  # columns aligned by runs of spaces
         text = re.sub(r'(?m)("[^"]*")|^ +| +(?=\r?$)|( ) *', r"\1\2", text)
-    dialect = Detector().detect("".join(lines[start : start + 30])[:20_000], delimiters=separators or [","])
-    separator = (dialect and dialect.delimiter) or (separators or ["\t"])[0]
+    separator = _separator("".join(lines[start : start + 30])[:20_000], separators)
     quote = "'" if text.startswith("'") else '"'
-    header = next(csv.reader(io.StringIO(text[:1_000_000], newline=""), delimiter=separator, quotechar=quote))
-    return header, _parse(text, separator, quote, len(header), path, start)
+    rows = csv.reader(io.StringIO(text[:1_000_000], newline=""), delimiter=separator, quotechar=quote)
+    try:
+        header = next(rows)
+        first = next((row for row in rows if any(row)), header)
+    except csv.Error as error:
+        raise GlmsymError(f"cannot read the header of {path}: {error}") from None
+    if not "".join(header[len(first) :] + first[len(header) :]).strip():  # only one of them ends in a separator
+        header = (header + [""] * len(first))[: len(first)]
+    cells = _parse(text, separator, quote, len(header), path, start)
+    if quote in text and len(cells) + 1 < max(text.count("\n"), text.count("\r")):
+        _check_quotes(text, separator, quote, path, start)
+    return header, cells
+
+
+def _check_quotes(text: str, separator: str, quote: str, path: Path, above: int) -> None:
+    """A stray quote would swallow the rows that follow it."""
+    unpadded = re.sub(f"(?<={quote}) +(?=[{_SEPARATORS}\r\n])", "", text)
+    rows, last = csv.reader(io.StringIO(unpadded, newline=""), delimiter=separator, quotechar=quote, strict=True), 0
+    try:
+        for _ in rows:
+            last = rows.line_num
+    except csv.Error:
+        raise GlmsymError(f"line {above + last + 1} of {path} opens a quote and does not close it properly") from None
+
+
+def _separator(sample: str, candidates: Sequence[str]) -> str:
+    """`candidates` are those that occur in the header. Without any, the file is one column."""
+    if len(candidates) < 2:
+        return candidates[0] if candidates else "\t"
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters=candidates)
+    return str((dialect and dialect.delimiter) or candidates[0])
 
 
 def _parse(text: str, separator: str, quote: str, width: int, path: Path, above: int) -> pd.DataFrame:
@@ -141,7 +169,7 @@ def _parse(text: str, separator: str, quote: str, width: int, path: Path, above:
 
     def note(row: Any) -> str:
         uneven.append(row)
-        return "skip" if not row.text.strip(f"{separator} \t`") else "error"
+        return "skip" if row.number == 1 or not row.text.strip(f"{separator} \t`") else "error"
 
     names = [str(position) for position in range(width)]
     try:
@@ -167,4 +195,4 @@ def _parse(text: str, separator: str, quote: str, width: int, path: Path, above:
         ) from None
     cells = table.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
     cells.index = above + 1 + np.delete(np.arange(len(cells) + len(uneven)), [row.number - 1 for row in uneven])
-    return cells.iloc[1:]
+    return cells[cells.index > above + 1]

@@ -57,7 +57,9 @@ def split_formulas(formula: FormulaLike, parameters: Sequence[str]) -> tuple[str
 
 
 def _sides(text: str) -> tuple[str, str]:
-    *left, right = outside_quotes("~", "\0", text).split("\0", 1)
+    *left, right = outside_quotes("~", "\0", outside_quotes(r"\bas\.factor\(", "factor(", text)).split("\0", 1)
+    if "\0" in right and not re.search(r"[({][^)}]*\0", right):  # inside brackets it is Python's "not"
+        raise GlmsymError(f"the formula {text!r} has more than one ~")
     return "".join(left).strip(), right.replace("\0", "~").strip()
 
 
@@ -70,7 +72,7 @@ def _parts(right: str) -> list[str]:
             parts[-1] += piece + "|"
         else:
             parts[-1:] = [parts[-1] + piece, ""]
-    return parts if parts[-1] else parts[:-1]
+    return [part.strip() for part in (parts if parts[-1] else parts[:-1])]
 
 
 def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], context: Mapping[str, Any]) -> Terms:
@@ -86,7 +88,9 @@ def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], con
         listed = [list(term.factors) for term in parsed]
     except (FormulaicError, SyntaxError, AttributeError) as error:
         raise GlmsymError(f"cannot read the formula {right!r}: {str(error).splitlines()[0]}") from None
-    terms, variables, offsets = [], {}, []
+    terms = []
+    variables: dict[str, Expression] = {}
+    offsets: list[Expression] = []
     for factors in listed:
         named = [factor for factor in factors if factor.eval_method.value != "literal"]
         if len(named) < len(factors) and [factor.expr for factor in factors] != ["1"]:

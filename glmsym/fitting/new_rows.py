@@ -11,10 +11,11 @@ import pandas as pd
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import WEIGHTS, Block, Plan
 from glmsym.fitting.expressions import find_column, no_such_column
+from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.prediction import confidence_interval, link_interval, prediction_interval
 from glmsym.fitting.problem import ARRAY, OFFSET, Inputs, Problem, depends_on_other_rows
 from glmsym.fitting.residuals import Estimate, fitted
-from glmsym.fitting.tables import Columns, Partitions, Table, open_table
+from glmsym.fitting.tables import Columns, Table, open_table
 from glmsym.fitting.variables import Evaluator, Values, Variable
 
 
@@ -43,15 +44,15 @@ def _predicted(
     plan: Plan, estimate: Estimate, scale: str, interval: str | None, critical: float, pad: bool, block: Block
 ) -> Any:
     columns = [name for name, _ in plan.predictors] if scale == "link" else plan.mean_columns
+    unknown = [name for name, value in plan.known.items() if isinstance(value, float) and np.isnan(value)]
+    if unknown and (interval == "prediction" or np.isnan(fitted(estimate, block)).any()) and scale != "link":
+        raise GlmsymError(f'this prediction needs {unknown[0]}: give its column, or known={{"{unknown[0]}": VALUE}}')
     if not interval:
         parts = [block.eta(estimate.coef) if scale == "link" else fitted(estimate, block)]
     elif scale == "link":
         parts = link_interval(estimate, block, critical)
     else:
         parts = (confidence_interval if interval == "confidence" else prediction_interval)(estimate, block, critical)
-    unknown = [name for name, value in plan.known.items() if value != value]
-    if unknown and np.isnan(parts).any():
-        raise GlmsymError(f'this prediction needs {unknown[0]}: give its column, or known={{"{unknown[0]}": VALUE}}')
     frames = [block.labelled(part, columns, pad=pad) for part in parts]
     return pd.concat(frames, axis=1, keys=["fit", "lower", "upper"]) if interval else frames[0]
 

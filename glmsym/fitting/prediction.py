@@ -10,7 +10,7 @@ from scipy import special
 
 from glmsym.fitting.blocks import Block
 from glmsym.fitting.residuals import Estimate, eta_covariance, fitted
-from glmsym.fitting.sampling import exact_quantile, quantiles, walk
+from glmsym.fitting.sampling import exact_quantiles, quantiles, walk
 from glmsym.runtime.distribution import in_blocks
 from glmsym.runtime.family import Array, Family
 
@@ -29,14 +29,15 @@ def confidence_interval(estimate: Estimate, block: Block, critical: float) -> li
     if not block.model.has_one_predictor or mean.ndim == 2:
         return [mean, *_delta_interval(estimate, block, critical, mean)]
     low, high = family.eta_bounds[0]
-    inside = np.nextafter(low, high) if low else 1e-300, np.nextafter(high, low) if high else -1e-300
     eta, *limits = link_interval(estimate, block, critical)
-    ends = [family.mean(np.clip(limit, *inside), **known) / block.trials for limit in limits]
+    inside = np.nextafter(low, high) if low else 1e-300, np.nextafter(high, low) if high else -1e-300
+    ends = np.array([family.mean(np.clip(limit, *inside), **known) / block.trials for limit in limits])
+    ends *= np.where(np.abs(ends) > 1e100, np.inf, 1)  # the limit reached the edge of the domain
     # A limit on the far side of a pole, as 1 / eta has, leaves the mean unbounded on that side.
     rising = family.mean(eta + 1e-6 * (limits[1] - eta), **known) / block.trials >= mean
-    lower, upper = np.where(rising, ends, ends[::-1])
-    slack = 1e-9 * np.abs(mean)
-    return [mean, np.where(lower > mean + slack, -np.inf, lower), np.where(upper < mean - slack, np.inf, upper)]
+    (lower, upper), slack = np.where(rising, ends, ends[::-1]), 1e-9 * np.abs(mean)
+    ends = np.array([np.where(lower > mean + slack, -np.inf, lower), np.where(upper < mean - slack, np.inf, upper)])
+    return [mean, *np.where((low < eta) & (eta < high), ends, np.nan)]
 
 
 def _delta_interval(estimate: Estimate, block: Block, critical: float, mean: Array) -> Array:
@@ -57,14 +58,20 @@ def _delta_interval(estimate: Estimate, block: Block, critical: float, mean: Arr
     return np.asarray(mean * np.exp(margins / mean) if support.lower >= 0 else mean + margins)
 
 
+@np.errstate(all="ignore")
 def prediction_interval(estimate: Estimate, block: Block, critical: float) -> list[Array]:
     """The mean, and quantiles of the family's density averaged over the uncertainty of the linear predictor."""
-    family, d = block.model.family, len(estimate.coef)
-    points, weights = np.polynomial.hermite_e.hermegauss({1: 21, 2: 5}.get(d, 3))
+    family, d, eta = block.model.family, len(estimate.coef), block.eta(estimate.coef)
+    known, covariance = block.known_at(block.dispersion(estimate.dispersion)), eta_covariance(estimate, block)
+    count = {1: 21, 2: 4}.get(d, 3)
+    if d == 1 and family.closed_information:
+        # Where the fit is far more certain than one response is, a few nodes already give nine digits.
+        doubt = np.max(covariance.ravel() * family.information(eta, **known).ravel(), initial=0)
+        count = 5 if doubt < 0.02 else 9 if doubt < 0.1 else count
+    points, weights = np.polynomial.hermite_e.hermegauss(count)
     grid, log_weights = np.array(list(product(points, repeat=d))), np.sum(list(product(np.log(weights), repeat=d)), 1)
-    sizes, axes = np.linalg.eigh(eta_covariance(estimate, block))
+    sizes, axes = np.linalg.eigh(covariance)
     shifts = np.einsum("nab,nb,kb->nka", axes, np.sqrt(np.maximum(sizes, 0)), grid)
-    eta = block.eta(estimate.coef)
     etas = eta[:, None] + (shifts[..., 0] if eta.ndim == 1 else shifts)
 
     def limits(etas: Array, **known: Any) -> Array:
@@ -74,13 +81,14 @@ def prediction_interval(estimate: Estimate, block: Block, critical: float) -> li
                 total = np.logaddexp(total, np.fmax(_log_density(family, etas[:, k], known, y) + log_weight, -np.inf))
             return total
 
-        tails = special.ndtr([-critical, critical])
-        return np.column_stack([exact_quantile(log_density, family.support(**known), p, len(etas)) for p in tails])
+        tails = np.outer(special.ndtr([-critical, critical]), np.ones(len(etas)))
+        return exact_quantiles(log_density, family.support(**known), tails).T
 
-    both = in_blocks(limits, etas, **block.known_at(block.dispersion(estimate.dispersion)))
+    both = in_blocks(limits, etas, **known) if len(block) else np.empty((0, 2))
     return [fitted(estimate, block), *(both.T / block.trials)]
 
 
+@np.errstate(all="ignore")
 def simulate(estimate: Estimate, block: Block, count: int, rng: np.random.Generator) -> Array:
     """`count` new responses for each row: (n, count), or (n, count, k) for a response of k columns."""
     family, eta = block.model.family, block.eta(estimate.coef)

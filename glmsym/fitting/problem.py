@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,9 @@ from glmsym.fitting.design import Design
 from glmsym.fitting.expressions import Expression, Labels, Value
 from glmsym.fitting.formulas import Terms, parse_terms, split_formulas
 from glmsym.fitting.models import Model
-from glmsym.fitting.tables import Partitions, Table, open_table
-from glmsym.fitting.variables import Evaluator, Survey, Values, Variable, survey
+from glmsym.fitting.partitions import Partitions
+from glmsym.fitting.tables import Table, open_table
+from glmsym.fitting.variables import Evaluator, Survey, Use, Values, Variable, survey
 from glmsym.spec.source import FamilyLike, load_spec, suggestion
 
 OFFSET, ARRAY = "(offset)", "X"
@@ -58,7 +59,7 @@ class Inputs:
     variables: dict[str, Variable] = field(default_factory=dict)
     arrays: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, key: str, given: Any, use: Literal["term", "response", "number", "group"]) -> str:
+    def add(self, key: str, given: Any, use: Use) -> str:
         if isinstance(given, str) or np.ndim(given) == 0:
             expression = Expression(str(given), self.columns, self.context)
         else:
@@ -84,6 +85,8 @@ def pose(request: Request, data: Any) -> Problem:
     model = Model(load_spec(request.family), request.link)
     model, estimated = _with_known(model, request)
     if is_array(request.formula):
+        if isinstance(data, str):
+            raise GlmsymError('the formula comes first, and then the data: fit("y ~ x", data)')
         table, shown = Table([], lambda names: None), "y ~ X"
         inputs = Inputs([], request.context)
         response = inputs.variables[inputs.add(RESPONSE, data, "response")].expression.text = "y"
@@ -97,8 +100,10 @@ def pose(request: Request, data: Any) -> Problem:
         inputs = Inputs(table.names, request.context)
         used = inputs.variables[inputs.add(RESPONSE, response, "response")].expression.inputs
         sides = {name: parse_terms(right, table.names, used, request.context) for name, right in rights.items()}
+        if any(response in side.variables for side in sides.values()):
+            raise GlmsymError(f"{response} stands on both sides of the formula")
     if model.support.kind == "classes":
-        inputs.variables[RESPONSE] = replace(inputs.variables[RESPONSE], use="group")
+        inputs.variables[RESPONSE] = replace(inputs.variables[RESPONSE], use="class")
 
     offsets: dict[str, list[str]] = {name: [] for name in model.parameters}
     for name, side in sides.items():
@@ -110,7 +115,7 @@ def pose(request: Request, data: Any) -> Problem:
     if request.weights is not None:
         inputs.add(WEIGHTS, request.weights, "number")
     known = inputs.add_known(request.known)
-    clusters = [inputs.add(f"(cluster {n})", given, "group") for n, given in enumerate(_listed(request.cluster), 1)]
+    clusters = [inputs.add(f"(cluster {n})", given, "cluster") for n, given in enumerate(_listed(request.cluster), 1)]
 
     evaluator = Evaluator(inputs.variables, table.from_file, request.decimal or table.decimal)
     columns = table.partitions(evaluator.inputs, inputs.arrays)

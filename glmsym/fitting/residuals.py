@@ -1,7 +1,7 @@
 """What a fit says of each of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,12 +32,14 @@ class Estimate:
         return np.split(np.nan_to_num(self.covariance), np.cumsum([len(own) for own in self.coef])[:-1])
 
 
+@np.errstate(all="ignore")
 def fitted(estimate: Estimate, block: Block) -> Array:
     """The mean; for counts out of a number of trials, the probability."""
     mean = block.model.family.mean(block.eta(estimate.coef), **block.known_at(block.dispersion(estimate.dispersion)))
     return np.asarray(mean / block.trials)
 
 
+@np.errstate(all="ignore")
 def slopes(estimate: Estimate, block: Block) -> tuple[Array, Array]:
     """Each row's score (n, d) and information (n, d, d) in eta, with its weight and dispersion."""
     family, eta, d = block.model.family, block.eta(estimate.coef), len(estimate.coef)
@@ -46,7 +48,11 @@ def slopes(estimate: Estimate, block: Block) -> tuple[Array, Array]:
     gradient = next(score)
     information = family.information(eta, **unit) if family.closed_information else -list(score)[-1]
     information = np.broadcast_to(information, eta.shape + eta.shape[1:]).reshape(-1, d, d)
-    return gradient.reshape(-1, d) * precision[:, None], information * precision[:, None, None]
+    counted = precision[:, None] > 0  # a row of weight zero may hold a response that the family cannot
+    return (
+        np.where(counted, gradient.reshape(-1, d) * precision[:, None], 0),
+        np.where(counted[..., None], information * precision[:, None, None], 0),
+    )
 
 
 def eta_covariance(estimate: Estimate, block: Block) -> Array:
@@ -66,11 +72,12 @@ def leverage(estimate: Estimate, block: Block) -> Array:
     return np.asarray(np.einsum("nab,nab->n", eta_covariance(estimate, block), slopes(estimate, block)[1]))
 
 
+@np.errstate(all="ignore")
 def residuals(kind: str, estimate: Estimate, block: Block) -> Array:
     """As R defines them. A response of several columns or classes has one for each, but one deviance residual."""
     family, eta, unit = block.model.family, block.eta(estimate.coef), block.known_at(1.0)
     if kind == "working":
-        score, information = slopes(estimate, Block(**vars(block) | {"weights": None}))
+        score, information = slopes(estimate, replace(block, weights=None))
         return np.linalg.solve(information, score[..., None]).reshape(eta.shape)
     mean = family.mean(eta, **unit)
     error = (np.eye(mean.shape[1])[block.y.astype(int)] if block.y.ndim < mean.ndim else block.y) - mean

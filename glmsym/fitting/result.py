@@ -14,11 +14,11 @@ from glmsym.fitting.blocks import Block
 from glmsym.fitting.cells import label_of
 from glmsym.fitting.comparison import Fitted, LikelihoodRatio, likelihood_ratio
 from glmsym.fitting.new_rows import predict
+from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.prediction import simulate
 from glmsym.fitting.problem import Problem
 from glmsym.fitting.residuals import RESIDUALS, Estimate, fitted, leverage, residuals
 from glmsym.fitting.summary import Summary, render
-from glmsym.fitting.tables import Partitions
 from glmsym.runtime.family import Array
 
 

@@ -31,16 +31,20 @@ def quantiles(log_density: LogDensity, support: Domain, probabilities: Array) ->
 
 
 @np.errstate(all="ignore")
-def exact_quantile(log_density: LogDensity, support: Domain, probability: float, rows: int) -> Array:
-    """One quantile for each row, sharpened by a step of Newton's method."""
-    x: Array = quantiles(log_density, support, np.full((1, rows), probability))[0]
+def exact_quantiles(log_density: LogDensity, support: Domain, probabilities: Array) -> Array:
+    """A few `quantiles` for each row, sharpened by a step of Newton's method."""
+    found = quantiles(log_density, support, probabilities)
     if support.kind != "interval":
-        return x
+        return found
+    rows = probabilities.shape[1]
     total = np.logaddexp.reduce(discretise(log_density, support, rows)[1])
-    nodes, log_weights = discretise(log_density, replace(support, upper=x), rows)
-    below = np.exp(np.logaddexp.reduce(np.where(nodes <= x, log_weights, -np.inf)) - total)
-    better = x - (below - probability) / np.exp(log_density(x[None])[0] - total)
-    return np.where(np.isin(x, support.atoms) | ~(np.abs(below - probability) < 1e-3), x, better)
+    for x, probability in zip(found, probabilities, strict=True):
+        if not (between := ~np.isin(x, support.atoms)).any():
+            continue
+        nodes, log_weights = discretise(log_density, replace(support, upper=np.where(between, x, support.upper)), rows)
+        excess = np.exp(np.logaddexp.reduce(np.where(nodes <= x, log_weights, -np.inf)) - total) - probability
+        x -= np.where(between & (np.abs(excess) < 1e-3), excess / np.exp(log_density(x[None])[0] - total), 0)
+    return found
 
 
 def _distribution_function(log_density: LogDensity, support: Domain, rows: int) -> tuple[Array, Array]:
@@ -112,9 +116,10 @@ def walk(
             trial[rows, other] -= moved
         else:
             trial[rows, one] += noise * size
-        allowed = {"simplex": trial > 0, "counts": trial >= 0}.get(
-            support.kind, (trial > support.lower) & (trial < support.upper)
-        )
+        if support.kind == "vectors":
+            allowed = (trial > support.lower) & (trial < support.upper)
+        else:
+            allowed = trial > 0 if support.kind == "simplex" else trial >= 0
         proposed = log_density(np.where(allowed.all(axis=1, keepdims=True), trial, y))
         accepted = allowed.all(axis=1) & (np.log(rng.random(n)) < proposed - current + tilt)
         y[accepted], current[accepted] = trial[accepted], proposed[accepted]

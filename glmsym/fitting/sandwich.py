@@ -11,8 +11,8 @@ from scipy import sparse
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import Block
 from glmsym.fitting.cells import place
+from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.residuals import Estimate, leverage, slopes
-from glmsym.fitting.tables import Partitions
 from glmsym.runtime.family import Array
 
 # The power of 1 - leverage that each type divides a score by.

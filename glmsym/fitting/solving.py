@@ -11,8 +11,9 @@ import numpy as np
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import Block, Plan
+from glmsym.fitting.cells import printable
+from glmsym.fitting.partitions import InMemory, Partitions
 from glmsym.fitting.residuals import Estimate
-from glmsym.fitting.tables import InMemory, Partitions
 from glmsym.fitting.variables import Values
 from glmsym.runtime import errors
 from glmsym.runtime.blocks import ArrayRows, Sums, add_sums
@@ -123,7 +124,7 @@ def _as_estimate(fit: Fit, likelihood: bool) -> Estimate:
         coef, covariance = list(table.T), covariance[np.ix_(order, order)]
     dispersion = np.nan if fit.dispersion is None else float(fit.dispersion)  # None where it was given for each row
     log_likelihood = float(fit.log_likelihood) if likelihood else np.nan
-    return Estimate(coef, covariance, dispersion, float(fit.deviance), log_likelihood, fit.iterations)
+    return Estimate(coef, covariance, dispersion, float(fit.deviance), log_likelihood, int(fit.iterations))
 
 
 def _reworded(error: errors.FitError, plan: Plan, blocks: Partitions[Block]) -> NoEstimate:
@@ -132,7 +133,7 @@ def _reworded(error: errors.FitError, plan: Plan, blocks: Partitions[Block]) -> 
     rows = f"row{'s' * (len(labels) > 1)} {', '.join(labels)}" + f" and {len(error.rows) - 5:,} more" * (
         len(error.rows) > 5
     )
-    named = ", ".join(terms[:12]) + f" and {len(terms) - 12:,} more" * (len(terms) > 12)
+    named = ", ".join(map(printable, terms[:12])) + f" and {len(terms) - 12:,} more" * (len(terms) > 12)
     reason = re.sub(r"^y\b", lambda _: plan.response, error.reason)
     if isinstance(error, errors.NoFiniteEstimate) and terms:  # the solver's advice is for arrays
         reason = reason.split(". ")[0] + ". Leave out these terms, or merge their levels with others"

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from glmsym.core.errors import GlmsymError
+from glmsym.fitting.cells import printable
 
 Facts = Mapping[str, Any]
 
@@ -87,7 +88,7 @@ def _footing(facts: Facts) -> list[str]:
         lines.append(f"Estimated {name}: {_number(found['estimate'], 5)} (standard error {_number(found['se'], 3)})")
     if facts["dispersion_estimated"]:
         lines.append(f"Dispersion: {_number(facts['dispersion'], 6)} (Pearson)")
-    elif "dispersion" not in facts["known"]:
+    elif "dispersion" not in facts["known"] and not any("parameter" in row for row in facts["coefficients"]):
         lines.append("Dispersion: 1 (fixed)")
     for label, deviance, df in (("Null", "null_deviance", "df_null"), ("Residual", "deviance", "df_residual")):
         if math.isfinite(facts[deviance]):
@@ -107,18 +108,13 @@ def _number(value: Any, digits: int) -> str:
     return f"{value:g}" if value == 0 or (digits == 6 and float(f"{value:.4g}") == value) else f"{value:#.{digits}g}"
 
 
-def _printable(text: str) -> str:
-    """Labels come from users' files, and must not move a terminal's cursor or end a line."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-
-
 def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def _text(facts: Facts) -> str:
     header, sections = _sections(facts)
-    sections = {title: [list(map(_printable, row)) for row in [header, *rows]] for title, rows in sections.items()}
+    sections = {title: [list(map(printable, row)) for row in [header, *rows]] for title, rows in sections.items()}
     widths = [max(map(_width, column)) for column in zip(*(r for rows in sections.values() for r in rows), strict=True)]
     lines = [f"{label + ':':<10}{text}" for label, text in _heading(facts)]
     for title, rows in sections.items():
@@ -126,7 +122,7 @@ def _text(facts: Facts) -> str:
         for term, *numbers, stars in rows:
             cells = (cell.rjust(width) for cell, width in zip(numbers, widths[1:-1], strict=True))
             lines.append(f"{term}{' ' * (widths[0] - _width(term))}  {'  '.join(cells)} {stars}".rstrip())
-    return "\n".join(map(_printable, [*lines, "---", _LEGEND, "", *_footing(facts)]))
+    return "\n".join(map(printable, [*lines, "---", _LEGEND, "", *_footing(facts)]))
 
 
 def _json(facts: Facts) -> str:
@@ -143,7 +139,7 @@ def _json(facts: Facts) -> str:
 
 def _latex(facts: Facts) -> str:
     def text(words: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in _printable(words))
+        return "".join(_LATEX.get(character, character) for character in printable(words))
 
     def number(cell: str) -> str:
         return (

@@ -1,10 +1,10 @@
 """Users' data, of any kind, as named columns in one or more partitions."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,57 +12,7 @@ import pandas as pd
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.cells import decimal_mark
 from glmsym.fitting.files import is_parquet, parquet_names, read_cells
-
-T = TypeVar("T", covariant=True)
-R = TypeVar("R")
-
-
-class Partitions(Protocol[T]):
-    """Pieces of a table, wherever they are kept. Functions given to it must pickle."""
-
-    @property
-    def count(self) -> int: ...
-
-    @property
-    def is_held(self) -> bool:
-        """Whether the pieces stay in memory; otherwise every pass reads them again."""
-
-    def transform(self, function: Callable[[T], R]) -> "Partitions[R]":
-        """Each piece, put through `function`."""
-
-    def map(self, function: Callable[[T], R]) -> list[R]:
-        """A small result from each piece."""
-
-    def scan(self, function: Callable[[T], R]) -> Iterator[R]:
-        """The same, working on each piece only when it is reached."""
-
-    def collect(self, function: Callable[[T], Any]) -> Any:
-        """One series or dataframe, from one for each piece."""
-
-    def keep(self) -> "Partitions[T]":
-        """The same pieces, held in memory if they fit."""
-
-
-@dataclass(frozen=True)
-class InMemory(Generic[T]):
-    piece: T
-    count = 1
-    is_held = True
-
-    def transform(self, function: Callable[[T], R]) -> "InMemory[R]":
-        return InMemory(function(self.piece))
-
-    def map(self, function: Callable[[T], R]) -> list[R]:
-        return [function(self.piece)]
-
-    def scan(self, function: Callable[[T], R]) -> Iterator[R]:
-        yield function(self.piece)
-
-    def collect(self, function: Callable[[T], Any]) -> Any:
-        return function(self.piece)
-
-    def keep(self) -> "InMemory[T]":
-        return self
+from glmsym.fitting.partitions import InMemory, Partitions
 
 
 @dataclass(frozen=True)
@@ -87,7 +37,7 @@ class Table:
         """The named columns, together with `arrays`, which hold one value for each row."""
         frame = self.load([name for name in names if name not in arrays])
         if any(map(is_dask, [frame, *arrays.values()])):
-            from glmsym.fitting.partitioned import from_dask
+            from glmsym.fitting.dask_partitions import from_dask
 
             return from_dask(frame, arrays, joined)
         return InMemory(joined(frame, arrays))

@@ -11,18 +11,22 @@ import pandas as pd
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting import cells
 from glmsym.fitting.expressions import Expression, Labels, Numbers, Value
-from glmsym.fitting.tables import Columns, Partitions
+from glmsym.fitting.partitions import Partitions
+from glmsym.fitting.tables import Columns
 from glmsym.runtime.family import Array
 
+Use = Literal["term", "response", "number", "class", "cluster"]
 Reading = Literal["numbers", "labels", "categories", "as is"]
+
+_LABELS = ("class", "cluster")
 
 
 @dataclass(frozen=True)
 class Variable:
-    """An expression and its use: a `term` or a `response` may be numbers or labels, a `group` is always labels."""
+    """An expression and its use: a term or a response may be numbers or labels; a class or a cluster is labels."""
 
     expression: Expression
-    use: Literal["term", "response", "number", "group"]
+    use: Use
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class Evaluator:
             return "categories"
         users = [variable for variable in self.variables.values() if name in variable.expression.inputs]
         bare = {user.use for user in users if not user.expression.code}
-        if bare == {"group"} and len(users) == 1:
+        if bare == {"cluster"} and len(users) == 1:
             return "labels" if cells.is_text(column) else "as is"
         if "term" in bare and cells.holds_dates(column):
             raise GlmsymError(
@@ -104,7 +108,7 @@ class Evaluator:
         typed = not self.from_file and pd.api.types.infer_dtype(column) == "string"
         if typed and bare == {"term"} and len(users) == 1 and cells.holds_whole_numbers(column):
             return "labels"
-        wanted = all(name in user.expression.factors or user.use == "group" for user in users)
+        wanted = all(name in user.expression.factors or user.use in _LABELS for user in users)
         if wanted and typed:
             return "labels"
         return "numbers" if cells.holds_numbers(column, factor_wanted=wanted) else "labels"
@@ -127,16 +131,17 @@ class Evaluator:
         index = part.index
         if not complete.all():
             columns, index = {name: column[complete] for name, column in columns.items()}, index[complete]
-        values, dependent = {}, set()
+        values: dict[str, Value] = {}
+        dependent = set()
         for key, variable in self.variables.items():
             expression = variable.expression
-            if variable.use == "group" and not expression.code:
-                values[key] = value = Labels(cells.as_factor(columns[expression.inputs[0]]))
-            else:
-                values[key] = value = expression.evaluate(columns, index, numeric=variable.use != "term")
+            if variable.use in _LABELS and not expression.code:
+                values[key] = Labels(cells.as_factor(columns[expression.inputs[0]]))
+                continue
+            values[key] = value = expression.evaluate(columns, index, numeric=variable.use != "term")
             if variable.use == "number" and isinstance(value, Labels):
                 raise GlmsymError(f"{expression.text} must hold numbers, not labels")
-            if variable.use == "group" and isinstance(value, Numbers):
+            if variable.use in _LABELS and isinstance(value, Numbers):
                 values[key] = Labels(cells.as_factor(value.values[:, 0]))
             if probe and not expression.is_rowwise(columns, index, value):
                 dependent.add(key)

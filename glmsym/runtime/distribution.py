@@ -110,7 +110,7 @@ def _rules(log_density: LogDensity, support: Domain, rows: int) -> Iterator[Rule
 
 def _run(height: LogDensity, first: Array, last: Array) -> Rule:
     """Every whole number from first to last."""
-    counted = first + np.arange(np.max(last - first, initial=0) + 1)[:, None]
+    counted = first + np.arange(np.fmax.reduce(last - first, initial=0) + 1)[:, None]
     nodes = np.minimum(counted, last)
     return nodes, np.where(counted <= last, height(nodes), -np.inf)
 

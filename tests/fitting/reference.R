@@ -59,6 +59,7 @@ classes <- multinom(relevel(factor(region), "south") ~ age, d, reltol = 1e-15, H
 answers$others <- list(
   lr_test = unlist(anova(smaller, fits$poisson, test = "LRT")[2, c("Deviance", "Df", "Pr(>Chi)")]),
   prediction_interval = t(predict(lm(cost ~ region + age, d), new, interval = "prediction", level = 0.9)),
+  spline = predict(lm(cost ~ splines::ns(age, 4), d), data.frame(age = c(10, 33, 61))),
   classes_coef = coef(classes), classes_se = summary(classes)$standard.errors, classes_aic = AIC(classes)
 )
 

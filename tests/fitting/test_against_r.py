@@ -69,7 +69,7 @@ def test_prediction(name, policies):
 
 
 def test_quasi_poisson(policies):
-    result = fit("poisson", policies, cov="quasi")
+    result = glmsym.fit("claims ~ region + age", policies, "quasipoisson", offset="log(exposure)")
     for figure in ("se", "p_values", "dispersion", "aic"):
         agree(getattr(result, figure), R["quasi"][figure])
 
@@ -86,6 +86,10 @@ def test_likelihood_ratio(policies):
 def test_gaussian_prediction_interval_is_that_of_lm(policies):
     result = glmsym.fit("cost ~ region + age", policies)
     agree(result.predict(NEW, interval="prediction", level=0.9), R["others"]["prediction_interval"])
+
+
+def test_natural_spline(policies):
+    agree(glmsym.fit("cost ~ ns(age, 4)", policies).predict({"age": [10, 33, 61]}), R["others"]["spline"])
 
 
 def test_classes(policies):

@@ -43,6 +43,7 @@ def with_header(change):
 SAME = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "commas in a header of semicolons": DECIMAL_COMMAS.replace("cost", "cost, net, EUR"),
     "bars": CLEAN.replace(",", "|"),
     "aligned": " " + CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", "\n "),
     "decimal commas": DECIMAL_COMMAS,
@@ -55,6 +56,8 @@ SAME = {
     "padded header": with_header(lambda header: header.replace(",", " , ")),
     "capital header": with_header(str.upper),
     "padded cells": CLEAN.replace(",", ", "),
+    "a separator after each row": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "a line break in a cell": with_cell(9, "agent", '"two, or\nthree lines"'),
     "stand-ins": CLEAN.replace(",,", ",n/a,"),
 }
 
@@ -97,6 +100,8 @@ def test_parquet_and_polars(policies, tmp_path):
         (with_cell(9, "exposure", '"1,5"'), "column 'exposure', row 9: '1,5'"),
         (with_cell(9, "exposure", '"1,500"'), "row 9: '1,500' can be read in two ways"),
         (with_cell(9, "exposure", "1,5"), "has 13 cells, but the header in row 1 has 12"),
+        (with_cell(9, "lapsed", '"yes'), "line 9 of"),
+        ("claims;region;age;exposure\n1;a;3;1.250\n2;b;4;900\n", "'1.250' can be read in two ways"),
         (with_cell(9, "region", "North"), "has both 'north' and 'North'"),
         (with_cell(9, "claims", "-1"), "row 9: claims is -1"),
         (with_cell(9, "age", "inf"), "age is inf in row 9"),
@@ -140,6 +145,21 @@ def test_numbers_and_dates_are_factors_only_when_asked(tmp_path):
         with pytest.raises(GlmsymError, match=message):
             fit(path, f"y ~ {name}")
         assert len(fit(path, f"y ~ C({name})").coef) == 3
+
+
+def test_bands_that_begin_with_a_number_are_labels(tmp_path):
+    path = saved(tmp_path, "y,kids\n" + "".join(f"{n},{k}\n" for n, k in enumerate(["0"] * 6 + ["1-2", "3+"], 1)))
+    assert list(fit(path, "y ~ kids").coef.index[1:]) == ["kids[T.1-2]", "kids[T.3+]"]
+
+
+def test_merged_cells_hold_their_value_in_each_row(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [("g", "y"), ("a", 1), (None, 3), ("b", 4), (None, 12)]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("A4:A5")
+    book.save(tmp_path / "book.xlsx")
+    np.testing.assert_allclose(fit(tmp_path / "book.xlsx", "y ~ g").fitted, [2, 2, 8, 8])
 
 
 def test_nothing_in_a_file_is_evaluated(tmp_path):

@@ -33,7 +33,7 @@ def test_the_design_is_formulaics(terms, policies):
 
 
 @pytest.mark.filterwarnings("ignore:No estimate")
-@pytest.mark.parametrize("terms", [*TERMS, "I(age > 40) * factor(year)"])
+@pytest.mark.parametrize("terms", [*TERMS, "I(age > 40) * as.factor(year)", "ns(age, 3)"])
 def test_one_row_predicts_as_in_a_batch(terms, policies):
     result = pickle.loads(pickle.dumps(glmsym.fit(f"claims ~ {terms}", policies, "poisson", offset="log(exposure)")))
     batch = result.predict(policies, interval="confidence")
@@ -128,6 +128,8 @@ def test_separation_and_aliasing_are_named(policies):
     [
         ("age + region", {}, "has no response"),
         ("cost ~", {}, "nothing after"),
+        ("cost ~ age + cost", {}, "on both sides"),
+        ("cost ~ age ~ w", {}, "more than one ~"),
         ("cost ~ 0", {}, "no terms"),
         ("cost ~ age +* w", {}, "cannot read the formula"),
         ("cost ~ log(age", {}, "cannot read the formula"),

@@ -36,6 +36,10 @@ def test_json_holds_the_results_numbers(policies):
     assert facts["aic"] == pytest.approx(result.aic)
 
 
+def test_json_of_a_fit_with_a_bounded_link():
+    assert json.loads(run("cost ~ age", "--family", "gamma", "--format", "json").output)["iterations"] > 0
+
+
 def test_json_has_null_for_what_is_aliased():
     facts = json.loads(run("cost ~ w + I(2 * w)", "--format", "json").output)
     assert (facts["aliased"], facts["coefficients"][2]["estimate"]) == (["I(2 * w)"], None)

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 import glmsym
-from glmsym.fitting.sampling import exact_quantile, quantiles, walk
+from glmsym.fitting.sampling import exact_quantiles, quantiles, walk
 from glmsym.runtime.family import Domain
 
 LINE, POSITIVE, COUNTS = Domain("interval"), Domain("interval", 0), Domain("integers", 0)
@@ -23,7 +23,7 @@ PROBABILITIES = np.linspace(0.0005, 0.9995, 400)[:, None]
 def test_continuous_quantiles(law, support):
     found = quantiles(law.logpdf, support, np.tile(PROBABILITIES, 2))
     np.testing.assert_allclose(law.cdf(found), np.tile(PROBABILITIES, 2), atol=1e-4)
-    np.testing.assert_allclose(law.cdf(exact_quantile(law.logpdf, support, 0.975, 2)), 0.975, atol=1e-8)
+    np.testing.assert_allclose(law.cdf(exact_quantiles(law.logpdf, support, np.full((1, 2), 0.975))), 0.975, atol=1e-8)
 
 
 @pytest.mark.parametrize("law", [stats.poisson(3), stats.poisson(4000), stats.nbinom(0.5, 0.01), stats.nbinom(3, 0.02)])

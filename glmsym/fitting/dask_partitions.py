@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask
@@ -15,6 +15,7 @@ import dask.array as da
 import numpy as np
 
 from glmsym.core.errors import GlmsymError
+from glmsym.fitting.partitions import Partitions
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,7 +25,7 @@ _LOCAL_MEMORY = 4e9  # what is assumed where no cluster states a limit
 
 
 @dataclass(frozen=True)
-class OnDask(Generic[T]):
+class OnDask(Partitions[T]):
     """`steps` are applied to each of the delayed `pieces` inside the task that uses it, so no stage is ever stored."""
 
     pieces: Sequence[Any]
