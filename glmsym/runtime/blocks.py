@@ -1,7 +1,7 @@
 """The solver's only view of the data: sums of a function over blocks of rows."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
@@ -14,8 +14,8 @@ Sums = tuple[Any, ...]
 
 # A block stays in cache between its two products with X, and is too small for BLAS to start threads of its own.
 BLOCK_ENTRIES = 400_000
-BLOCK_ROWS = 20_000
-WIDE = 128  # from this many columns, BLAS threads a Gram matrix itself
+BLOCK_ROWS = (16_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
+THREADED_ENTRIES = 2e6  # below this, threads cost more than they save; a row's own arithmetic counts as 10
 LANES = 8  # fixed, so that sums are taken in the same order on any number of cores
 
 
@@ -51,7 +51,7 @@ class Rows(Protocol):
     in_memory: bool  # otherwise a pass is dear, and the solver makes fewer and heavier ones
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
-        """`add_sums` of `function` over all blocks, in order. `gram` says that it multiplies matrices."""
+        """`add_sums` of `function` over all blocks, in order. With `gram`, it is work that BLAS threads itself."""
 
 
 class ArrayRows:
@@ -65,10 +65,11 @@ class ArrayRows:
         self.designs, self.y, self.weights, self.offset, self.known = designs, y, weights, offset, known
         self.first_row = first_row
         self.widths = tuple(design.shape[1] for design in designs)
-        entries = sum(design.nnz / max(len(y), 1) if is_sparse(design) else design.shape[1] for design in designs)
-        most = max(256, min(BLOCK_ROWS, int(BLOCK_ENTRIES / max(entries, 1))))
+        entries = sum(map(entries_per_row, designs))
+        most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(BLOCK_ENTRIES / max(entries, 1))))
         count = -(-len(y) // most)
-        self.slices = [slice(len(y) * i // count, len(y) * (i + 1) // count) for i in range(count)]
+        self.threaded = len(y) * (entries + 10) > THREADED_ENTRIES
+        self.slices = even_slices(len(y), count)
         self.only = self.block(self.slices[0]) if count == 1 else None
 
     def block(self, rows: slice) -> Block:
@@ -82,18 +83,45 @@ class ArrayRows:
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
         if self.only is not None and len(self.only.y):
             return function(self.only)
+        return sum_in_lanes(function, self.block, self.slices, threaded=self.threaded and not gram)
 
-        @np.errstate(all="ignore")  # each thread has its own
-        def lane(slices: list[slice]) -> Sums:
-            blocks = map(self.block, slices)
-            return add_sums(function(block) for block in blocks if len(block.y))
 
-        count = len(self.slices)
-        if count < 4 or (gram and sum(self.widths) >= WIDE):
-            return lane(self.slices)
-        lanes = [self.slices[count * i // LANES : count * (i + 1) // LANES] for i in range(LANES)]
-        with ThreadPoolExecutor(thread_count()) as pool:
-            return add_sums(pool.map(lane, lanes))
+class BlockRows:
+    """Blocks that have been copied out of the data."""
+
+    in_memory = True
+
+    def __init__(self, blocks: list[Block]) -> None:
+        """Small blocks are joined, and leave the list as they are, so that no row is held twice."""
+        self.blocks: list[Block] = []
+        self.size = sum(len(block.y) for block in blocks)
+        self.widths: tuple[int, ...] = (blocks[0].X.shape[1],)
+        entries = self.size * (entries_per_row(blocks[0].X) + 10)
+        group = max(1, int(len(blocks) * BLOCK_ENTRIES / 2 / max(entries, 1)))
+        while blocks:
+            self.blocks.append(join_blocks(blocks[:group]))
+            del blocks[:group]
+        self.threaded = entries > THREADED_ENTRIES
+
+    def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
+        return sum_in_lanes(function, lambda block: block, self.blocks, threaded=self.threaded and not gram)
+
+
+def sum_in_lanes(
+    function: Callable[[Block], Sums], load: Callable[[Any], Block], pieces: list[Any], *, threaded: bool
+) -> Sums:
+    @np.errstate(all="ignore")  # each thread has its own
+    def lane(pieces: list[Any]) -> Sums:
+        return add_sums(function(block) for block in map(load, pieces) if len(block.y))
+
+    if not threaded:
+        return lane(pieces)
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
 def add_sums(parts: Iterable[Sums]) -> Sums:
@@ -101,15 +129,22 @@ def add_sums(parts: Iterable[Sums]) -> Sums:
     return reduce(lambda a, b: tuple(x + y for x, y in zip(a, b, strict=True)) if a and b else a or b, parts, ())
 
 
-def join_blocks(blocks: list[Block]) -> ArrayRows:
-    """Blocks, copied into one set of rows in memory."""
+def join_blocks(blocks: list[Block]) -> Block:
+    def join(parts: Sequence[Any]) -> Any:
+        if not is_sparse(parts[0]):
+            return np.concatenate(parts) if np.ndim(parts[0]) else parts[0]
+        ends = np.cumsum(join([[0], *(np.diff(part.indptr) for part in parts)]))
+        arrays = join([part.data for part in parts]), join([part.indices for part in parts]), ends
+        return type(parts[0])(arrays, shape=(len(ends) - 1, parts[0].shape[1]))
 
-    def join(parts: list[Any]) -> Any:
-        return np.concatenate(parts) if np.ndim(parts[0]) else parts[0]
+    X, y, weights, offset, knowns, _ = zip(*blocks, strict=True)
+    known = {name: join([part[name] for part in knowns]) for name in knowns[0]}
+    return Block(join(X), join(y), join(weights), join(offset), known, range(sum(map(len, y))))
 
-    X, y, weights, offset = (join([dense(block[field]) for block in blocks]) for field in range(4))
-    known = {name: join([block.known[name] for block in blocks]) for name in blocks[0].known}
-    return ArrayRows([X], y, weights, offset, known)
+
+def entries_per_row(X: Any) -> float:
+    """A sparse row counts as at least a share of its width, since a block must sometimes be made dense."""
+    return float(max(X.nnz / max(X.shape[0], 1), X.shape[1] / 16) if is_sparse(X) else X.shape[1])
 
 
 def thread_count() -> int:

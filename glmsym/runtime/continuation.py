@@ -22,7 +22,7 @@ def barrier_terms(objective: Objective, strength: float, span: Array, block: Blo
     yield next(terms) + strength / span * np.subtract(*((1 - gap) ** 2 / gap))
     height = np.log(gap) + (1 - gap) * (3 - gap) / 2
     yield next(terms) + strength * height.reshape(2, len(eta), -1).sum(axis=(0, 2))
-    bend = strength / span**2 * (gap**-2 - 1).sum(axis=0)
+    bend = strength / span**2 * ((gap**-2 - 1).sum(axis=0) + 1e-4)  # a little more, for a likelihood that is flat
     yield next(terms) - diagonal_rows(bend)
 
 
@@ -49,7 +49,7 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
         return ([np.mean(np.abs(next(objective.terms(block, eta))) * span)],)
 
     optimum, pull = (
-        Optimum(objective, coef, np.nan, Inverse(np.eye(0), np.inf)),
+        Optimum(objective, coef, Inverse(np.eye(0), np.inf)),
         np.median(objective.total(rows, pulls)[0]),
     )
     for strength in (pull or 1.0) * 10.0 ** np.arange(-1, -15, -1):

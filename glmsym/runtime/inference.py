@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Block, Rows, Sums, join_blocks
+from glmsym.runtime.blocks import Block, BlockRows, Rows, Sums
 from glmsym.runtime.errors import InvalidData
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
@@ -98,7 +98,10 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
 def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -> Inference:
     objective, basis = optimum.objective, optimum.objective.basis
     table, gram = basis.table(optimum.coef), not optimum.final_curvature
-    sums = rows.total(partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS), gram=gram)
+    sums = rows.total(
+        partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS),
+        gram=objective.needs_blas_threads(gram),
+    )
     information, pearson, deviance, kept = sums
     inverse = optimum.inverse
     if gram:
@@ -111,6 +114,6 @@ def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -
         dispersion = float(pearson / freedom) if freedom > 0 else np.nan
         root = root * np.sqrt(dispersion)
     if kept:
-        rows, table = join_blocks(kept), table[:, :0]
+        rows, table = BlockRows(kept), table[:, :0]
     likelihood = Likelihood(objective, rows, table, deviance, census.size)
     return Inference(basis.original(root.T), dispersion, float(deviance), likelihood)

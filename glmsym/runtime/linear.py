@@ -4,11 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import dense, is_sparse
+from glmsym.runtime.blocks import dense, even_slices, is_sparse
 from glmsym.runtime.family import Array
 
 EPSILON = float(np.finfo(float).eps)
 ILL_CONDITIONED = 1e7  # a Gram matrix with this variance inflation has lost about half of its digits
+SINGULAR = 1e14  # and with this, all of them
+
+# BLAS is fastest on small products, and starts no threads for them, which would fight with the solver's own.
+SMALL_PRODUCT = 2**18  # multiplications
+TILE = 40  # columns
+WIDE = 256  # beyond this many columns, a Gram matrix is left to BLAS and its threads
 
 
 class Inverse(NamedTuple):
@@ -51,17 +57,57 @@ def invert_triangle(lower: Array) -> Array:
 
 def gram_matrix(X: Any, weights: Array | None, Z: Any = None) -> Any:
     """X.T @ diag(weights) @ Z, where Z is X unless given."""
+    symmetric, Z = Z is None, X if Z is None else Z
     if is_sparse(X):
-        Z = X if Z is None else Z
         return dense(X.T @ (Z if weights is None else Z.multiply(weights[:, None]).tocsr()))
-    if weights is None:
-        return np.dot(X.T, X)
-    if Z is None and X.shape[1] > 24 and weights.min() >= 0:  # BLAS halves the work of a symmetric product
-        X = X * np.sqrt(weights)[:, None]
-        return np.dot(X.T, X)
-    return np.dot(X.T, (X if Z is None else Z) * weights[:, None])
+    columns = X.shape[1]
+    if columns > WIDE and symmetric and (weights is None or weights.min() >= 0):
+        X = X if weights is None else X * np.sqrt(weights)[:, None]
+        return np.dot(X.T, X)  # BLAS halves the work of a symmetric product
+
+    def weighted(part: Array) -> Array:
+        return part.copy() if weights is None else part * weights[:, None]
+
+    if columns <= TILE or not symmetric:
+        return cross_product(X, weighted(Z))
+    tiles = even_slices(columns, -(-columns // TILE))
+    matrix = np.empty((columns, columns))
+    for j, right in enumerate(tiles):
+        part = weighted(X[:, right])
+        for left in tiles[: j + 1]:
+            matrix[left, right] = cross_product(X[:, left], part)
+            matrix[right, left] = matrix[left, right].T
+    return matrix
+
+
+def cross_product(X: Array, Z: Array) -> Any:
+    """X.T @ Z, as a sum of small products."""
+    size = max(SMALL_PRODUCT // (X.shape[1] * Z.shape[1]), 32)
+    end = len(X) - len(X) % size
+    rest = X[end:].T @ Z[end:]
+    return rest + (batches(X, size).swapaxes(1, 2) @ batches(Z, size)).sum(axis=0) if end else rest
+
+
+def batches(X: Array, size: int) -> Array:
+    """The whole batches of `size` rows, as a view."""
+    return X[: len(X) - len(X) % size].reshape(-1, size, X.shape[1])
+
+
+def row_products(X: Any, table: Array) -> Any:
+    """X @ table.T, stored by columns."""
+    size = max(SMALL_PRODUCT // max(table.size, 1), 32)
+    if is_sparse(X) or len(X) < size:
+        return (table @ X.T).T
+    products, end = np.empty((len(table), len(X))).T, len(X) - len(X) % size
+    np.matmul(table, batches(X, size).swapaxes(1, 2), out=batches(products, size).swapaxes(1, 2))
+    products[end:] = X[end:] @ table.T
+    return products
 
 
 def column_sums(values: Array, X: Any) -> Any:
     """values.T @ X. np.dot lets other threads run meanwhile, but would copy a strided X."""
-    return np.dot(values.T, X) if isinstance(X, np.ndarray) and X.flags.forc else values.T @ X
+    if is_sparse(X):
+        return values.T @ X
+    if values.size > len(values):
+        return cross_product(values, X)
+    return np.dot(values.T, X) if X.flags.forc else values.T @ X

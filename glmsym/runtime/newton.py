@@ -1,27 +1,28 @@
 """Three ways up the objective: Newton's method, BFGS and gradient ascent."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmsym.runtime.blocks import Rows
 from glmsym.runtime.errors import NotConverged
 from glmsym.runtime.family import Array
-from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, Inverse, invert
+from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, SINGULAR, Inverse, invert
 from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
 from glmsym.runtime.separation import moving_columns, no_finite_estimate, refuse_runaway
 from glmsym.runtime.steps import Reach, cautious_step, line_search, measure_step
 
-TOLERANCE = 1e-5  # the length of the last step, in standard errors; the error that it leaves is far smaller
+TOLERANCE = 1e-6  # the error allowed in each coefficient, in standard errors
 
 
 class Optimum(NamedTuple):
     objective: Objective
     coef: Array
-    value: float
     inverse: Inverse  # of the curvature near the optimum
     final_curvature: bool = False  # or at it, and from all rows
+    step: Any = None  # Newton's last
 
 
 @dataclass
@@ -77,16 +78,17 @@ def newton(
         inverse = invert(point.curvature)
         if inverse.inflation > ILL_CONDITIONED:
             objective, point, inverse = recondition(objective, rows, point, inverse)
-        definite = inverse.inflation < 1e14
+        definite = inverse.inflation < SINGULAR
         step = inverse.times(point.gradient)
         gain, noise = float(point.gradient @ step), rounding_gain(point, np.abs(point.curvature.diagonal()))
-        small = gain <= tolerance**2 * point.unit + noise or least <= gain <= 1e-15 * abs(point.value)
+        # The step that is still to be taken leaves an error of about its length squared.
+        small = gain <= (10 * tolerance) ** 2 * point.unit + noise or least <= gain <= 1e-15 * abs(point.value)
         brisk = objective.bounds is None and not small and gain < 0.2 * least  # such steps need no watching
         reach = Reach() if rest is None or brisk else measure_step(objective, rows, point.coef, step)
         if small and definite and reach.change <= (rest or 0.0):
             progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
             final = objective.family.observed_is_expected and rest is not None and reach.change < 1e-9
-            return Optimum(objective, point.coef + step, point.value + gain / 2, inverse, final)
+            return Optimum(objective, point.coef + step, inverse, final, step)
         if not definite or reach.trust < 0.01:
             step = cautious_step(objective, rows, point, inverse)
             reach, gain = measure_step(objective, rows, point.coef, step), float(point.gradient @ step)
@@ -105,7 +107,8 @@ def newton(
         progress.visit(objective, rows, point.coef)
     if edge_steps >= 0:
         refuse_runaway(objective, rows, point, step, 0.0)
-    raise NotConverged("the fit has not converged: the likelihood is too flat or too rough to show its top")
+    reason = "the fit has not converged: the likelihood is too flat or too rough there to show its top; try ridge"
+    raise NotConverged(reason, sorted(moving_columns(objective, rows, step)) if edge_steps >= 0 else ())
 
 
 def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point, Inverse]:
@@ -114,7 +117,7 @@ def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse
     predictors, columns = np.nonzero(basis.free[:, basis.free.any(axis=0)])
     spread = np.eye(columns.max() + 1)[columns]
     shared = invert(spread.T @ (point.curvature * (predictors[:, None] == predictors)) @ spread)
-    if 1e3 < shared.inflation < np.inf:
+    if 1e3 < shared.inflation < SINGULAR:
         table = np.zeros((len(basis.free), len(shared.root)))
         table[predictors, columns] = point.coef
         coef = np.linalg.solve(shared.root, table.T)[columns, predictors]
@@ -135,12 +138,15 @@ def quasi_newton(
     order = GRADIENT if near else VALUE
     point: Point | None = begin(objective, rows, coef, order)
     history: list[tuple[Array, Array, float]] = []
-    diagonal = 1 / np.vecdot(inverse.root, inverse.root)
+    variances, gains = np.vecdot(inverse.root, inverse.root), []
     while point is not None and len(history) < 50:
         step = bfgs_step(inverse, history, point.gradient)
-        if point.gradient @ step <= tolerance**2 * point.unit + rounding_gain(point, diagonal):
+        gains.append(point.gradient @ step)
+        # The step leaves a share of the error, judged by how the last two shrank it.
+        share = min(1.0, 4 * max(b / a for a, b in pairwise(gains[-3:]))) if history else 1.0
+        if share * np.max(step**2 / variances) <= tolerance**2 * point.unit + rounding_gain(point, 1 / variances):
             progress.visit(objective, rows, point.coef + step)
-            return Optimum(objective, point.coef + step, point.value, inverse)
+            return Optimum(objective, point.coef + step, inverse)
         if not near and len(history) < 3:
             step *= min(1.0, measure_step(objective, rows, point.coef, step).trust)
         previous, point = point, line_search(objective, rows, point, step, order)

@@ -10,7 +10,7 @@ import numpy as np
 from glmsym.runtime.basis import Basis
 from glmsym.runtime.blocks import Block, Rows, Sums, cut
 from glmsym.runtime.family import Array, Family
-from glmsym.runtime.linear import column_sums, gram_matrix
+from glmsym.runtime.linear import WIDE, column_sums, gram_matrix, row_products
 
 GRADIENT, VALUE, CURVATURE = range(3)  # how much to evaluate: each includes the ones before it
 VERIFIED_ETA = 700.0  # beyond this, exp(eta) overflows inside formulas whose own value is finite
@@ -50,7 +50,10 @@ class Objective(NamedTuple):
 
     def total(self, rows: Rows, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
         """Sum a function over the prepared blocks."""
-        return rows.total(lambda block: function(self.prepare(block)), gram=gram or self.basis.rotation is not None)
+        return rows.total(lambda block: function(self.prepare(block)), gram=self.needs_blas_threads(gram))
+
+    def needs_blas_threads(self, gram: bool) -> bool:
+        return self.basis.rotation is not None or (gram and self.basis.free.shape[1] > WIDE)
 
     def evaluate(self, rows: Rows, coef: Array, order: int) -> Point | None:
         """None if `coef` is outside the domain."""
@@ -135,7 +138,7 @@ def has_several_predictors(family: Family) -> bool:
 
 def linear_predictor(family: Family, X: Any, table: Array, offset: Array | None = None) -> Array:
     """(rows,) for one predictor; for several, (rows, predictors) stored by columns."""
-    eta: Array = (table @ X.T).T if has_several_predictors(family) else X @ table[0]
+    eta: Array = row_products(X, table) if has_several_predictors(family) else X @ table[0]
     if offset is not None:
         eta += offset
     return eta

@@ -1,110 +1,72 @@
-"""The plan of a fit: quick routes first, and a careful one that has the last word if they fail."""
+"""Quick routes to the optimum. Each proves that an estimate exists, or leaves the fit to the careful route."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.basis import careful_basis
-from glmsym.runtime.blocks import Rows
-from glmsym.runtime.continuation import follow_barrier, follow_kinks
-from glmsym.runtime.errors import FitError, InvalidData, NotConverged
+from glmsym.runtime.blocks import Block, Rows, Sums
+from glmsym.runtime.careful import Problem, careful_optimum, pose
+from glmsym.runtime.errors import FitError, NotConverged
 from glmsym.runtime.family import Array
-from glmsym.runtime.inputs import Census, refuse_bad_rows
+from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import ILL_CONDITIONED
-from glmsym.runtime.newton import TOLERANCE, Optimum, Progress, gradient_ascent, newton, quasi_newton
+from glmsym.runtime.newton import Optimum, Progress, gradient_ascent, newton, quasi_newton
 from glmsym.runtime.objective import VALUE, Objective
 from glmsym.runtime.sampling import representative_rows
-from glmsym.runtime.starts import Start, central_eta, central_gap, feasible_start, robust_start, scoring_start
+from glmsym.runtime.starts import central_eta, central_information, feasible_start, scoring_start
+from glmsym.runtime.steps import predictor_and_move
+
+ROUGH = 0.03  # the tolerance, in standard errors, of a fit that only leads to a better one
 
 
-class Problem(NamedTuple):
-    """An objective in a well-conditioned basis, its data, and a start."""
-
-    objective: Objective
-    rows: Rows
-    census: Census
-    start: Start
+class Request(NamedTuple):
+    start: Array | None
+    tolerance: float
+    inference: bool
 
 
-def pose(objective: Objective, rows: Rows, census: Census, centre: Array) -> Problem:
-    """Keep the columns as they are if their Gram matrix is sound, and otherwise factorise the design."""
-    start = scoring_start(objective, rows, census, centre)
-    if start is None or not start.inverse.inflation < ILL_CONDITIONED:
-        refuse_bad_rows(objective.family, rows)
-        objective = objective._replace(basis=careful_basis(objective.basis, rows, objective.ridge, census.weight))
-        if not objective.basis.free.any():
-            raise InvalidData("every column of X is zero")
-        start = scoring_start(objective, rows, census, centre)
-    if start is None:
-        raise InvalidData("the weights are too large or too small to sum; rescale them")
-    return Problem(objective, rows, census, start)
+def is_tame(objective: Objective) -> bool:
+    return objective.family.concave and not objective.family.kinked and objective.bounds is None
 
 
-def climb(problem: Problem, coef: Array, progress: Progress, tolerance: float) -> Optimum:
-    """Newton's method from one start, by way of smoother objectives if a kink or the boundary is in the way."""
-    objective, rows = problem.objective, problem.rows
-    if objective.family.kinked:
-        return follow_kinks(objective, rows, coef, progress)
-    try:
-        return newton(objective, rows, coef, progress, tolerance, min(tolerance, 3e-3), edge_steps=4)
-    except NotConverged:
-        if objective.bounds is None or progress.steps >= progress.limit:
-            raise
-    return follow_barrier(objective, rows, coef, central_gap(objective, problem.start), progress)
+def has_dear_curvature(problem: Problem) -> bool:
+    """Whether a Hessian costs enough, beside a gradient, to do most of the climb without one."""
+    return problem.start.informed and problem.census.size * len(problem.start.coef) ** 2 > 3e6
 
 
-def careful_optimum(problem: Problem, given: Array | None, progress: Progress, tolerance: float) -> Optimum:
-    """Climb from the caller's start if that works. Without concavity, two starts guard against a lesser peak."""
+def is_steady(optimum: Optimum, rows: Rows) -> bool:
+    """Whether the last Newton step left every row's curvature much as it was. Under separation, some falls by 1/e."""
+    objective = optimum.objective
+
+    def unsteady(block: Block) -> Sums:
+        eta, move = predictor_and_move(objective, optimum.coef, optimum.step, block)
+        before, after = (list(objective.terms(block, at))[2] for at in (eta - move, eta))
+        return (np.count_nonzero(~(np.abs(after - before) <= 0.3 * np.abs(before))),)
+
+    return not objective.total(rows, unsteady)[0]
+
+
+def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
+    """Near an optimum that is known to exist, with the curvature there."""
     objective, rows, _, start = problem
-    if given is not None and objective.evaluate(rows, coef := objective.basis.working(given), VALUE) is not None:
-        try:
-            return climb(problem, coef, progress, tolerance)
-        except NotConverged:
-            if progress.steps >= progress.limit and progress.limit < 100:  # the caller's own limit, not a bad start
-                raise
-            progress.restart()
-    starts = [feasible_start(objective, rows, start)]
-    if not objective.family.concave and objective.family.best_eta is not None and len(start.centre) == 1:
-        starts.append(robust_start(objective, rows, start))
-    if len(starts) == 1 or not objective.plain_value(rows, starts[1]) > objective.plain_value(rows, starts[0]):
-        return climb(problem, starts[0], progress, tolerance)
-    outcomes: list[tuple[float, Optimum | FitError, Progress]] = []
-    for coef in starts:
-        attempt = Progress(progress.limit, None if progress.path is None else [])
-        try:
-            optimum = climb(problem, coef, attempt, tolerance)
-            outcomes.append((optimum.value + 1e-9 * abs(optimum.value), optimum, attempt))
-        except FitError as error:
-            reached = attempt.last[0].plain_value(rows, attempt.last[1]) if attempt.last else np.nan
-            outcomes.append((np.nan_to_num(reached, nan=-np.inf), error, attempt))
-    _, outcome, attempt = max(outcomes, key=lambda outcome: outcome[0])
-    vars(progress).update(vars(attempt))
-    if isinstance(outcome, FitError):
-        raise outcome
-    return outcome
+    if not is_tame(objective):
+        return careful_optimum(problem, None, progress, ROUGH)
+    if start.exact:
+        return Optimum(objective, start.coef, start.inverse)
+    coef = start.coef
+    if has_dear_curvature(problem):
+        coef = quasi_newton(objective, rows, coef, start.inverse, progress, 10 * ROUGH, near=False).coef
+    optimum = newton(objective, rows, coef, progress, ROUGH * len(coef) ** 0.5, rest=0.2)
+    return optimum if is_steady(optimum, rows) else newton(optimum.objective, rows, optimum.coef, progress, ROUGH)
 
 
-def local_optimum(problem: Problem, given: Array | None, progress: Progress, tolerance: float) -> Optimum:
-    """Where Hessians are dear, most of the way can be covered without them."""
-    objective, rows, census, start = problem
-    if given is None and progress.path is None and objective.family.concave and not objective.family.kinked:
-        with suppress(FitError):
-            if start.exact:
-                optimum = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance, near=True)
-                return optimum._replace(final_curvature=True)
-            if start.informed and objective.bounds is None and census.size * len(start.coef) ** 2 > 2e6:
-                rough = quasi_newton(objective, rows, start.coef, start.inverse, progress, tolerance**0.5, near=False)
-                return newton(objective, rows, rough.coef, progress, tolerance, min(tolerance, 3e-3))
-        progress.restart()
-    return careful_optimum(problem, given, progress, tolerance)
-
-
-def sample_stride(census: Census, objective: Objective) -> float:
-    """How many rows each sampled row stands for."""
-    columns = objective.basis.free.shape[1]
-    size = min(max(3000, 20 * np.sqrt(census.size * columns) / 3), 2e7 / columns)
-    return max(census.size / size, 16.0) if census.size >= max(30_000, 160 * columns) else 1.0
+def sample_stride(objective: Objective, rows: Rows, census: Census) -> float:
+    """How many rows each sampled row would stand for; 1 if a sample is not worth taking."""
+    columns = sum(rows.widths)
+    if census.size < max(30_000, 160 * columns) or objective.family.kinked:
+        return 1.0
+    return max(census.size / min(max(3000, 10 * (census.size * columns) ** 0.5), 2e7 / columns), 16.0)
 
 
 def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array, stride: float) -> Problem | None:
@@ -112,45 +74,66 @@ def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array,
     sample = representative_rows(objective, rows, stride)
     if objective.ridge is not None:
         objective = objective._replace(ridge=objective.ridge / stride)
-    start = None if sample is None else scoring_start(objective, sample, census, centre)
-    if sample is None or start is None or not start.inverse.inflation < ILL_CONDITIONED:
+    start = scoring_start(objective, sample, census, centre) if sample.size else None
+    if start is None or not start.inverse.inflation < ILL_CONDITIONED:
         return None
-    return Problem(objective, sample, census._replace(size=len(sample.y)), start)
+    return Problem(objective, sample, census._replace(size=sample.size), start)
 
 
-def maximise(objective: Objective, rows: Rows, census: Census, given: Array | None, progress: Progress) -> Optimum:
-    """Fit a sample first, and go on with its curvature. If the sample has an estimate, so have all the rows."""
-    centre, stride, problem = central_eta(objective, rows, census), sample_stride(census, objective), None
-    if stride > 1 and given is None and progress.path is None and not objective.family.kinked:
+def finish(guess: Optimum, rows: Rows, progress: Progress, tolerance: float) -> Optimum:
+    """From a rough optimum to the optimum of all the rows."""
+    objective = guess.objective
+    if objective.bounds is not None:
+        return newton(objective, rows, guess.coef, progress, tolerance, edge_steps=4)
+    if not rows.in_memory:
+        return newton(objective, rows, guess.coef, progress, tolerance, rest=None)
+    return quasi_newton(objective, rows, guess.coef, guess.inverse, progress, tolerance, near=True)
+
+
+def maximise(objective: Objective, rows: Rows, census: Census, request: Request, progress: Progress) -> Optimum:
+    """Many rows begin with a sample: if that has an estimate, so have they, and its curvature serves for theirs."""
+    centre, problem = central_eta(objective, rows, census), None
+    quick = request.start is None and progress.path is None
+    stride = sample_stride(objective, rows, census) if quick else 1.0
+    if (
+        stride > 1
+        and (request.inference or sum(rows.widths) <= 64)
+        and central_information(objective, census, centre)[1]
+    ):
+        stride = 1.0  # least squares: one Gram matrix is the whole fit
+    if stride > 1:
         sampled = pose_sample(objective, rows, census, centre, stride)
-        if sampled is None:  # only all rows can say what is aliased
+        if sampled is None:  # only all the rows can say what is aliased
             problem = pose(objective, rows, census, centre)
             sampled = pose_sample(problem.objective, rows, census, centre, stride)
+        if sampled is not None:
+            with suppress(FitError):
+                guess = rough_optimum(sampled, Progress(40))
+                inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
+                guess = Optimum(guess.objective._replace(ridge=objective.ridge), guess.coef, inverse)
+                return finish(guess, rows, progress, request.tolerance)
+            progress.restart()
+    problem = problem or pose(objective, rows, census, centre)
+    if quick and is_tame(objective) and (problem.start.exact or (rows.in_memory and has_dear_curvature(problem))):
         with suppress(FitError):
-            if sampled is not None:
-                guess = local_optimum(sampled, None, Progress(40), 0.1)
-                whole = guess.objective._replace(ridge=objective.ridge)
-                if not rows.in_memory or objective.bounds is not None:
-                    return newton(
-                        whole, rows, guess.coef, progress, rest=None if objective.bounds is None else 1e-5, edge_steps=4
-                    )
-                inverse = guess.inverse._replace(root=guess.inverse.root / np.sqrt(stride))
-                return quasi_newton(whole, rows, guess.coef, inverse, progress, TOLERANCE, near=True)
+            optimum = finish(rough_optimum(problem, progress), rows, progress, request.tolerance)
+            return optimum._replace(final_curvature=problem.start.exact)
         progress.restart()
-    return local_optimum(problem or pose(objective, rows, census, centre), given, progress, TOLERANCE)
+    return careful_optimum(problem, request.start, progress, request.tolerance)
 
 
 def maximise_by_gradients(
-    objective: Objective, rows: Rows, census: Census, given: Array | None, progress: Progress
+    objective: Objective, rows: Rows, census: Census, request: Request, progress: Progress
 ) -> Optimum:
     """Gradient ascent cannot tell an optimum from a plateau or the boundary, so Newton's method checks its end."""
     problem = pose(objective, rows, census, central_eta(objective, rows, census))
-    objective, coef = problem.objective, None if given is None else problem.objective.basis.working(given)
+    objective = problem.objective
+    coef = None if request.start is None else objective.basis.working(request.start)
     if coef is None or objective.evaluate(rows, coef, VALUE) is None:
         coef = feasible_start(objective, rows, problem.start)
     try:
         coef = gradient_ascent(objective, rows, coef, problem.start.inverse, progress)
     except NotConverged:
-        careful_optimum(problem, None, Progress(500), TOLERANCE)  # raises if there is a deeper cause
+        careful_optimum(problem, None, Progress(500), ROUGH)  # raises if there is a deeper cause
         raise
-    return careful_optimum(problem, objective.basis.original(coef), progress, TOLERANCE)
+    return careful_optimum(problem, objective.basis.original(coef), progress, request.tolerance)

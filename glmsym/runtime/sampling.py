@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from glmsym.runtime.blocks import ArrayRows, Block, Rows, Sums, join_blocks
+from glmsym.runtime.blocks import Block, BlockRows, Rows, Sums
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import gram_matrix, invert
 from glmsym.runtime.objective import Objective
@@ -20,37 +20,36 @@ def spaced_positions(block: Block, stride: float) -> Array:
     return positions[: np.searchsorted(positions, len(block.y))]
 
 
-def spaced_rows(rows: Rows, stride: float) -> ArrayRows | None:
-    (blocks,) = rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))
-    sample = join_blocks(blocks)
-    return sample if len(sample.y) else None
+def spaced_rows(rows: Rows, stride: float) -> BlockRows:
+    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))[0])
 
 
-def thin_direction(objective: Objective, sample: ArrayRows) -> Array | None:
+def thin_direction(objective: Objective, sample: BlockRows) -> Array:
     """Coefficients whose predictor is far from 0 only for a kind of row that some part of the sample lacks.
 
     Such rows, those of a rare level for one, hold all that is known of some coefficient.
     """
-    kept = objective.basis.free.any(axis=0)
-    X = sample.designs[0]
-    parts = min(max(len(X) // (4 * X.shape[1]), 2), 6)
-    direction, thin = np.zeros(X.shape[1]), False
-    for part in range(parts):
-        gram = gram_matrix(objective.basis.design(X[part::parts]), None)[np.ix_(kept, kept)]
-        if not np.isfinite(gram).all():
-            return None
+    kept = np.flatnonzero(objective.basis.free.any(axis=0))
+    parts = min(max(sample.size // (4 * len(kept)), 2), 6)
+
+    def part_grams(block: Block) -> Sums:
+        return tuple(gram_matrix(block.X[part::parts], None) for part in range(parts))
+
+    direction = np.zeros(sample.widths[0])
+    for part, whole in enumerate(objective.total(sample, part_grams, gram=True)):
+        gram = whole[kept][:, kept]
         floor = 1e-11 * gram.diagonal() + 1e-200
-        inverse = invert(gram + np.diag(floor))
-        if inverse.inflation > 1e9 or not gram.diagonal().all():
+        if np.isfinite(gram).all():
             mixture = np.sin(np.arange(1, len(gram) + 1) * (part + GOLDEN))
-            direction[kept] += inverse.times(mixture * np.sqrt(1e-11 * floor))
-            thin = True
-    return direction if thin else None
+            null = invert(gram + np.diag(floor)).times(mixture * np.sqrt(1e-11 * floor))
+            direction[kept] += np.where(null**2 * floor > 1e-19, null, 0.0)  # the rest is not thin
+    return direction
 
 
 def stratify(objective: Objective, stride: float, direction: Array, block: Block) -> Sums:
     """The spaced rows, and at a lower weight all those that reach into the thin direction."""
-    rare = np.abs(objective.basis.design(block.X) @ direction) > 1e-3
+    X, used = objective.basis.design(block.X), np.flatnonzero(direction)
+    rare = np.abs(X[:, used] @ direction[used] if 12 * len(used) < len(direction) else X @ direction) > 1e-3
     if np.count_nonzero(rare) > 200 + len(rare) / stride:
         rare[:] = False
     chosen = rare.copy()
@@ -59,10 +58,11 @@ def stratify(objective: Objective, stride: float, direction: Array, block: Block
     return ([part._replace(weights=part.weigh(np.where(rare[chosen], 1 / stride, 1.0)))],)
 
 
-def representative_rows(objective: Objective, rows: Rows, stride: float) -> ArrayRows | None:
+def representative_rows(objective: Objective, rows: Rows, stride: float) -> BlockRows:
     """A sample, drawn again with every rare row if it is short of them."""
     sample = spaced_rows(rows, stride)
-    if sample is None or (direction := thin_direction(objective, sample)) is None:
+    direction = thin_direction(objective, sample)
+    if not direction.any():
         return sample
     del sample
-    return join_blocks(rows.total(partial(stratify, objective, stride, direction))[0])
+    return BlockRows(rows.total(partial(stratify, objective, stride, direction))[0])

@@ -13,9 +13,9 @@ from glmsym.runtime.errors import AliasedColumns, FitError, InvalidData
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inference import infer
 from glmsym.runtime.inputs import Census, in_predictor_order, read_numbers, read_rows, take_census
-from glmsym.runtime.newton import Progress
+from glmsym.runtime.newton import TOLERANCE, Progress
 from glmsym.runtime.objective import Objective, family_terms, has_several_predictors
-from glmsym.runtime.optimise import maximise, maximise_by_gradients
+from glmsym.runtime.optimise import Request, maximise, maximise_by_gradients
 from glmsym.runtime.result import Fit, Trace
 
 METHODS = {"newton": (maximise, 500), "gradient_ascent": (maximise_by_gradients, 10_000)}
@@ -34,6 +34,7 @@ def solve(
     method: str = "newton",
     trace: bool = False,
     max_iterations: int | None = None,
+    tolerance: float = TOLERANCE,
     **known: Any,
 ) -> Fit:
     """Maximise the log-likelihood of y, with eta = X @ coef + offset, less sum(ridge * coef**2) / 2.
@@ -42,13 +43,18 @@ def solve(
     why, rather than return a point that is not a finite optimum inside the domain.
     """
     rows = read_rows(family, X, y, weights, offset, known)
-    options: dict[str, Any] = {
-        "inference": inference,
-        "method": method,
-        "trace": trace,
-        "max_iterations": max_iterations,
-    }
-    return solve_rows(family, rows, start=start, ridge=ridge, named=isinstance(X, Mapping), **options)
+    return solve_rows(
+        family,
+        rows,
+        start=start,
+        ridge=ridge,
+        inference=inference,
+        method=method,
+        trace=trace,
+        max_iterations=max_iterations,
+        tolerance=tolerance,
+        named=isinstance(X, Mapping),
+    )
 
 
 @np.errstate(all="ignore")
@@ -62,18 +68,21 @@ def solve_rows(
     method: str = "newton",
     trace: bool = False,
     max_iterations: int | None = None,
+    tolerance: float = TOLERANCE,
     named: bool = False,
 ) -> Fit:
     """`solve` for rows that may be anywhere. `named` asks for coefficients in a dict even if there is one design."""
     if method not in METHODS:
         raise InvalidData(f"method must be {' or '.join(map(repr, METHODS))}, not {method!r}")
+    if not 0 < tolerance <= 0.01:
+        raise InvalidData(f"tolerance is in standard errors, and must be above 0 and at most 0.01, not {tolerance}")
     census, (climber, limit) = take_census(family, rows), METHODS[method]
     objective = define_objective(family, rows, census, ridge)
     given = None if start is None else read_start(family, objective.basis, start)
     progress = Progress(limit if max_iterations is None else max_iterations, [] if trace else None)
     shaped = partial(shape_like_coef, family, objective.basis, named or len(rows.widths) > 1)
     try:
-        optimum = climber(objective, rows, census, given, progress)
+        optimum = climber(objective, rows, census, Request(given, tolerance, inference), progress)
     except FitError as error:
         if progress.last is not None:
             error.coef = shaped(progress.last[0].basis.original(progress.last[1]))

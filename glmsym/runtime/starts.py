@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Block, Rows, Sums
+from glmsym.runtime.blocks import Block, Rows, Sums, join_blocks
 from glmsym.runtime.errors import FitError, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
@@ -47,9 +47,9 @@ def central_eta(objective: Objective, rows: Rows, census: Census) -> Array:
 def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array) -> Array:
     """Try values of every magnitude, for one predictor after another, on a few rows."""
     sample = spaced_rows(rows, max(census.size / 40, 1.0))
-    if sample is None:
+    if not sample.size:
         return centre
-    block = objective.prepare(sample.block(slice(0, len(sample.y))))
+    block = objective.prepare(join_blocks(sample.blocks))
     powers = 2.0 ** np.array([*range(-1, 6), *range(8, 50, 4), *range(-4, -50, -4)])
     values = np.append(np.median(block.y, axis=0), np.outer(powers, [1, -1]))
     count = len(block.y)
@@ -142,7 +142,7 @@ def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
         inward = Objective(objective.family, objective.basis, partial(inward_terms, share * gap), None, None, 1.0)
         progress = Progress(30)
         with suppress(FitError):
-            newton(inward, rows, start.coef, progress, share * 1e-3, rest=None)
+            newton(inward, rows, start.coef, progress, share * 1e-4, rest=None)
         if progress.last is not None:
             coef = objective.basis.working(progress.last[0].basis.original(progress.last[1]))
             if objective.evaluate(rows, coef, VALUE) is not None:
