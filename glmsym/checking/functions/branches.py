@@ -60,7 +60,7 @@ def _as_rows(like: Rows, table: np.ndarray) -> Rows:
 def _neighbours(subject: Subject, table: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of rows that are next to each other in one column, and equal in the others."""
     first = table.shape[1] - subject.body.eta[0].size
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for column in range(0 if subject.truth.support.kind in ("interval", "integers") else first, table.shape[1]):
         others = np.delete(table, column, axis=1)
         order = np.lexsort([table[:, column], *others.T])
@@ -89,7 +89,7 @@ def _cut(subject: Subject, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def _around(subject: Subject, table: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The ends of a bracket, the roundest number in it, and points a little way off; for a switch in eta, at three y."""
+    """The ends of a bracket, the roundest number in it and, for a switch in eta, points beside it at three y."""
     column = int(np.argmax(low != high))
     ends = [low[column], high[column]]
     roundest = next(
@@ -98,8 +98,8 @@ def _around(subject: Subject, table: np.ndarray, low: np.ndarray, high: np.ndarr
     if column == 0:
         etas = np.unique(table[:, 1:], axis=0)
         etas = np.vstack([low[1:], etas[:: max(len(etas) // 6, 1)]])
-        ys = {*ends, *([roundest] if subject.truth.support.kind == "interval" else [])}
-        return np.array([[y, *eta] for y in ys for eta in etas])
+        ends += [roundest] * (subject.truth.support.kind == "interval")
+        return np.array([[y, *eta] for y in ends for eta in etas])
     values = [*ends, roundest, *(roundest + side * step * (abs(roundest) or 1) for side in (-1, 1) for step in _BESIDE)]
     first = table.shape[1] - subject.body.eta[0].size
     ys = np.unique(table[:, :first], axis=0)

@@ -19,7 +19,7 @@ class Untraceable(Exception):
     """The function did something that exact numbers cannot follow."""
 
 
-def _precise(node: Any) -> Callable[..., Any]:
+def _precise(node: Any) -> Any:
     return TABLE[node].precise
 
 
@@ -136,6 +136,11 @@ class Exact:
     def middle(self) -> float:
         return float(self.value)
 
+    def radius(self) -> float:
+        if isinstance(self.value, float):
+            return 0.0
+        return float(self.value.rad()) if self.value.is_finite() else math.inf
+
     def is_nan(self) -> bool:
         return isinstance(self.value, float) and math.isnan(self.value)
 
@@ -223,8 +228,8 @@ def order(a: Any, b: Any) -> float:
     return turn
 
 
-def _extreme(side: int, skips_nan: bool = False) -> Callable[[Any, Any], Exact]:
-    def choose(a: Any, b: Any) -> Exact:
+def _extreme(side: int, skips_nan: bool = False) -> Callable[[Any, Any], Any]:
+    def choose(a: Any, b: Any) -> Any:
         a, b = exact(a), exact(b)
         path = a.path or b.path
         if a.is_nan() or b.is_nan():
@@ -240,9 +245,9 @@ def _extreme(side: int, skips_nan: bool = False) -> Callable[[Any, Any], Exact]:
     return choose
 
 
-def _absolute(x: Any) -> Exact:
+def _absolute(x: Any) -> Any:
     x = exact(x)
-    return Exact(ELEMENTWISE["maximum"](x, ELEMENTWISE["negative"](x)).value, x.path, "abs", (x,))
+    return Exact(x.maximum(x.negative()).value, x.path, "abs", (x,))
 
 
 def _is_infinite(x: Any) -> bool:
@@ -301,16 +306,18 @@ def _method(name: str, *, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-for _operator, _name in {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "pow": "power",
-}.items():
+_ARITHMETIC = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"}
+_COMPARISONS = {
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+    "eq": "equal",
+    "ne": "not_equal",
+}
+for _operator, _name in (_ARITHMETIC | _COMPARISONS).items():
     setattr(Exact, f"__{_operator}__", _method(_name))
+for _operator, _name in _ARITHMETIC.items():
     setattr(Exact, f"__r{_operator}__", _method(_name, reflected=True))
-for _operator, _name in zip(("lt", "le", "gt", "ge", "eq", "ne"), PREDICATES, strict=False):
-    setattr(Exact, f"__{_operator}__", _method(_name))
 for _operator, _name in {"neg": "negative", "pos": "positive", "abs": "absolute"}.items():
     setattr(Exact, f"__{_operator}__", ELEMENTWISE[_name])

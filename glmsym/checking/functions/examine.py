@@ -8,7 +8,7 @@ import numpy as np
 
 from glmsym.checking.functions import sample
 from glmsym.checking.functions.branches import branch_rows
-from glmsym.checking.functions.exact import Exact, Untraceable
+from glmsym.checking.functions.exact import Untraceable
 from glmsym.checking.functions.subject import Subject
 from glmsym.checking.functions.truth import HUGE, Rows, largest
 from glmsym.runtime.family import Array
@@ -40,13 +40,14 @@ def distance(subject: Subject, rows: Rows) -> Array:
     eta = rows.eta.reshape(len(rows), -1)
     ends = np.resize(np.array(subject.truth.link.bounds), (eta.shape[1], 2))
     to_edge = np.abs(eta[:, :, None] - ends).min(axis=(1, 2))
-    return np.maximum(largest(rows.eta - sample.typical(subject.truth)), -np.log(to_edge))
+    return np.asarray(np.maximum(largest(rows.eta - sample.typical(subject.truth)), -np.log(to_edge)))
 
 
 @np.errstate(all="ignore")
 def misses(got: Array, expected: Array, slack: Array) -> Array:
     size = largest(expected)
-    return np.isfinite(size) & ~(largest(got - expected) <= slack) & ~((size > HUGE) & ~np.isfinite(largest(got)))
+    is_excused = ~np.isfinite(size) | ((size > HUGE) & ~np.isfinite(largest(got)))
+    return np.asarray(~(largest(got - expected) <= slack) & ~is_excused)
 
 
 def compare(subject: Subject, rows: Rows, reference: Callable[[Rows], Array] | None = None) -> Comparison:
@@ -135,14 +136,11 @@ def _affordable(subject: Subject, rows: Rows) -> Rows:
 
 
 def _middles(numbers: Array) -> Array:
-    return np.frompyfunc(Exact.middle, 1, 1)(numbers).astype(float)
+    return np.reshape([number.middle() for number in numbers.flat], numbers.shape)
 
 
 def _radii(numbers: Array) -> Array:
-    def radius(number: Exact) -> float:
-        return 0.0 if isinstance(number.value, float) else float(number.value.rad())
-
-    return np.nan_to_num(np.frompyfunc(radius, 1, 1)(numbers).astype(float), nan=np.inf, posinf=np.inf)
+    return np.reshape([number.radius() for number in numbers.flat], numbers.shape)
 
 
 def _require_faithful_trace(subject: Subject) -> None:
@@ -199,9 +197,9 @@ def _wrong_by_appearance(comparison: Comparison) -> Array:
     subject, wrong = comparison.subject, np.zeros(len(comparison.rows), bool)
     in_body = np.arange(len(wrong)) < len(subject.body)
     failed, support = comparison.failed, subject.truth.support
-    is_inside = ~np.isin(
-        comparison.rows.y, (float(support.lower), float(support.upper)) if support.kind != "classes" else ()
-    ).reshape(len(wrong), -1).any(axis=1)
+    is_inside = np.ones(len(wrong), bool)
+    if subject.truth.model.is_univariate:
+        is_inside = (support.lower < comparison.rows.y) & (comparison.rows.y < support.upper)
     is_undefined = ~np.isfinite(largest(comparison.got))[in_body & is_inside]  # at an edge it may be 0 log 0
     if len(is_undefined) and np.mean(is_undefined) > 0.4:
         return np.asarray(failed & in_body)

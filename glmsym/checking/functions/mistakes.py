@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -117,7 +118,7 @@ class Diagnosis:
             scaled = self._factor(factor, None)
             return Mistake(scaled.code, f"apart from a term free of η, {scaled.text}")
 
-        def intended(rows: Rows) -> Array:
+        def intended(rows: Rows) -> Any:
             ordinary = Rows(rows.y, self.rows.eta[[0] * len(rows)])
             return self.subject.expected(rows) + (self.subject.floats(ordinary) - self.subject.expected(ordinary))
 
@@ -145,10 +146,14 @@ class Diagnosis:
         values = {term: np.array([rough_value(term.xreplace(mean), point) for point in points]) for term in terms}
         free = [term for term in terms if not term.has(MU, *truth.link.eta)]
         groups = [*combinations(terms, 1), *combinations(terms, 2), free]
-        return [(sp.Add(*group), sum(map(values.get, group))) for group in groups if 0 < len(group) < len(terms)]
+        return [
+            (sp.Add(*group), np.sum([values[term] for term in group], axis=0))
+            for group in groups
+            if 0 < len(group) < len(terms)
+        ]
 
     def _terms(self, whole: bool) -> Mistake | None:
-        """If `whole`, a term that is missing, negated or scaled by a parameter; otherwise any factor, or a term more."""
+        """If `whole`, a term that is missing, negated or scaled by a parameter; otherwise any other change of one."""
         excess = self.got - self.expected
         for term, values in self._true_terms:
             share = multiple(excess, values)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,12 +82,12 @@ def _search(subject: Subject, nodes: list[Node], places: dict[Node, list[int]]) 
     inputs, expected = {"y": y, "eta": second, "mu": second}, subject.expected(subject.body)
 
     @cache
-    def value(node: Node) -> Array:
+    def value(node: Node) -> Any:
         if node.arguments:
             return in_floats(node.name, *map(value, node.arguments))
         return inputs[node.name] if node.name in inputs else np.full(len(y), float(node.name))
 
-    def errors(old: Node, new: Node) -> Array:
+    def errors(old: Node, new: Node) -> Any:
         @cache
         def edited(node: Node) -> Node:
             return new if node == old else Node(node.name, tuple(map(edited, node.arguments)))
@@ -105,29 +105,31 @@ def _search(subject: Subject, nodes: list[Node], places: dict[Node, list[int]]) 
             np.all((np.abs(found) < _TOLERANCE) | (was_nan & np.isnan(found))) and np.isfinite(found).mean() > 0.5
         )
 
-    for _, code, words, new, old in sorted(
-        ((*edit, node) for node in nodes for edit in _edits(node)), key=lambda e: e[0]
-    ):
+    edits = [(*edit, node) for node in nodes for edit in _edits(node)]
+    for _, code, words, new, old in sorted(edits, key=lambda edit: edit[0]):
         if mends(old, new):
             return _mistake(code, words, old, new)
-    for old in sorted(nodes, key=lambda node: bool(node.arguments) or node.name in inputs):
-        is_number = not old.arguments and old.name not in inputs
-
-        def scaled(factor: float, old: Node = old, is_number: bool = is_number) -> Node:
-            return Node(repr(factor * float(old.name))) if is_number else Node("multiply", (Node(repr(factor)), old))
-
-        new = scaled(_best_factor(lambda factor, old=old, scaled=scaled: errors(old, scaled(factor))))
+    for old in sorted(nodes, key=lambda node: not _is_number(node)):
+        new = _scaled(old, _best_factor(old, errors))
         if mends(old, new):
-            return _mistake(Code.FACTOR, "a constant is wrong" if is_number else "a factor is missing", old, new)
+            return _mistake(Code.FACTOR, "a constant is wrong" if _is_number(old) else "a factor is missing", old, new)
     return None
 
 
-def _best_factor(errors: Callable[..., Array]) -> float:
+def _is_number(node: Node) -> bool:
+    return not node.arguments and node.name[-1].isdigit()
+
+
+def _scaled(node: Node, factor: float) -> Node:
+    return Node(repr(factor * float(node.name))) if _is_number(node) else Node("multiply", (Node(repr(factor)), node))
+
+
+def _best_factor(node: Node, errors: Callable[[Node, Node], Array]) -> float:
     """By the Gauss-Newton method, from 1."""
     factor = 1.0
     for _ in range(12):
-        here = np.nan_to_num(errors(factor))
-        slope = (np.nan_to_num(errors(factor + 1e-7)) - here) / 1e-7
+        here, beside = (np.nan_to_num(errors(node, _scaled(node, factor + shift))) for shift in (0, 1e-7))
+        slope = (beside - here) / 1e-7
         step = np.nan_to_num(np.clip(slope @ here / (slope @ slope), -2, 2))
         factor = float(factor - step)
         if abs(step) < 1e-13 or abs(step) * np.abs(slope).max() < 1e-3 * np.abs(here).max():

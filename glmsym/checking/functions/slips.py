@@ -45,7 +45,7 @@ class Slips:
         kinds += [self._parameters, self._response] if self.truth.model.size is None else [self._classes]
         return [slip for kind in kinds for slip in kind()]
 
-    def _quick(self, name: str = "", *, y: Any = None, eta: Any = None, **known: float) -> Array:
+    def _quick(self, name: str = "", *, y: Any = None, eta: Any = None, **known: Any) -> Array:
         rows = Rows(self.rows.y if y is None else y, self.rows.eta if eta is None else eta)
         return self.subject.cut(self.truth.quick(QUANTITIES.get(name, self.quantity), rows, **known))
 
@@ -82,7 +82,9 @@ class Slips:
                 for code, text, misread in _MISREADINGS if known > 0 else ():
                     yield Slip(code, text.format(name), self._quick(**{name: misread(known)}))
             yield Slip(
-                Code.PARAMETER, f"it leaves {name} out, which is right only at {name} = 1", self._quick(**{name: 1.0})
+                Code.PARAMETER,
+                f"it leaves {name} out, which is right only at {name} = 1",
+                self._quick("", **{name: 1.0}),
             )
 
     def _chain_rule(self) -> Iterator[Slip]:

@@ -52,7 +52,7 @@ class Subject:
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        return self.expected(self.body[:1]).shape[1:]
+        return tuple(self.expected(self.body[:1]).shape[1:])
 
     def expected(self, rows: Rows) -> Array:
         return self.cut(self.truth(self.quantity, rows))

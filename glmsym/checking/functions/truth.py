@@ -55,7 +55,7 @@ class Rows:
 
 def largest(values: Array) -> Array:
     """The largest magnitude in each row."""
-    return np.abs(values).max(axis=tuple(range(1, values.ndim)))
+    return np.asarray(np.abs(values).max(axis=tuple(range(1, values.ndim))))
 
 
 def rough_value(expression: sp.Expr, point: Point) -> float:
@@ -113,7 +113,7 @@ class Truth:
                 if not (cheaply and np.isnan(found).any()):
                     self._values[key] = found
             values.append(found)
-        return quantity.sign * np.array(np.broadcast_arrays(*values))
+        return np.asarray(quantity.sign * np.array(np.broadcast_arrays(*values)))
 
     def needs_series(self, quantity: Quantity) -> bool:
         return bool(
@@ -154,7 +154,7 @@ class Truth:
         return change
 
     @np.errstate(all="ignore")
-    def quick(self, quantity: Quantity, rows: Rows, **changed: float) -> Array:
+    def quick(self, quantity: Quantity, rows: Rows, **changed: Any) -> Array:
         """The generated module's value, with some known parameters changed."""
         eta = rows.eta[:, :-1] - rows.eta[:, -1:] if self.all_classes else rows.eta
         arguments = (rows.y, eta) if quantity.uses_y else (eta,)
@@ -284,9 +284,8 @@ class Truth:
 
 @cache
 def _is_special(expression: sp.Expr) -> bool:
-    return expression.has(Series) or any(
-        "special." in TABLE[f.func].code for f in expression.atoms(sp.Function) if f.func in TABLE
-    )
+    codes = [TABLE[node.func].code for node in expression.atoms(sp.Function) if node.func in TABLE]
+    return expression.has(Series) or any("special." in code for code in codes)
 
 
 def _hashable(row: Any) -> Any:

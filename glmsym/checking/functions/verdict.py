@@ -143,19 +143,24 @@ def _unstable(report: FunctionReport, found: Examination) -> FunctionReport:
     message = f"It {'looks' if found.not_traced else 'is'} right on paper, but {how}{where}."
     if safe:
         message += f" {'For other y it' if responses else 'It'} is safe {within(subject, safe)}."
-    notes = ()
-    if assembly.mixes_rows(subject, comparison.rows[[row]], comparison.got[[row]]):
-        notes = ("that row fails only beside others, as when one maximum is taken over all rows",)
-    traced = None if found.not_traced else _formula(comparison, row)
-    changes = {"code": code, "counterexample": example, "formula": traced, "notes": notes}
-    return replace(report, verdict="unstable", message=message, safe_range=None if responses else safe, **changes)
+    is_mixed = assembly.mixes_rows(subject, comparison.rows[[row]], comparison.got[[row]])
+    return replace(
+        report,
+        verdict="unstable",
+        message=message,
+        code=code,
+        counterexample=example,
+        safe_range=None if responses else safe,
+        formula=None if found.not_traced else _formula(comparison, row),
+        notes=("that row fails only beside others, as when one maximum is taken over all rows",) * is_mixed,
+    )
 
 
 @np.errstate(all="ignore")
 def _errors(comparison: Comparison) -> Array:
     """Relative; infinite where the function's value is not finite."""
     errors = largest(comparison.got - comparison.expected) / (largest(comparison.expected) + comparison.slack)
-    return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    return np.where(np.isnan(errors), np.inf, errors)
 
 
 def _clearest(comparison: Comparison, bad: Array) -> int:
