@@ -1,5 +1,6 @@
 """`glmsym check`: judge the formulas in notes."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -85,6 +86,8 @@ def command(
     if output is not None:
         write_output(output, click.unstyle(content) if isinstance(content, str) else content, force=force)
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no Greek letters
         click.echo(content, nl=False)
     if output is not None or diff:
         click.echo(summary_line(report), err=True)

@@ -34,6 +34,8 @@ def member(text):
         (r"{\partial \over \partial w} J", r"\frac{\partial J}{\partial w}"),
         (r"{\partial J}/{\partial w}", r"\frac{\partial J}{\partial w}"),
         (r"e^{a \over b} + {{a \over b} \over c}", r"e^{\frac ab} + \frac{\frac ab}{c}"),
+        (r"\frac{\partial A}{\partial \eta}(\eta)", r"\frac{\partial A}{\partial \eta}"),
+        (r"\frac{dA}{d\eta}(\hat\eta)", r"\left.\frac{dA}{d\eta}\right|_{\eta = \hat\eta}"),
         (r"{y \log}(p)", r"y \log p"),
         (r"\log(\frac{a}{b)}", r"\log\frac{a}{b}"),
         (r"\begin{bmatrix} w_1 & \cdots & 0 \\ & \ddots \\ 0 & \cdots & w_n \end{bmatrix}", r"diag(w_1, \dots, w_n)"),
@@ -92,6 +94,7 @@ def test_plain_text(plain, latex):
         (r"a &= x \\ &\quad + y \\ &= z", r"a = x + y = z"),
         (r"a &= x && (\because b = 2) \\ &= y", r"a = x \text{ so } = y"),
         (r"a &= x & \text{because } b = 2 \\ &= y", r"a = x \text{ so } = y"),
+        (r"a = \{\text{by parts}\} = x", "a = x"),
         (r"a = x \\ -b = y", r"a = x, -b = y"),
     ],
 )

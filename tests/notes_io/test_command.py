@@ -80,6 +80,12 @@ def test_an_empty_file_does_not_pass_in_silence():
     assert "no equation was found" in run("empty.md").stdout
 
 
+def test_a_terminal_without_greek_letters_gets_a_report():
+    arguments = ["check", "--family", "poisson", "--formula", r"a(\eta) = e^{-\eta}"]
+    result = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
+    assert "1 wrong" in result.stdout
+
+
 def test_the_patch_mends_the_notes():
     patch = run("wrong.md", "--diff").stdout_bytes
     assert Path("wrong.md").read_text(encoding="utf-8") == WRONG

@@ -116,7 +116,7 @@ def _settle_doubtful(pieces: list[_Piece]) -> None:
         is_operand = (before and before.is_math and before.wants_more) or (after and after.is_math and after.continues)
         if is_operand and re.fullmatch(r"[-(\[]*[A-Za-z][\w^*/+()\[\]]*[.,;]?", piece.text):
             piece.is_math = True
-        elif not is_operand and re.fullmatch(r"\(?(?:[aAI]|[A-Za-z]{2,})", piece.text):
+        elif not is_operand and re.fullmatch(r"\(?(?:[aAI]|[A-Za-z]{2,},?)", piece.text):
             follows_word = before is None or not before.is_math or before.text[-1] in ".,;:"
             is_function = _NAMES.fullmatch(piece.text) and after and after.is_math
             if (follows_word and not is_function) or (len(piece.text) > 1 and after and not after.is_math):

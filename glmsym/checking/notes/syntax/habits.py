@@ -30,6 +30,7 @@ def is_one_symbol(tokens: list[Token]) -> bool:
 
 def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
     habits = Habits()
+    counts_in_i = numbers_rows_in_i = False
     for tokens in formulas:
         bare = [token for token in tokens if token.text not in ("{", "}")]
         texts = [token.text for token in bare]
@@ -39,6 +40,9 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
                 habits.indexes.add(after[1])
             elif token.is_op("^") and after[:1] == ["("] and after[2:5] in (["+", "1", ")"], ["-", "1", ")"]):
                 habits.iterations.add(after[1])
+                counts_in_i |= after[1] == "i" and after[5:6] in (["="], [":="], ["←"])
+            elif token.is_op("^") and after[:3] == ["(", "i", ")"] and at > 0 and texts[at - 1] in ("x", "y"):
+                numbers_rows_in_i = True
             elif token.is_op("^") and after[1:3] == ["+", "1"] and after[3:4] in (["="], [":="], ["←"]):
                 habits.iterations.add(after[0])
                 habits.bare_iterations.add(after[0])
@@ -48,6 +52,7 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
             is_bracketed = token.kind == "name" and texts[call : call + 1] == ["("] and ")" in texts[call : call + 9]
             if is_bracketed and is_one_symbol(bare[call + 1 : texts.index(")", call)]):
                 habits.functions.add(token.text)
-    habits.iterations -= {"i"}
+    if numbers_rows_in_i or not counts_in_i:
+        habits.iterations -= {"i"}
     habits.bare_iterations &= set("tkrs")
     return habits

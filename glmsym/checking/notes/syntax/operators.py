@@ -2,6 +2,7 @@
 
 from glmsym.checking.notes.syntax.cursor import Range
 from glmsym.checking.notes.syntax.expressions import ExpressionParser
+from glmsym.checking.notes.syntax.habits import is_one_symbol
 from glmsym.checking.notes.syntax.symbols import Token
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make, number, symbol
 
@@ -119,6 +120,8 @@ class OperatorParser(ExpressionParser):
             scripts = self.scripts()
             variable = self.within(scripts["_"], self.expression) if "_" in scripts else BLANK
             twice = "^" in scripts and self.texts(scripts["^"]) == ["2"]
+            if variable.kind == "num" and variable.text == "2":
+                variable, twice = BLANK, True
             variables += list(variable.args) if variable.kind == "mul" else [variable] * (1 + twice)
         return self.differentiated(start, variables)
 
@@ -154,11 +157,23 @@ class OperatorParser(ExpressionParser):
         if order == 1 and body and body.kind == "pow" and self.is_twice(below) and above[-2:] == ["^", "2"]:
             order, body = (2, body.args[0]) if self.fork("order", True) else (1, body)
         variables = self.within(self.unbraced(halves[1]), lambda: self.variables(order, below[0]))
-        return (
-            self.differentiated(token.start, variables)
-            if body is None
-            else self.node("diff", token.start, body, *variables)
-        )
+        if body is None:
+            return self.differentiated(token.start, variables)
+        return self.evaluated(self.node("diff", token.start, body, *variables))
+
+    def evaluated(self, derivative: Node) -> Node:
+        """The bracket of (∂A/∂η)(η̂) is an argument, where it holds the variable and A had none."""
+        body, variable = derivative.args[:2]
+        if body.core.kind != "sym" or not self.opens("(") or self.closers.get(self.at, self.limit) >= self.limit:
+            return derivative
+        inside = self.content((self.at + 1, self.closers[self.at]))
+        is_variable = is_one_symbol(inside) and inside[0].text[:1] == variable.core.text[:1]
+        if not is_variable or not self.fork("argument", True):
+            return derivative
+        point = self.within(self.bracketed(), self.expression)
+        if point.name == variable.name:
+            return self.node("diff", derivative.start, *derivative.args)
+        return self.node("at", derivative.start, derivative, make("rel", variable, point, text="="))
 
     @staticmethod
     def is_twice(below: list[str]) -> bool:

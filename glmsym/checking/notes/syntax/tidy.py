@@ -14,7 +14,7 @@ _ARITHMETIC = ("+", "-", "·", "/")
 
 def tidied(tokens: list[Token], source: str) -> list[Token]:
     tokens = _with_digits_apart(_joined(tokens))
-    tokens = _without_layout_braces(_with_prefix_fractions(tokens))
+    tokens = _without_hints(_without_layout_braces(_with_prefix_fractions(tokens)))
     return _with_asides_apart(_with_phrases_as_names(_with_wide_gaps(tokens, source)), source)
 
 
@@ -121,6 +121,21 @@ def _without_layout_braces(tokens: list[Token]) -> list[Token]:
         else:
             outer_end = max(outer_end, closer)
     return [token for at, token in enumerate(tokens) if at not in dropped]
+
+
+def _without_hints(tokens: list[Token]) -> list[Token]:
+    """A reason set between two equals signs, as in a = {by parts} = b, is no member of the chain."""
+    solid = [token for token in tokens if token.kind not in LAYOUT]
+    dropped: set[int] = set()
+    for opener, closer in partners(solid).items():
+        is_between = opener > 0 and [token.text for token in (solid[opener - 1], *solid[closer + 1 : closer + 2])] == [
+            "=",
+            "=",
+        ]
+        kinds = {token.kind for token in solid[opener:closer]} if is_between else set()
+        if ("words" in kinds and solid[opener].text in "⦃[(") or ("rel" in kinds and solid[opener].text == "⦃"):
+            dropped |= set(map(id, solid[opener - 1 : closer + 1]))
+    return [token for token in tokens if id(token) not in dropped]
 
 
 def _with_wide_gaps(tokens: list[Token], source: str) -> list[Token]:

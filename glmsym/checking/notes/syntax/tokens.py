@@ -16,7 +16,8 @@ MAX_CHARACTERS = 20_000
 
 _DOTS = r"(?:\. ?){2,}\.|\.\.|(?:\\cdot\s*){2,}\\cdot(?![a-z])|···"
 _PIECE = re.compile(
-    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+|(?<= )!=(?= )|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
+    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+"
+    r"|(?<= )!=(?= )|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
     re.DOTALL | re.ASCII,
 )
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
@@ -106,7 +107,7 @@ class _Scanner:
                 return stop
         character, at = self.text[start], start + 1
         letter = unicodedata.normalize("NFKD", character)
-        if character == "″":
+        if character in '″"':
             tokens += [Token("op", "'", start, at)] * 2
         elif character in "ℓ𝔼ℝ𝕀𝕍":
             tokens.append(word_token(character, start, at))
