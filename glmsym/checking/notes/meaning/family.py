@@ -32,6 +32,10 @@ class Density:
     often_one: frozenset[str] = frozenset()
     roles: "Roles | None" = None
 
+    @property
+    def full_title(self) -> str:
+        return self.title if self.title.startswith("the density") else f"the density of the {self.title}"
+
 
 @dataclass(eq=False)
 class Family:
@@ -47,6 +51,10 @@ class Family:
     position: int = -1
     # The author's formula for each role in the template, found by reading ahead.
     claimed: Callable[[], Mapping[str, Node]] = dict
+
+    @property
+    def parameters(self) -> frozenset[str]:
+        return frozenset(name for density in self.densities for name in density.parameters)
 
     @property
     def is_generic(self) -> bool:

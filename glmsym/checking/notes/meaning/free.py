@@ -253,7 +253,7 @@ def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
 def doubt_a_word(name: str, world: World) -> None:
     """An undefined word is more likely an operator or a label than a number."""
     word = name.partition("_")[0]
-    if len(word) > 1 and word.isascii() and word.isalpha():
+    if len(word) > 1 and word.isascii() and word.isalpha() and not word.lower().startswith(("const", "konst", "cte", "cst")):
         world.doubt(f"nothing says what {word} is")
 
 

@@ -98,6 +98,14 @@ class Scope:
         """Tells apart the stretches of text that are about different distributions."""
         return self.family.identity if self.family else None
 
+    @property
+    def is_canonical(self) -> bool:
+        """Whether the text has set the natural parameter equal to the linear predictor."""
+        return bool(self.predictor and self.template and self.predictor.name == self.template.name("natural"))
+
+    def assume(self, relation: Node, origin: Place, position: int) -> None:
+        self.assumptions = [Assumption(relation, origin, position), *self.assumptions][: _REMEMBERED - 1]
+
     def define(self, definition: Definition) -> None:
         history = self.definitions[definition.name]
         history.insert(0, definition)

@@ -50,6 +50,22 @@ class Convention:
     objective: bool = False
     unless_cued: bool = False
 
+    @property
+    def is_negated(self) -> bool:
+        return "= -" in self.formula
+
+    @property
+    def is_mean(self) -> bool:
+        return self.formula.endswith("= E[y]")
+
+    @property
+    def is_of_the_objective(self) -> bool:
+        """Whether it is a derivative of whatever is being optimised, and so needs no distribution."""
+        return self.formula.endswith(" J")
+
+    def is_cued_by(self, words: str) -> bool:
+        return self.cue is not None and says(self.cue, words)
+
 
 @cache
 def _read(name: str) -> dict[str, Any]:

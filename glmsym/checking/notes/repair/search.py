@@ -39,6 +39,16 @@ class Repair:
         return sum({change.what: change.cost for change in self.changes}.values())
 
     @property
+    def inserts(self) -> bool:
+        """Whether a factor or a term is brought in from elsewhere."""
+        return self.changes[0].cost >= 5
+
+    @property
+    def is_compound(self) -> bool:
+        """Whether it mends two different mistakes, rather than one made twice."""
+        return len({change.what for change in self.changes}) > 1
+
+    @property
     def is_rescaling(self) -> bool:
         """Whether the edit only changes the sign or the scale of the whole side."""
         assert self.failure.pair is not None and self.success.pair is not None

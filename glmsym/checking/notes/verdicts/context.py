@@ -17,7 +17,7 @@ from glmsym.checking.notes.meaning.family import (
 )
 from glmsym.checking.notes.meaning.roles import carrier
 from glmsym.checking.notes.meaning.scope import Definition, Scope
-from glmsym.checking.notes.meaning.tables import Distribution, has_cue, links, named_in, says
+from glmsym.checking.notes.meaning.tables import Distribution, distribution_called, has_cue, links, named_in, says
 from glmsym.checking.notes.meaning.template import Template, notation_template, recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, make, rewritten, substituted, symbol
 from glmsym.checking.notes.verdicts.outline import Entry, Outline, Passage
@@ -36,8 +36,6 @@ class Context:
         self.scope = Scope()
         self.position = 0
         self.statuses: deque[Status] = deque(maxlen=10)
-        self.chain_head = BLANK
-        self.may_blame_left = False
         self.prose: list[tuple[int, str]] = []
         self._generic: Family | None = None
         self._level = 0
@@ -142,10 +140,17 @@ class Context:
         family.claimed = lambda: self.claimed_roles(self.position)
         return family
 
-    def distributed_as(self, distribution: Distribution, arguments: tuple[Node, ...], entry: Entry) -> None:
+    def read_distributed_as(self, entry: Entry) -> None:
         """y ~ Name(arguments)."""
-        if self._pin:
-            return
+        subject, law = re.sub(r"\\(mathbf|bm|boldsymbol)|[{\s]", "", entry.members[0].typed), entry.members[1].core
+        name = law.text if law.kind == "fn" else law.name
+        distribution = distribution_called(name) or next((each for each, _ in named_in(name)), None)
+        responses = self.outline.setting(entry, entry.members).responses | set("" if self.outline.survey.predictors else "xX")
+        if distribution and subject.lstrip("(")[:1] in responses and not self._pin:
+            arguments = tuple(arg.core for arg in law.args) if law.kind == "fn" else law.arguments
+            self._take_arguments(distribution, arguments if any(each.names for each in arguments) else (), entry)
+
+    def _take_arguments(self, distribution: Distribution, arguments: tuple[Node, ...], entry: Entry) -> None:
         family = self.name_family(distribution, entry.place, entry.words, firm=True)
         is_plain = [a.kind in ("sym", "num") or (a.kind == "pow" and a.args[0].kind == "sym") for a in arguments]
         names = [a if plain else symbol(f"§{n}") for n, (a, plain) in enumerate(zip(arguments, is_plain, strict=True))]

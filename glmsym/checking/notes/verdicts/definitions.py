@@ -1,5 +1,6 @@
 """Tell a definition from a claim, and record it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from glmsym.checking.notes.finding import Finding
@@ -10,95 +11,135 @@ from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, INDEX_LETTERS, linear_predictors
 from glmsym.checking.notes.meaning.tables import is_objective
-from glmsym.checking.notes.syntax.tree import Node, rewritten, symbol
+from glmsym.checking.notes.meaning.values import Value
+from glmsym.checking.notes.meaning.world import Env
+from glmsym.checking.notes.syntax.tree import BLANK, Node, make, rewritten, symbol
 from glmsym.checking.notes.verdicts.step import Step
 
 _NOISE = frozenset("εeξ")
 _ARGUMENT = symbol("§x")
 
+Nodes = tuple[Node, ...]
+
 
 def definition_of(step: Step, head: Node, body: Node) -> Definition | None:
     """The definition that head = body would be, if the head is something that can be defined."""
-    core, setting, world = head.core, step.setting, step.trial.world({})
+    core = head.core
     if core.kind == "transpose" and core.args[0].kind == "sym" and body.core.kind in ("vec", "stack"):
         core = core.args[0]
-    if core.head is None or (core.kind == "call" and (core.text or (core.name != "E" and is_moment(core, world)))):
-        return None
-    name, slots = core.name, core.head.args
-    parameters = tuple(part for part in core.arguments if part.kind not in ("dots", "seq"))
     if core.kind == "call":
-        if core.name == "E" and is_moment(core, world):
-            return None
-        if is_about_response(core, world) and (len(parameters) > 1 or parameters[0].kind == "rel" or name == "P"):
-            return None
-        if opaque := opaque_name(core):
-            name, slots, parameters = opaque, (), ()
-        elif len(parameters) == 1 and parameters[0].kind == "num":
-            name, parameters = f"{name}({parameters[0].text})", ()
-        elif len(parameters) == 1 and parameters[0].kind != "sym":
-            # g(θᵀx) = 1/(1 + e^{−θᵀx}) defines g.
-            body = rewritten(body, lambda node: _ARGUMENT if node.core.key == parameters[0].key else None)
-            if body.names != {_ARGUMENT.text}:
-                return None
-            parameters = (_ARGUMENT,)
-        parameters = tuple(part.args[0] if part.kind == "pow" else part for part in parameters)
-        if any(part.kind != "sym" or setting.is_size(part.text) for part in parameters[:1]) or any(part.kind != "sym" for part in parameters):
-            return None
-        data = [part for part in parameters if part.args and (part.text in setting.responses or setting.is_feature(part.text.lower()))]
-        slots = slots or tuple(part.args[0] for part in data[:1] if part.args[0].kind == "row" or setting.is_row_letter(part.args[0].text))
-        parameters = tuple(part.with_args() for part in parameters if part not in data and not any(index.kind == "num" for index in part.args))
-    elif setting.is_coefficient(name) or setting.is_feature(name.lower()) or name in setting.letters:
+        return _function(step, core, body)
+    if core.kind != "sym" or _is_data(step, core, body):
         return None
-    elif name in setting.responses and (body.names & _NOISE or not any(body.find("fn", "call"))):
+    return _indexed(step, core, core.args, (), body)
+
+
+def _made(step: Step, name: str, body: Node | Callable[[Env], Value], slots: Nodes = (), parameters: Nodes = ()) -> Definition:
+    entry = step.entry
+    return Definition(name, body, slots, parameters, entry.place, entry.section, step.scope.model, position=entry.position)
+
+
+def _is_data(step: Step, head: Node, body: Node) -> bool:
+    """The letter of the response may be given to a prediction, as in y = σ(wᵀx), but y = θᵀx + ε defines nothing."""
+    name, setting = head.text, step.setting
+    if name in setting.responses:
+        return bool(body.names & _NOISE) or not any(body.find("fn", "call"))
+    return setting.is_coefficient(name) or setting.is_feature(name.lower()) or name in setting.letters
+
+
+def _function(step: Step, call: Node, body: Node) -> Definition | None:
+    setting, world, head = step.setting, step.trial.world({}), call.args[0]
+    arguments = [part for part in call.arguments if part.kind not in ("dots", "seq")]
+    is_probability = is_about_response(call, world) and (len(arguments) > 1 or any(call.find("rel")) or call.name == "P")
+    if call.text or not arguments or is_moment(call, world) or is_probability:
         return None
-    letters = [(slot.args[0] if slot.kind == "row" else slot) for slot in slots]
-    if any(letter.kind != "sym" or letter.args for letter in letters) or any(letter.text not in INDEX_LETTERS and letter.text not in body.names for letter in letters):
-        if len(letters) != 1 or letters[0].kind not in ("num", "sym"):
-            return None
-        name, slots = literal_name(core.head), ()
-    elif len(letters) == 1 and setting.is_size(letters[0].text):
-        name, slots = f"{name}_{world.size}", ()
-    if core.name in body.names and not opaque_name(core) and name == core.name:
+    if opaque := opaque_name(call):
+        return _made(step, opaque, body)
+    if len(arguments) == 1 and arguments[0].kind == "num":
+        return _made(step, f"{call.name}({arguments[0].text})", body)
+    if len(arguments) == 1 and arguments[0].kind != "sym":
+        # g(θᵀx) = 1/(1 + e^{−θᵀx}) defines g.
+        body = rewritten(body, lambda node: _ARGUMENT if node.core.key == arguments[0].key else None)
+        return _indexed(step, head, head.args, (_ARGUMENT,), body) if body.names == {_ARGUMENT.text} else None
+    arguments = [part.args[0] if part.kind == "pow" else part for part in arguments]
+    if any(part.kind != "sym" for part in arguments) or setting.is_size(arguments[0].text):
         return None
-    entry, scope = step.entry, step.scope
-    return Definition(name, body, slots, parameters, entry.place, entry.section, scope.model, position=entry.position)
+    # h(xᵢ) = … speaks of observation i, and g(μᵢ) = … of any μ.
+    data = [a for a in arguments if a.args and (a.text in setting.responses or setting.is_feature(a.text.lower()))]
+    rows = tuple(a.args[0] for a in data[:1] if a.args[0].kind == "row" or setting.is_row_letter(a.args[0].text))
+    parameters = tuple(a.with_args() for a in arguments if a not in data and not any(a.find("num")))
+    return _indexed(step, head, head.args or rows, parameters, body)
+
+
+def _indexed(step: Step, head: Node, slots: Nodes, parameters: Nodes, body: Node) -> Definition | None:
+    """pₖ = … defines every entry of p, whereas η₁ = … and φ_K = … define one."""
+    letters = [slot.args[0] if slot.kind == "row" else slot for slot in slots]
+    if not all(each.kind == "sym" and not each.args and each.text in INDEX_LETTERS | body.names for each in letters):
+        is_one_entry = len(letters) == 1 and letters[0].kind in ("num", "sym")
+        return _made(step, literal_name(head), body, (), parameters) if is_one_entry else None
+    if len(letters) == 1 and step.setting.is_size(letters[0].text):
+        return _made(step, f"{head.text}_{step.trial.world({}).size}", body, (), parameters)
+    return None if head.text in body.names else _made(step, head.text, body, slots, parameters)
+
+
+def is_new(step: Step, definition: Definition) -> bool:
+    """Whether the name has no meaning yet."""
+    scope, (base, _, index) = step.scope, definition.name.partition("_")
+    is_vector = scope.family and base in scope.family.parameters and scope.family.densities[0].support.is_multivariate
+    if index.isdigit() and (scope.current(base) or is_vector):
+        return False
+    if definition.parameters:
+        is_known = any(each.parameters or each.section == step.entry.section for each in scope.current(definition.name))
+    else:
+        is_known = any(not each.is_pure for each in scope.current(definition.name))
+    return not is_known and not has_role(step, definition) and not is_circular(step, definition)
+
+
+def has_role(step: Step, definition: Definition) -> bool:
+    """Whether the general form and the distribution in force already determine the name."""
+    template, family = step.scope.template, step.scope.family
+    role = template and template.role_of(definition.name.partition("_")[0].partition("(")[0], bool(definition.parameters))
+    if not role or family is None:
+        return False
+    if "(" in definition.name:
+        return not family.is_generic and family.section == step.entry.section
+    return not family.is_generic or role in ("statistic", "partition", "base")
 
 
 def is_circular(step: Step, definition: Definition) -> bool:
     """Whether the body already depends on the name."""
     assert definition.tree is not None
-    names = step.trace(definition.tree).names
-    return bool({definition.name, f"{definition.name}(…)", definition.name.partition("_")[0]} & names) and (
-        definition.name in names or definition.name.partition("_")[2].isdigit()
-    )
+    names, (base, _, index) = step.trace(definition.tree).names, definition.name.partition("_")
+    return definition.name in names or (index.isdigit() and base in names)
 
 
 def ignores_its_argument(step: Step, definition: Definition) -> bool:
     """g(μ) = xᵀβ says something about μ, not about g."""
-    assert definition.tree is not None
-    given = {parameter.text for parameter in definition.parameters}
-    if not given or is_objective(definition.name) or not any(map(step.setting.is_coefficient, definition.tree.names)):
+    setting = step.setting
+    if is_objective(definition.name) or not any(map(setting.is_coefficient, definition.names)):
         return False
-    return not any(name in definition.tree.names or step.setting.is_coefficient(name) or step.setting.is_feature(name.lower()) for name in given)
+    given = [parameter.text for parameter in definition.parameters]
+    return not any(n in definition.names or setting.is_coefficient(n) or setting.is_feature(n.lower()) for n in given)
+
+
+def is_linear_predictor(tree: Node) -> bool:
+    is_linear = not any(tree.find("fn", "call", "div", "pow"))
+    return is_linear and any(linear_predictors(tree)) and not tree.names & {"y", "Y"}
 
 
 def record(step: Step, definition: Definition) -> None:
     scope = step.scope
     scope.define(definition)
-    is_about_data = scope.closure(definition.names) & (step.setting.responses | DENSITY_NAMES - {"p"}) or definition.parameters
-    if is_objective(definition.name) and is_about_data:
+    is_about_data = scope.closure(definition.names) & (step.setting.responses | DENSITY_NAMES - {"p"})
+    if is_objective(definition.name) and (is_about_data or definition.parameters):
         latest_first = dict.fromkeys([definition.name, *scope.objectives])
         scope.objectives = sorted(latest_first, key=lambda name: name.endswith("_i"))
     if definition.tree is not None and not definition.parameters and is_linear_predictor(definition.tree):
         scope.predictor = definition
 
 
-def is_linear_predictor(tree: Node) -> bool:
-    return any(linear_predictors(tree)) and not any(tree.find("fn", "call", "div", "pow")) and not tree.names & {"y", "Y"}
-
-
 def define(step: Step, definition: Definition) -> Finding:
-    """Record a definition. If the name had another, the old equation may now define that one's parameter instead."""
+    """Record a definition. After η = logit φ, the equation η = θᵀx turns the first round to define φ."""
     assert definition.tree is not None
     old = next(iter(step.scope.current(definition.name)), None)
     if old and old.tree and not old.parameters and is_linear_predictor(definition.tree):
@@ -108,21 +149,45 @@ def define(step: Step, definition: Definition) -> Finding:
     return step.defined(f"this defines {definition.name.partition('(')[0]}")
 
 
+def redefine(step: Step, definition: Definition) -> Finding:
+    """Give a name a new meaning, dropping whatever would make it circular."""
+    assert definition.tree is not None
+    scope = step.scope
+    if is_circular(step, definition):
+        if scope.predictor in scope.current(definition.name)[:1]:
+            predictor = symbol(definition.name, *definition.slots)
+            if finding := define_implicitly(step, definition.tree, predictor, only_free=False):
+                return finding
+        for between in step.trace(definition.tree).used:
+            if definition.name in between.names and between in scope.definitions.get(between.name, ()):
+                scope.definitions[between.name].clear()
+    return define(step, definition)
+
+
+def refresh_head(step: Step) -> None:
+    """The head of a chain equals its latest member, which may be the only one that can be evaluated."""
+    head = definition_of(step, step.head, step.right)
+    if head and head.names and step.scope.current(head.name) and not has_role(step, head) and not is_circular(step, head):
+        record(step, head)
+
+
 def define_implicitly(step: Step, left: Node, right: Node, *, only_free: bool) -> Finding | None:
     """Take an equation such as log(p/(1 − p)) = xᵀβ as the definition of the one unknown on its left."""
     name = _unknown(step, left, right, only_free=only_free)
     if name is None:
         return None
-    indexes = [index for node in left.find("sym") for index in node.args[:1] if index.names <= set(step.setting.letters)]
-    _record_implicit(step, name, left, right, tuple(index for index in indexes[:1] if index.names))
+    letters = set(step.setting.letters)
+    indexes = [index for node in left.find("sym") for index in node.args[:1] if index.names and index.names <= letters]
+    _record_implicit(step, name, left, right, tuple(indexes[:1]))
     return step.defined(f"this defines {name}" if name[0] != "§" else "this defines the model")
 
 
 def _unknown(step: Step, left: Node, right: Node, *, only_free: bool) -> str | None:
     setting, family = step.setting, step.scope.family
-    own, other = step.trace(left), step.trace(right)
-    if any(left.find("diff", "sum", "prod", "int")) or any(call.text.startswith("'") and not step.scope.template for call in left.find("call")):
+    is_primed = not step.scope.template and any(call.text.startswith("'") for call in left.find("call"))
+    if is_primed or any(left.find("diff", "sum", "prod", "int")):
         return None
+    own, other = step.trace(left), step.trace(right)
 
     def is_eligible(name: str) -> bool:
         is_data = name == RESPONSE or setting.is_feature(name) or setting.is_coefficient(name)
@@ -139,31 +204,13 @@ def _unknown(step: Step, left: Node, right: Node, *, only_free: bool) -> str | N
     return written[0] if len(written) == 1 else modelled if modelled in defined else None
 
 
-def _record_implicit(step: Step, name: str, left: Node, right: Node, slots: tuple[Node, ...]) -> None:
-    entry, family = step.entry, step.scope.family
-    body = implicit(name, lambda env: env.value(left), right)
+def _record_implicit(step: Step, name: str, left: Node, right: Node, slots: Nodes) -> None:
+    family, mentions = step.scope.family, left.names | right.names
+    is_explicit = left.head is not None and ("(" in name or left.key == symbol(name, *slots).key)
     if family and family.densities[0].ranges.get(name) == "simplex" and slots:
-        body, slots = implicit(name, lambda env: env.value(_over_classes(left, slots[0])), _over_classes(right, slots[0])), ()
-    elif "(" in name or left.key == symbol(name, *slots).key:
-        body = right if left.head else body  # type: ignore[assignment]
-    definition = Definition(name, body, slots, (), entry.place, entry.section, step.scope.model, position=entry.position)
-    step.scope.define(replace(definition, mentions=left.names | right.names, description=f"{name} as the equation implies" if name[0] != "§" else "the model"))
-
-
-def _over_classes(node: Node, index: Node) -> Node:
-    blank = Node("blank")
-    return Node("stack", "", (Node("seq", index.text, (blank, blank, blank, node)),))
-
-
-def redefine(step: Step, definition: Definition) -> Finding:
-    """Give a name a new meaning, dropping whatever would make it circular."""
-    assert definition.tree is not None
-    if is_circular(step, definition):
-        old = step.scope.current(definition.name)
-        if old and old[0] is step.scope.predictor:
-            if finding := define_implicitly(step, definition.tree, symbol(definition.name, *definition.slots), only_free=False):
-                return finding
-        for between in step.trace(definition.tree).used:
-            if definition.name in between.names and between in step.scope.definitions.get(between.name, ()):
-                step.scope.definitions[between.name].clear()
-    return define(step, definition)
+        # Probabilities that add up to 1 can only be solved for together.
+        left, right = (make("stack", Node("seq", slots[0].text, (BLANK, BLANK, BLANK, side))) for side in (left, right))
+        slots, is_explicit = (), False
+    body = right if is_explicit else implicit(name, lambda env: env.value(left), right)
+    description = "the model" if name[0] == "§" else f"{name} as the equation implies"
+    step.scope.define(replace(_made(step, name, body, slots), mentions=mentions, description=description))

@@ -1,115 +1,190 @@
 """Statements that give a density: a general form, a textbook one, or the author's own."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from glmsym.checking.notes.finding import Code, Finding
 from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family, densities_with_letters
 from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
-from glmsym.checking.notes.meaning.supports import INFINITY, Support, read_support
+from glmsym.checking.notes.meaning.supports import Support, read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
-from glmsym.checking.notes.meaning.template import recognise
+from glmsym.checking.notes.meaning.template import Template, recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, symbol
+from glmsym.checking.notes.verdicts.stated_supports import plausible_supports, stated_support
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import Claim
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim
 
-_USUAL_SUPPORTS = ("{0, 1}", "(0, oo)", "(-oo, oo)", "{0, 1, ...}", "{1, 2, ...}", "(0, 1)")
 _ONE = number(1)
 
 
-def density_call(step: Step) -> tuple[Node, bool] | None:
-    """The p(y; θ) on the left, and whether it is its logarithm that is given."""
+@dataclass
+class _Statement:
+    """call = right, or log call = right."""
+
+    step: Step
+    call: Node
+    is_log: bool
+
+    @property
+    def class_index(self) -> str | None:
+        """The k of P(y = k) = …ₖ."""
+        subject = self.call.arguments[0]
+        is_index = subject.kind == "rel" and subject.args[1].text not in self.step.setting.responses
+        return subject.args[1].text if is_index else None
+
+    @property
+    def may_be_any_function(self) -> bool:
+        return len(self.call.args) == 2 and self.call.arguments[0].kind == "sym" and self.call.name != "P" and not self.is_log
+
+    def tree(self, body: Node) -> Node:
+        tree = self.step.context.in_response(function("exp", body) if self.is_log else body, self.step.entry)
+        if letter := self.class_index:
+            return make("sum", BLANK, BLANK, BLANK, make("mul", symbol(RESPONSE, symbol(letter)), tree), text=letter)
+        return tree
+
+    def total(self, body: Node) -> Node:
+        return make("int", BLANK, BLANK, symbol(RESPONSE), self.tree(body))
+
+    def density(self, body: Node, support: Support) -> Density:
+        setting, tree = self.step.setting, self.tree(body)
+        counts = support.upper.names | support.lower.names if support.kind != "interval" else frozenset()
+        others = {RESPONSE, "e", *setting.letters, *(call.name for call in tree.find("call"))}
+        names = [
+            name
+            for name in dict.fromkeys(node.text for node in tree.find("sym"))
+            if name in tree.names - others
+            and not (setting.is_feature(name) or setting.is_coefficient(name))
+            and not (setting.is_size(name) and support.is_multivariate and name not in counts)
+        ]
+        ranges = dict.fromkeys(counts, "count")
+        if support.is_multivariate:
+            indexed = {node.text for node in tree.find("sym") if node.args} & set(names)
+            ranges |= dict.fromkeys(indexed & set("φπpμθ") if any(tree.find("div")) else indexed, "simplex")
+        # A scale or a shape is seldom the parameter that a regression models.
+        given = [argument.name for argument in self.call.arguments[1:]]
+        modelled = min(set(names) - counts, key=lambda n: (n in "σνφr", n not in given, names.index(n)), default="")
+        return Density(f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names))
+
+
+def _statement(step: Step) -> _Statement | None:
     left = step.left.core
     is_log = left.kind == "fn" and left.text == "log"
     call = left.args[0].core if is_log else left
     if is_log and call.kind == "sym" and call.text in ("f", "p") and not step.scope.current(call.text):
-        return make("call", call, symbol(RESPONSE)), True
+        return _Statement(step, make("call", call, symbol(RESPONSE)), True)
     if call.kind != "call" or call.text or not is_about_response(call, step.trial.world({})):
         return None
     subject = call.arguments[0]
-    if subject.kind == "num" or (subject.kind == "rel" and (subject.text != "=" or subject.args[1].kind != "sym")):
-        return None
-    if any(node.kind == "prod" and step.setting.runs_over_rows(node) for node in step.right.nodes):
-        return None
-    return None if any(each.name in DENSITY_NAMES - {"f"} for each in step.right.find("call") if len(each.args) > 2) else (call, is_log)
+    is_one_value = subject.kind == "num" or (subject.kind == "rel" and (subject.text, subject.args[1].kind) != ("=", "sym"))
+    is_joint = any(step.setting.runs_over_rows(node) for node in step.right.find("prod"))
+    uses_densities = any(each.name in DENSITY_NAMES - {"f"} and len(each.args) > 2 for each in step.right.find("call"))
+    return None if is_one_value or is_joint or uses_densities else _Statement(step, call, is_log)
 
 
-def as_template(step: Step, is_log: bool) -> Finding | None:
+def judge_if_density(step: Step) -> Finding | None:
+    _notice_two_outcomes(step)
+    scope = step.scope
+    if statement := _statement(step):
+        return _as_template(step, statement.is_log) or _judge(statement)
+    restates_the_form = step.head.name in DENSITY_NAMES and step.entry.position - scope.template_position < 2
+    is_general = scope.template is None or (restates_the_form and scope.family is not None and scope.family.is_generic)
+    return _as_template(step, False) if is_general else None
+
+
+def _notice_two_outcomes(step: Step) -> None:
+    """P(y = 1) needs no named distribution."""
+    family, setting = step.scope.family, step.setting
+    events = [call.arguments[0] for call in setting.nodes if call.kind == "call" and call.name in DENSITY_NAMES]
+    equalities = [event.args for event in events if (event.kind, event.text) == ("rel", "=")]
+    is_binary = any(subject.name in setting.responses and not value.names for subject, value in equalities)
+    if is_binary and (family is None or family.densities[0].support.kind == "interval"):
+        distribution = _only_one_on(read_support("{0, 1}"))
+        step.context.activate(step.context.name_family(distribution, step.entry.place, "", firm=True))
+
+
+def _as_template(step: Step, is_log: bool) -> Finding | None:
     for reading in step.right.args if step.right.kind == "either" else (step.right,):
         template = recognise(function("exp", reading) if is_log else reading, step.setting.responses, step.entry.place)
-        if template and not any(step.scope.current(part.head.name) and step.scope.current(part.head.name)[0].is_pure and role == "partition" and part.head.name in "σΦ" for role, part in template.parts.items()):
-            old = step.scope.template
-            if old and not step.is_first and old.name("natural") == template.name("natural") and old.name("partition") != template.name("partition"):
-                # The same form with another normaliser, as in exp(−A(η)) = 1/Z(η).
-                known, new = old.parts["partition"], template.parts["partition"]
-                body = new.from_term(known.to_term(known.head))
-                step.scope.define(Definition(new.head.name, body, (), new.head.arguments, step.entry.place, step.entry.section))
-                return step.defined(f"this defines {new.head.name}")
-            step.context.use_template(template)
-            return step.defined("this sets out the general form of the density")
+        if template is None or template.name("partition") in ("σ", "Φ"):
+            continue
+        old = step.scope.template
+        if old and not step.is_first and old.name("natural") == template.name("natural"):
+            if old.name("partition") != template.name("partition"):
+                return _define_normaliser(step, old, template)
+        step.context.use_template(template)
+        return step.defined("this sets out the general form of the density")
     return None
 
 
-def judge_density(step: Step, call: Node, is_log: bool) -> Finding | None:
+def _define_normaliser(step: Step, old: Template, new: Template) -> Finding:
+    """The same form with another normaliser, as in exp(−A(η)) = 1/Z(η)."""
+    known, part = old.parts["partition"], new.parts["partition"]
+    body = part.from_term(known.to_term(known.head))
+    step.scope.define(Definition(part.head.name, body, (), part.head.arguments, step.entry.place, step.entry.section))
+    return step.defined(f"this defines {part.head.name}")
+
+
+def _judge(statement: _Statement) -> Finding | None:
     """None if the statement turns out not to be a density."""
+    step = statement.step
     family, claim = step.scope.family, step.claim()
-    if step.left.core.kind == "fn" and call.arguments[0].text == RESPONSE:
-        claim = replace(claim, expected=function("log", call))
-    outcome = None
-    if family and not family.is_generic:
-        outcome = step.search(claim, 24)
-        if outcome.holding and not any(name[0] == "§" for name in _parameters_of(outcome.holding.pair)):
-            world = outcome.holding.pair[0].env.world
-            finding = step.verified(claim, outcome.holding, f"this is {_named(world.density)}" if world.density else "")
-            if (named := outcome.holding.choices.get(("family",))) and named is not step.scope.family:
-                step.context.activate(named)
-            if (family := step.scope.family) and not family.is_stated:
-                family.is_stated, family.is_firm, family.section = True, True, step.entry.section
-                family.origin = step.entry.place
-            return finding
-    tree = _as_density(step, call, is_log, step.right)
-    if RESPONSE not in tree.names and RESPONSE not in step.trace(step.right).roots:
+    if statement.call.arguments[0].text == RESPONSE:
+        claim = replace(claim, expected=function("log", statement.call))
+    outcome = step.search(claim, 24) if family and not family.is_generic else None
+    if outcome and outcome.holding and not _rests_on_a_guess(outcome.holding):
+        return _confirmed(step, claim, outcome.holding)
+    if RESPONSE not in statement.tree(step.right).names and RESPONSE not in step.trace(step.right).roots:
         return None
-    for support in _supports(step, call):
-        density = _density(step, tree, support)
-        total = Claim(_ONE, _total(tree), given={("density",): density})
-        if holding := step.search(total, 4 if support.kind in ("classes", "counts") else 1).holding:
+    for support in [read_support("classes")] if statement.class_index else plausible_supports(step):
+        density = statement.density(step.right, support)
+        total = Claim(_ONE, statement.total(step.right), given={("density",): density})
+        if holding := step.search(total, 4 if support.is_multivariate else 1).holding:
             _adopt(step, density)
             return step.verified(total, holding, f"this density adds up to 1 over {support}")
-    if family and outcome and step.context.is_credible() and (repair := step.find_repair(claim, outcome, [claim.written])):
-        finding = step.wrong(claim, repair, f"this is not {_named(family.densities[0])}", Code.NOT_A_DENSITY)
+    if family and outcome and step.context.is_credible() and (repair := step.find_repair(claim, outcome, [step.right])):
         family.is_stated = family.is_firm = True
+        return step.wrong(claim, repair, f"this is not {family.densities[0].full_title}", Code.NOT_A_DENSITY)
+    if (finding := _misnormalised(statement)) or statement.may_be_any_function:
         return finding
-    if finding := _misnormalised(step, call, is_log, tree):
-        return finding
-    if len(call.args) == 2 and call.arguments[0].kind == "sym" and call.name != "P" and not is_log:
-        return None
     if not (family and family.section == step.entry.section):
         step.context.forget_family()
     return step.unchecked("this could not be shown to be a density on any of the usual sets")
 
 
-def _named(density: Density) -> str:
-    name, comma, rest = density.title.partition(",") if ", by" in density.title else (density.title, "", "")
-    return density.title if "density" in name else f"the density of the {name} distribution{comma}{rest}" if " " not in name else f"the density of the {density.title}"
+def _rests_on_a_guess(attempt: Attempt) -> bool:
+    """Whether the textbook density had a parameter for which no letter of the author's was found."""
+    assert attempt.pair is not None
+    return any(name[0] == "§" for name in attempt.pair[0].trace.names - {RESPONSE, "§η", "§φ"})
 
 
-def _misnormalised(step: Step, call: Node, is_log: bool, tree: Node) -> Finding | None:
+def _confirmed(step: Step, claim: Claim, holding: Attempt) -> Finding:
+    """The distribution that the text named is the one that it now writes out."""
+    assert holding.pair is not None and holding.pair[0].env is not None
+    world = holding.pair[0].env.world
+    finding = step.verified(claim, holding, f"this is {world.density.full_title}" if world.density else "")
+    if (family := world.family) is not None:
+        if family is not step.scope.family:
+            step.context.activate(family)
+        if not family.is_stated:
+            family.is_stated, family.is_firm, family.section, family.origin = True, True, step.entry.section, step.entry.place
+    return finding
+
+
+def _misnormalised(statement: _Statement) -> Finding | None:
     """A formula that one small edit would turn into a density, on a set that the text leaves in no doubt."""
-    family, support = step.scope.family, next(stated_supports(step), None)
+    step = statement.step
+    family, support = step.scope.family, stated_support(step)
     if support is None and family and family.densities[0].support.points and step.context.is_credible():
         support = family.densities[0].support
-    if support is None or (len(call.args) == 2 and call.name == "f" and not says("densit|distrib", step.entry.words)):
+    if support is None or (statement.may_be_any_function and not says("densit|distrib", step.entry.words)):
         return None
-    claim = Claim(_ONE, step.right, given={("density",): _density(step, tree, support)})
-    claim = replace(claim, frame=lambda written: _total(_as_density(step, call, is_log, written)))
+    claim = Claim(_ONE, step.right, given={("density",): statement.density(step.right, support)}, frame=statement.total)
     repair = step.find_repair(claim, step.search(claim, 4), [step.right])
-    if repair is None or len(repair.changes) > 1 or repair.cost > 4.2 or len(step.right.nodes) < 7:
+    if repair is None or len(repair.changes) > 1 or repair.inserts or len(step.right.nodes) < 7:
         return None
     finding = step.wrong(claim, repair, f"this does not add up to 1 over {support}", Code.NOT_A_DENSITY)
-    _adopt(step, _density(step, _as_density(step, call, is_log, repair.tree), support))
+    _adopt(step, statement.density(repair.tree, support))
     return finding
 
 
@@ -119,11 +194,10 @@ def up_to_a_factor(step: Step) -> Finding | None:
     if left.name in DENSITY_NAMES | {"π"} and len(left.arguments) == 1 and left.arguments[0].name not in step.setting.responses:
         step.scope.define(Definition(f"§prior {left.arguments[0].name}", step.right, origin=step.entry.place))
         return step.defined("this defines a prior")
-    found, support = density_call(step), next(stated_supports(step), None)
-    if found is None or support is None or (family and family.section == step.entry.section and not family.is_generic):
+    statement, support = _statement(step), stated_support(step)
+    if statement is None or support is None or (family and family.section == step.entry.section and not family.is_generic):
         return None
-    shape = _as_density(step, *found, step.right)
-    density = _density(step, shape, support)
+    density, shape = statement.density(step.right, support), statement.tree(step.right)
     density.tree = make("div", shape, make("sum", BLANK, BLANK, BLANK, shape, text=RESPONSE))
     _adopt(step, density)
     return step.defined(f"this defines a density on {support}")
@@ -132,103 +206,28 @@ def up_to_a_factor(step: Step) -> Finding | None:
 def posterior(step: Step) -> Node | None:
     """Likelihood times prior, if the left side is a parameter's distribution given the data."""
     left = step.left.core
-    if left.name not in DENSITY_NAMES | {"π"} or len(left.arguments) < 2 or not step.scope.current(prior := f"§prior {left.arguments[0].name}"):
+    if left.name not in DENSITY_NAMES | {"π"} or len(left.arguments) < 2 or not step.setting.responses & step.right.names:
         return None
-    return make("mul", function("exp", symbol("§ℓ")), symbol(prior)) if step.setting.responses & step.right.names else None
-
-
-def _parameters_of(pair: object) -> list[str]:
-    """The names through which a textbook density was tied to the author's symbols."""
-    assert isinstance(pair, tuple)
-    return [name for name in pair[0].trace.names if name != RESPONSE and name not in ("§η", "§φ")]
-
-
-def _as_density(step: Step, call: Node, is_log: bool, body: Node) -> Node:
-    tree = step.context.in_response(function("exp", body) if is_log else body, step.entry)
-    subject = call.arguments[0]
-    if subject.kind == "rel" and subject.args[1].text not in step.setting.responses:
-        letter = subject.args[1].text
-        return make("sum", BLANK, BLANK, BLANK, make("mul", symbol(RESPONSE, symbol(letter)), tree), text=letter)
-    return tree
-
-
-def _total(tree: Node) -> Node:
-    return make("int", BLANK, BLANK, symbol(RESPONSE), tree)
-
-
-def _supports(step: Step, call: Node) -> Iterator[Support]:
-    """The sets that the density may live on: those that the text states or names, then the usual ones."""
-    family, names = step.scope.family, step.right.names
-    subject = call.arguments[0]
-    if subject.kind == "rel" and subject.args[1].text not in step.setting.responses:
-        yield read_support("classes")
-        return
-    found = list(stated_supports(step))
-    found += [density.support for density in family.densities] if family and not family.is_generic else []
-    if any(step.right.find("prod", "sum")):
-        found += [read_support("classes"), *(read_support(f"counts of {name}") for name in sorted(names & set("nNM")))]
-    else:
-        found += [read_support(text) for text in _USUAL_SUPPORTS]
-        found += [read_support(text % name) for name in sorted(names & set("nNmMkr")) for text in ("{0, ..., %s}", "fractions of %s", "{%s, ...}")]
-    yield from {support.key: support for support in found if support.lower.names | support.upper.names <= names | {"x_m", "y_m"}}.values()
-
-
-def stated_supports(step: Step) -> Iterator[Support]:
-    """From y ∈ {0, 1, 2}, y = 1, 2, … or y > m, written near the density."""
-    entries, at = step.context.outline.entries, step.entry.position
-    for entry in sorted(entries[max(at - 8, 0) : at + 4], key=lambda entry: abs(entry.position - at)):
-        members, relations = entry.members, [token.text for token in entry.statement.relations]
-        where = next((n for n, member in enumerate(members) if member.core.kind == "sym" and member.name in step.setting.responses), None)
-        if entry.section != step.entry.section or where is None or not relations:
-            continue
-        last = members[-1].core
-        items = [*last.args] if last.kind in ("set", "vec") else [last, *entry.statement.listed]
-        if relations in ([">"], ["≥"]) and where == 0:
-            yield Support("interval", last, INFINITY)
-        elif len(relations) == 2 and where == 1 and set(relations) <= {"<", "≤"}:
-            yield Support("interval", members[0], last)
-        elif relations in (["∈"], ["="]) and len(items) > 1:
-            items = [part for item in items for part in (item.args[:2] if item.kind == "seq" else (item,))]
-            values = [-float(i.args[0].text) if i.kind == "neg" and i.args[0].kind == "num" else float(i.text) if i.kind == "num" else None for i in items]
-            if last.kind == "vec" and len(items) == 2:
-                yield Support("interval", *items)
-            elif None not in values and last.kind != "vec":
-                yield Support("points", points=tuple(value for value in values if value is not None))
-            elif values[0] is not None:
-                yield Support("integers", items[0], INFINITY if items[-1].kind == "dots" else items[-1])
-
-
-def _density(step: Step, tree: Node, support: Support) -> Density:
-    setting, heads = step.setting, {call.name for call in tree.find("call")}
-    written = [node.text for node in tree.find("sym") if node.text in tree.names]
-    is_other = {*heads, RESPONSE, "e", *setting.letters}
-    names = [n for n in dict.fromkeys(written) if n not in is_other and not (setting.is_feature(n) or setting.is_coefficient(n))]
-    names = [name for name in names if not (setting.is_size(name) and support.is_multivariate and name not in support.upper.names)]
-    counts = support.upper.names | support.lower.names if support.kind != "interval" else frozenset()
-    ranges = dict.fromkeys(counts, "count")
-    if support.is_multivariate:
-        ranges |= {node.text: "simplex" for node in tree.find("sym") if node.args and node.text in names and not any(tree.find("div")) or node.args and node.text in names and node.text in "φπpμθ"}
-    given = [argument.name for argument in (step.left.core.args[0] if step.left.core.kind == "fn" else step.left).arguments[1:]]
-    candidates = sorted((name for name in names if name not in counts), key=lambda name: (name in "σνφr" and len(names) > 1, name not in given))
-    return Density(f"the density on {support}", tree, support, tuple(names), candidates[0] if candidates else "", ranges, frozenset({"σ"} & set(names)))
+    prior = f"§prior {left.arguments[0].name}"
+    return make("mul", function("exp", symbol("§ℓ")), symbol(prior)) if step.scope.current(prior) else None
 
 
 def _adopt(step: Step, density: Density) -> None:
     """Make a stated density the one in force, under its textbook name if it has one."""
-    current = step.scope.family
+    current, support = step.scope.family, density.support
     distribution, textbook = _textbook_match(step, density)
     if textbook:
         density.title, density.modelled = textbook.title, textbook.modelled
         density.ranges = {**textbook.ranges, **density.ranges}
-    elif current and current.distribution and any(each.support.key == density.support.key for each in current.densities):
-        distribution = current.distribution if not current.is_stated or density.support.kind in ("points", "classes") else None
-    elif density.support.kind == "classes" or density.support.points == (0, 1):
-        distribution = with_support(density.support)
+    elif support.kind == "classes" or support.points == (0, 1):
+        distribution = _only_one_on(support)
+    elif current and not current.is_stated and any(each.support.key == support.key for each in current.densities):
+        distribution = current.distribution
     step.context.activate(Family([density], step.entry.place, step.entry.section, distribution, is_stated=True, is_firm=True))
 
 
-def with_support(support: Support) -> Distribution:
-    """The distribution that is the only one possible on two points, or on a set of classes."""
+def _only_one_on(support: Support) -> Distribution:
+    """There is one distribution on two points, and one on a set of classes."""
     return next(each for each in distributions().values() if read_support(each.forms[0].support).key == support.key)
 
 
@@ -238,7 +237,7 @@ def _textbook_match(step: Step, density: Density) -> tuple[Distribution | None, 
         if all(read_support(form.support).kind != density.support.kind for form in distribution.forms):
             continue
         for textbook in densities_with_letters(distribution, set(density.parameters), ""):
-            if textbook.tree and textbook.support.key == density.support.key and set(textbook.parameters) == set(density.parameters):
-                if step.search(Claim(textbook.tree, density.tree, given={("density",): density}), 1).holding:
-                    return distribution, textbook
+            is_alike = textbook.support.key == density.support.key and set(textbook.parameters) == set(density.parameters)
+            if textbook.tree and is_alike and step.search(Claim(textbook.tree, density.tree, given={("density",): density}), 1).holding:
+                return distribution, textbook
     return None, None

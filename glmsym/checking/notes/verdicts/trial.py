@@ -13,7 +13,7 @@ import numpy as np
 
 from glmsym.checking.notes.meaning.evaluate import RULES
 from glmsym.checking.notes.meaning.family import RESPONSE
-from glmsym.checking.notes.meaning.scope import Scope
+from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.survey import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
@@ -91,6 +91,10 @@ class Attempt:
     @property
     def doubts(self) -> list[str]:
         return [doubt for sample in self.pair or () for doubt in sample.trace.doubts]
+
+    @property
+    def used(self) -> list[Definition]:
+        return list(dict.fromkeys(each for sample in self.pair or () for each in sample.trace.used))
 
     @property
     def marks(self) -> set[str]:

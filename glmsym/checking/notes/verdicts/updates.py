@@ -1,6 +1,6 @@
 """Steps of an iteration, and estimates in closed form."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,14 +8,16 @@ from glmsym.checking.notes.finding import Code, Finding
 from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Exhausted
+from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.parser import NEXT
 from glmsym.checking.notes.syntax.tree import Node, make, number, product, rewritten, symbol
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import Claim, Outcome
+from glmsym.checking.notes.verdicts.trial import ALTERNATIVE_STEPS, Claim
 
 _OBJECTIVE, _LIKELIHOOD = symbol("§J"), symbol("§ℓ")
 _RATES = "αηγλερτstμ"
-PREVIOUS = "⁻"
+_PREVIOUS = "⁻"
+_HAT, _BAR = "\u0302", "\u0304"
 
 
 def without_iterations(left: Node, right: Node) -> tuple[Node, Node]:
@@ -24,33 +26,30 @@ def without_iterations(left: Node, right: Node) -> tuple[Node, Node]:
     if head.kind != "sym":
         return left, right
     name = head.text.rstrip(NEXT)
-    earlier = [node for node in right.find("sym") if node.text == name + PREVIOUS]
-    counters = {
-        letter
-        for node in (head, *right.find("sym"))
-        for index in node.args
-        if node.text == name and index.kind == "add" and index.args[1].core.key in ("num:1()", "neg:(num:1())")
-        for letter in index.args[0].names
-    }
-    if not (earlier or counters) or (not earlier and name not in right.names):
+    indexes = [index for node in (head, *right.find("sym")) if node.text == name for index in node.args]
+    steps = [index for index in indexes if index.kind == "add" and index.args[1].key in ("num:1()", "neg:(num:1())")]
+    counters = {letter for index in steps for letter in index.names}
+    if name + _PREVIOUS not in right.names and not (counters and name in right.names):
         return left, right
 
     def strip(node: Node) -> Node | None:
-        if node.kind != "sym" or not (node.text.endswith(PREVIOUS) or any(index.names & counters for index in node.args)):
+        if node.kind != "sym":
             return None
-        return replace(node, text=node.text.rstrip(PREVIOUS), args=tuple(i for i in node.args if not i.names & counters))
+        kept = tuple(index for index in node.args if not index.names & counters)
+        return replace(node, text=node.text.rstrip(_PREVIOUS), args=kept)
 
     return replace(rewritten(head, strip), text=name + NEXT), rewritten(right, strip)
 
 
 def is_update(step: Step) -> bool:
-    head = step.left.core
+    head, right = step.left.core, step.right.core
     if head.kind != "sym":
         return False
-    if head.text.endswith(NEXT) or (step.relation in ("←", ":=") and step.setting.is_coefficient(head.text) and bool(step.right.names)) or step.relation in ("+=", "-="):
+    if head.text.endswith(NEXT) or step.relation in ("+=", "-="):
         return True
-    terms = step.right.core.args if step.right.core.kind == "add" else ()
-    return head.text in step.right.names and (step.relation != "=" or any(term.core.key == head.key for term in terms[:1]))
+    if step.relation == "=":
+        return right.kind == "add" and right.args[0].key == head.key
+    return head.text in right.names or (step.setting.is_coefficient(head.text) and bool(right.names))
 
 
 def judge_update(step: Step) -> Finding:
@@ -59,100 +58,121 @@ def judge_update(step: Step) -> Finding:
     written = step.right
     if step.relation in ("+=", "-="):
         written = make("add", old, written if step.relation == "+=" else make("neg", written))
-    tried: list[tuple[Claim, Outcome, str]] = []
-    for claim, description in _claims(step, old, written):
+    update, tried = _Update(step, old, written), []
+    for claim, description in update.second_order() if update.is_second_order else update.first_order():
         outcome = step.search(claim, 12)
         if outcome.holding:
             return step.verified(claim, outcome.holding, f"this is {description}")
         tried.append((claim, outcome, description))
-    for claim, outcome, description in tried[:2]:
-        repair = step.find_repair(claim, outcome, [claim.written]) if written is step.right else None
-        if repair and old.text in repair.tree.names | {old.text} and not _only_rescales(repair):
+    for claim, outcome, description in tried[:2] if written is step.right else ():
+        repair = step.find_repair(claim, outcome, [claim.written])
+        if repair and not _only_damps(repair):
             return step.wrong(claim, repair, f"this is not {description}")
-    if not tried:
-        return step.unchecked("nothing says what this update optimises", Code.UNKNOWN_NAME)
     return step.undecided(tried[0][1])
 
 
-def _only_rescales(repair: object) -> bool:
-    """A step may be damped by any constant."""
-    changes = getattr(repair, "changes")  # noqa: B009
-    return all(change.code == Code.FACTOR and not change.old.names - set("mnNM") or "factor 2" in change.what or "1/2 is" in change.what for change in changes) and all(change.parent is None or change.parent.kind in ("mul", "neg", "add") for change in changes)
+def _only_damps(repair: Repair) -> bool:
+    """A step may be shortened by any constant."""
+    change = repair.changes[0]
+    is_outermost = change.parent is None or change.parent.kind in ("mul", "neg", "add")
+    is_by_a_constant = (change.old.names ^ change.new.names) <= set("mnNM") and change.new.kind != "pow" != change.old.kind
+    return change.code == Code.FACTOR and is_outermost and is_by_a_constant and len(repair.changes) == 1
 
 
-def _claims(step: Step, old: Node, written: Node) -> list[tuple[Claim, str]]:
-    scope = step.scope
-    whole = old if not step.setting.is_coefficient(old.text) else replace(old, args=(), source="")
-    differentiated = [node.args[0] for node in written.find("diff") if node.args[0].head]
-    differentiated += [make("call", *node.args) for node in written.find("call") if node.text.startswith("'") and node.arguments[0].name == old.text]
-    objective = differentiated[0] if differentiated and not is_objective(differentiated[0].name) else _OBJECTIVE
-    rates = [symbol(name) for name in _RATES if name in written.names - {old.text} and _is_rate(step, name, written)]
-    gradient, hessian = make("diff", objective, whole), make("diff", objective, whole, whole)
+@dataclass
+class _Update:
+    """old ← written, and the methods that it may be a step of."""
 
-    def component(direction: Node) -> Node:
-        return direction if whole is old or not old.args else make("entry", direction, *old.args)
+    step: Step
+    old: Node
+    written: Node
 
-    def stepped(direction: Node, *factors: Node) -> Node:
-        return make("add", old, product([*factors, component(direction)]))
+    def __post_init__(self) -> None:
+        old, written = self.old, self.written
+        self.variable = replace(old, args=(), source="") if self.step.setting.is_coefficient(old.text) else old
+        self.primed = [call for call in written.find("call") if call.text.startswith("'")]
+        varied = [node.args[0] for node in written.find("diff") if node.args[0].head]
+        varied += [make("call", *call.args) for call in self.primed if call.arguments[0].name == old.text]
+        self.objective = varied[0] if varied and not is_objective(varied[0].name) else _OBJECTIVE
+        self.gradient = make("diff", self.objective, self.variable)
+        self.hessian = make("diff", self.objective, self.variable, self.variable)
+        terms = written.core.args[1:] if written.core.kind == "add" else ()
+        self.changes = [(term.args[0] if term.kind == "neg" else term).core for term in terms]
 
-    def inverse(matrix: Node) -> Node:
-        return make("pow", matrix, number(-1))
+    @property
+    def is_second_order(self) -> bool:
+        factors = [factor.core for change in self.changes for factor in (change.args if change.kind == "mul" else [change])]
+        divides = any(factor.kind == "div" and len(factor.args[1].nodes) > 2 for factor in factors[-1:])
+        inverts = any(node.args[1].kind == "neg" for node in self.written.find("pow"))
+        return divides or inverts or "H" in self.written.names
 
-    second_order = [(stepped(make("neg", make("mul", inverse(hessian), gradient)), *rates), "a Newton step")]
-    if scope.family:
-        scoring = make("mul", inverse(make("information", whole)), make("diff", _LIKELIHOOD, whole))
-        second_order.insert(not scope.family.is_generic or "H" in written.names or any(written.find("diff")), (stepped(scoring, *rates), "a step of Fisher scoring"))
-    if objective is not _OBJECTIVE or any(call.text == "'" for call in written.find("call")):
-        root_step = (stepped(make("neg", make("div", objective, gradient)), *rates), "a Newton step towards a root")
-        second_order.insert(2 * any(call.text == "''" for call in written.find("call")), root_step)
-    is_second_order = any(node.kind == "pow" and node.args[1].kind == "neg" for node in written.nodes) or any(
-        node.kind == "div" and len(node.args[1].nodes) > 2 for node in (written.core.args if written.core.kind == "add" else ()) for node in node.nodes[:3]
-    ) or any(name in written.names and "H" in name for name in written.names)
-    claims = [(Claim(expected, written), description) for expected, description in second_order]
-    if not is_second_order:
-        claims = []
-        for sign in _directions(step, hessian):
-            claim = Claim(product([number(sign), *rates, component(gradient)]), written, "positive multiple", start=old)
-            claims.append((claim, f"a step of gradient {'ascent' if sign > 0 else 'descent'}"))
-    return claims
+    @property
+    def rates(self) -> list[Node]:
+        """A step size is a symbol among the first factors of the change."""
+        leading = [factor for change in self.changes if change.kind in ("mul", "div") for factor in change.args[:2]]
+        names = {name for factor in leading if len(factor.nodes) <= 4 for name in factor.names}
+        return [symbol(name) for name in _RATES if name in names - self.step.setting.responses - {self.old.text}]
+
+    def _component(self, direction: Node) -> Node:
+        return direction if self.variable is self.old or not self.old.args else make("entry", direction, *self.old.args)
+
+    def _claim(self, direction: Node) -> Claim:
+        return Claim(make("add", self.old, product([*self.rates, self._component(direction)])), self.written)
+
+    def second_order(self) -> list[tuple[Claim, str]]:
+        newton = make("neg", make("mul", make("pow", self.hessian, number(-1)), self.gradient))
+        methods = [(self._claim(newton), "a Newton step")]
+        if family := self.step.scope.family:
+            inverse = make("pow", make("information", self.variable), number(-1))
+            scoring = self._claim(make("mul", inverse, make("diff", _LIKELIHOOD, self.variable)))
+            is_likelier = family.is_generic and "H" not in self.written.names and not any(self.written.find("diff"))
+            methods.insert(0 if is_likelier else 1, (scoring, "a step of Fisher scoring"))
+        if self.objective is not _OBJECTIVE or self.primed:
+            to_a_root = self._claim(make("neg", make("div", self.objective, self.gradient)))
+            is_likelier = all(call.text == "'" for call in self.primed)
+            methods.insert(0 if is_likelier else 2, (to_a_root, "a Newton step towards a root"))
+        return methods
+
+    def first_order(self) -> list[tuple[Claim, str]]:
+        direction = [*self.rates, self._component(self.gradient)]
+        return [
+            (
+                Claim(product([number(sign), *direction]), self.written, "positive multiple", start=self.old),
+                f"a step of gradient {'ascent' if sign > 0 else 'descent'}",
+            )
+            for sign in self._improving_signs()
+        ]
+
+    def _improving_signs(self) -> list[int]:
+        """A concave objective is climbed and a convex one descended. One that is not specified may be either."""
+        self.step.trial.meter.left = ALTERNATIVE_STEPS
+        try:
+            sample = self.step.trial.sample(self.hessian, {}, 0)
+        except Exhausted:
+            return [-1, 1]
+        is_guessed = any(each.convention and each.convention.objective for each in sample.trace.used)
+        if sample.error or is_guessed or any("…" in name for name in sample.trace.roots):
+            return [-1, 1]
+        size = int(np.sqrt(np.size(sample.value)))
+        return [-1] if np.trace(np.reshape(sample.value, (size, size))) > 0 else [1]
 
 
-def _is_rate(step: Step, name: str, written: Node) -> bool:
-    """A step size is a free symbol that multiplies the whole change."""
-    terms = written.core.args[1:] if written.core.kind == "add" else ()
-    products = [(term.args[0] if term.kind == "neg" else term).core for term in terms]
-    leading = [factor for each in products if each.kind == "mul" for factor in each.args[:2]]
-    leading += [each for each in products if each.kind == "div"]
-    return any(name in factor.names and len(factor.nodes) <= 4 for factor in leading) and name not in step.setting.responses
-
-
-def _directions(step: Step, hessian: Node) -> list[int]:
-    """A concave objective is climbed and a convex one descended. One that is not specified may be either."""
-    step.trial.meter.left = 30_000
-    try:
-        sample = step.trial.sample(hessian, {}, 0)
-    except Exhausted:
-        return [-1, 1]
-    is_unspecified = any("…" in name for name in sample.trace.roots) or any(
-        each.convention and each.convention.objective for each in sample.trace.used
-    )
-    if sample.error or is_unspecified or np.ndim(sample.value) not in (0, 2, 4):
-        return [-1, 1]
-    size = int(np.sqrt(np.size(sample.value)))
-    return [-1] if np.trace(np.reshape(sample.value, (size, size))) > 0 else [1]
-
-
-def judge_estimate(step: Step, estimate: Node, formula: Node) -> Finding | None:
+def judge_estimate(step: Step) -> Finding | None:
     """θ̂ = formula is right if the objective is stationary there."""
-    name = estimate.text.partition("_")[0].partition("^")[0].replace("\u0302", "")
-    if estimate.args or name in formula.names or not (step.scope.objectives or step.scope.family) or formula.names & MOMENT_NAMES:
+    estimate, formula, scope = step.left.core, step.right, step.scope
+    name = estimate.text.partition("_")[0].partition("^")[0].replace(_HAT, "")
+    uses_data = bool(step.setting.responses & formula.names)
+    if estimate.kind != "sym" or estimate.args or not (uses_data or any(each.endswith(_BAR) for each in formula.names)):
         return None
-    variable = symbol(name)
-    claim = Claim(make("optimum", _OBJECTIVE, variable), formula)
+    is_parameter = step.setting.is_coefficient(name) or bool(scope.family and name in scope.family.parameters)
+    if not is_parameter or formula.names & {name, *MOMENT_NAMES} or not (scope.objectives or scope.family):
+        return None
+    claim = Claim(make("optimum", _OBJECTIVE, symbol(name)), formula)
     outcome = step.search(claim, 10)
     if outcome.holding:
         return step.verified(claim, outcome.holding, "this is where the objective has its optimum")
-    if estimate.text != name and step.setting.responses & formula.names and (repair := step.find_repair(claim, outcome, [formula])):
-        if all(change.code != Code.TERM and change.cost < 4 for change in repair.changes):
-            return step.wrong(claim, repair, "this is not where the objective has its optimum")
+    repair = step.find_repair(claim, outcome, [formula]) if estimate.text != name and uses_data else None
+    # A term such as the −1 of an unbiased variance, or a prior's count, makes another estimate and not a wrong one.
+    if repair and not repair.inserts and all(change.code != Code.TERM for change in repair.changes):
+        return step.wrong(claim, repair, "this is not where the objective has its optimum")
     return None

@@ -1,0 +1,131 @@
+"""Decide whether a claim that fails is a mistake. A false alarm is worse than a miss, so each doubt acquits."""
+
+from dataclasses import replace
+
+from glmsym.checking.notes.finding import Code, Finding
+from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.scope import Definition
+from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import has_cue, is_objective
+from glmsym.checking.notes.meaning.world import Trace
+from glmsym.checking.notes.repair.edits import ZERO
+from glmsym.checking.notes.repair.search import Repair
+from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.trial import Claim, Outcome
+
+_ELEMENTARY = ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn")
+_SHORT = 9  # nodes in an equation that could well be a new definition
+
+
+def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Definition | None) -> Finding | None:
+    if root := _earlier_mistake(step, claim):
+        return step.inherited(root)
+    if has_cue("hedge", step.context.words_since(step.entry.position - 1)[-200:]):
+        return None
+    repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
+    if repair is None:
+        return step.plainly_wrong(claim, outcome) if _is_beyond_doubt(step, claim, outcome) else None
+    if not _is_mistake(step, repair, restated):
+        return None
+    finding = step.wrong(claim, repair)
+    if repair.side is claim.written and (head := definitions.definition_of(step, step.head, step.right)):
+        body = step.context.in_response(step.right, step.entry) if definitions.has_role(step, head) else step.right
+        step.scope.mistakes[head.name] = replace(head, body=body, mistake=finding)
+    return finding
+
+
+def _earlier_mistake(step: Step, claim: Claim) -> Finding | None:
+    """The wrong formula from which this one follows correctly."""
+    holding = step.scope.mistakes and step.search(replace(claim, given={("as written",): True}), 4).holding
+    return next((each.mistake for each in holding.used if each.mistake), None) if holding else None
+
+
+def _role(step: Step) -> str | None:
+    template, family, head = step.scope.template, step.scope.family, step.left.core
+    return template.role_of(head.name, head.kind == "call") if template and family and not family.is_generic else None
+
+
+def _is_derivative(step: Step) -> bool:
+    head = step.left.core
+    return head.kind == "diff" or (head.kind == "call" and head.text.startswith("'"))
+
+
+def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
+    """Whether a short formula for a moment, a role or a derivative is wrong, though no small edit mends it."""
+    first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
+    if not (first and first.pair and first.differs and first.gap > 0.02) or first.doubts or claim.mode != "equal":
+        return False
+    left, right = (sample.trace for sample in first.pair)
+    is_secure = (
+        type(first.pair[0].value) is float
+        and not (step.entry.statement.ragged or step.setting.is_regression)
+        and all(node.kind in _ELEMENTARY and not node.bold for node in step.right.nodes)
+        and all(each.section == step.entry.section or not (each.origin or each.description) for each in first.used)
+        and bool(right.roots)
+        and right.roots.keys() <= left.roots.keys()
+    )
+    family = step.scope.family
+    if step.left.name in MOMENT_NAMES or _role(step) in ("partition", "base"):
+        is_stated = family is not None and family.is_stated and family.section == step.entry.section
+        return is_secure and is_stated and len(step.left.nodes) < 8
+    is_of_one_function = len(left.roots) == 1 and all(each.is_general for each in left.used)
+    return is_secure and _is_derivative(step) and is_of_one_function and "distribution" not in left.marks
+
+
+def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool:
+    """Whether a near miss is an error, rather than a condition, a special case or a new definition."""
+    assert repair.failure.pair is not None
+    left, right = (sample.trace for sample in repair.failure.pair)
+    if "distribution" in repair.failure.marks and not step.context.is_credible():
+        return False
+    if _role(step):
+        # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
+        foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
+        return not any(each.name in step.right.names and not each.is_general for each in foreign)
+    if _is_derivative(step) or step.left.core.kind == "int" or step.left.name in MOMENT_NAMES:
+        return bool(right.roots) or step.right.core.text != "0"
+    if not right.roots or (not left.roots and len(step.left.nodes) < 3):
+        return False
+    if repair.inserts and left.roots.keys() - right.roots.keys() - {RESPONSE}:
+        return False  # the text may have set the missing symbol to 0 or 1
+    return not step.is_first or not _may_be_a_new_definition(step, repair, restated, (left, right))
+
+
+def _may_be_a_new_definition(step: Step, repair: Repair, restated: Definition | None, traces: tuple[Trace, Trace]) -> bool:
+    head, change = step.left.core, repair.changes[0]
+    is_inversion = head.kind == "sym" and head.text in traces[1].roots
+    swaps_a_name = change.code == Code.SYMBOL and head.kind != "sym" and step.right.head and repair.side is step.right
+    if _states_a_link(step, repair) or (repair.is_compound and not is_inversion) or swaps_a_name:
+        return True
+    if restated and repair.inserts and (restated.parameters or len(step.right.nodes) < _SHORT - 1):
+        return True
+    relied_on = [d for trace in traces for d in trace.used if d.position >= 0 and (restated or not d.is_general)]
+    if not relied_on:
+        return False
+    latest = max(relied_on, key=lambda each: each.position)
+    words, size = step.context.words_since(latest.position), len(step.left.nodes) + len(step.right.nodes)
+    if has_cue("other_model", words) or (size <= _SHORT and has_cue("link", words)):
+        return True
+    if restated is None:
+        return latest.section != step.entry.section and size <= _SHORT + 3
+    adds_a_penalty = change.new is ZERO and change.parent is step.right.core
+    if is_objective(restated.name) and (repair.is_rescaling or repair.inserts or adds_a_penalty):
+        return True
+    is_direct = any(each.name == restated.name and each.names == restated.names for each in relied_on)
+    if not is_direct and latest.section == step.entry.section:
+        return False
+    if repair.is_rescaling:
+        return restated.name not in "hpμπσg" or definitions.is_linear_predictor(step.right)
+    return len(step.right.nodes) <= _SHORT or repair.inserts
+
+
+def _states_a_link(step: Step, repair: Repair) -> bool:
+    """Notes try one link function after another, so another function of the predictor is no mistake. A sign is."""
+    predictor, change = step.scope.predictor.name if step.scope.predictor else "η", repair.changes[0]
+    sides = (step.left, step.right, repair.tree)
+    if not any(s.name == predictor or (definitions.is_linear_predictor(s) and s.core.kind != "add") for s in sides):
+        return False
+    is_reciprocal = change.old.core.kind == "sym" and change.new.kind != "add"
+    is_slip = change.code == Code.SIGN or (change.code == Code.INVERTED and not is_reciprocal)
+    return not is_slip or len(repair.changes) > 1

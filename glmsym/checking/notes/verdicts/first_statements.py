@@ -1,0 +1,118 @@
+"""The first equation for a name defines it, unless the name has a usual meaning that it can be held to."""
+
+from dataclasses import replace
+
+from glmsym.checking.notes.finding import Code, Finding, Status
+from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.names import conventional
+from glmsym.checking.notes.meaning.scope import Definition
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import Convention, conventions, has_cue, is_objective, says
+from glmsym.checking.notes.repair.search import Repair
+from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.claims import assume, search_up_to_constants
+from glmsym.checking.notes.verdicts.step import Step
+
+
+def judge_first_statement(step: Step, definition: Definition) -> Finding:
+    usual = _usual_meanings(step, definition) if definition.tree is step.right else []
+    finding = _held_to(step, definition, usual) if usual or _is_response_function(step, definition) else None
+    if finding is None and not definition.names and step.left.core.kind == "sym":
+        assume(step)
+        return step.defined(f"this gives a value to {definition.name}")
+    if finding and finding.status == Status.WRONG and step.repair:
+        definitions.record(step, replace(definition, body=step.repair.tree))
+        step.scope.mistakes[definition.name] = replace(definition, mistake=finding)
+        return finding
+    defined = definitions.define(step, definition)
+    return finding or defined
+
+
+def _is_response_function(step: Step, definition: Definition) -> bool:
+    """Whether this gives a density's parameter in terms of the features, after the text has worked out its roles."""
+    family = step.scope.family
+    if family is None or family.is_generic or step.scope.template is None or not step.setting.is_regression:
+        return False
+    return definition.name == family.densities[0].modelled and bool(family.densities[0].roles or step.scope.predictor)
+
+
+def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
+    is_abstract = bool(definition.names & MOMENT_NAMES - {"Var"})
+    # W = diag(wᵢ) says nothing until w is defined.
+    is_a_mere_name = len(step.right.nodes) < 5 and not definition.parameters and definition.name in "WR"
+    if is_abstract or (is_a_mere_name and not any(map(step.scope.current, definition.names - {"i"}))):
+        return []
+    return [each for each in conventions().get(definition.name, ()) if _applies(step, definition, each)]
+
+
+def _applies(step: Step, definition: Definition, convention: Convention) -> bool:
+    family, usual = step.scope.family, conventional(convention, definition.name)
+    if not convention.of_model:
+        return bool(definition.parameters) and convention.is_cued_by(step.entry.words)
+    if convention.objective:
+        has_the_sign = convention.is_negated or not _is_cross_entropy(step)
+        return bool(family) and has_the_sign and _is_written_out(step) and RESPONSE in step.trace(step.right).roots
+    if convention.is_mean:
+        return definition.name == "μ" and bool(family and family.parameters & step.trace(step.right).roots.keys())
+    if definition.name == "η" or convention.bare or (usual.parameters and not definition.parameters):
+        return False
+    return bool(family or step.scope.objectives) and (bool(usual.slots) or not any(step.right.find("diff")))
+
+
+def _is_written_out(step: Step) -> bool:
+    """ℓ = log L and L = ∏ p(yᵢ) are definitions by any reading."""
+
+    def is_abstract(call: Node) -> bool:
+        is_density = call.name in DENSITY_NAMES and bool(call.arguments[0].names & step.setting.responses)
+        return is_density or is_objective(call.name)
+
+    return not any(map(is_abstract, step.right.find("call")))
+
+
+def _is_cross_entropy(step: Step) -> bool:
+    words = step.context.words_since(step.entry.position - 1)[-120:]
+    return has_cue("cross_entropy", words) and not has_cue("negated", words) and not says("likelihood|似然", words)
+
+
+def _held_to(step: Step, definition: Definition, usual: list[Convention]) -> Finding | None:
+    key = "meaning", definition.name, step.left.core.kind == "call"
+    if usual:
+        step.scope.settled[key] = [conventional(convention, definition.name) for convention in usual]
+    try:
+        claim, outcome = search_up_to_constants(step)
+        if outcome.holding and not outcome.holding.doubts:
+            message = f"this agrees with the usual meaning of {definition.name}" if claim.mode == "equal" else ""
+            return step.verified(claim, outcome.holding, message)
+        if _is_expected_to_agree(step, usual):
+            repair = step.find_repair(claim, outcome, [claim.written])
+            if repair and _is_mistake(step, repair, usual):
+                return step.wrong(claim, repair, f"this is not what {definition.name} stands for here")
+        return None
+    finally:
+        step.scope.settled.pop(key, None)
+
+
+def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
+    if has_cue("hedge", step.entry.words):
+        return False
+    if not usual:
+        return step.scope.is_canonical and step.context.is_credible()
+    needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
+    is_cued = any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
+    return is_cued and (needs_no_family or step.context.is_credible())
+
+
+def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
+    """Authors are free to scale a quantity, to add a penalty, or to choose another link."""
+    words, is_sign = step.entry.words, repair.changes[0].code == Code.SIGN
+    if repair.is_compound:
+        return False
+    if not usual:
+        return not has_cue("link", words) and not has_cue("other_model", words) and len(step.right.nodes) > 5
+    if usual[0].objective:
+        return is_sign and _is_cross_entropy(step) if repair.is_rescaling else not repair.inserts
+    if repair.is_rescaling and usual[0].of_model:
+        is_fixed = bool(step.scope.objectives) if usual[0].is_of_the_objective else is_sign
+        return is_fixed and not has_cue("negated", words)
+    return True

@@ -1,0 +1,67 @@
+"""Formulas for η, T, a and b, which are judged together against the density."""
+
+from collections.abc import Mapping
+
+from glmsym.checking.notes.finding import Finding
+from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family
+from glmsym.checking.notes.meaning.roles import Roles, assign_roles, roles_of
+from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
+from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.trial import SEARCH_STEPS
+
+_READINGS = 24
+
+
+def judge_role(step: Step) -> Finding | None:
+    family, found = step.scope.family, step.context.role_claim(step.entry)
+    if family is None or found is None:
+        return None
+    role, body = found
+    if family.is_generic:
+        is_identity = role == "statistic" and body.text == RESPONSE
+        return step.defined("this takes the response as its own statistic") if is_identity else None
+    if step.left.name in family.parameters or any(step.right.find("int")):
+        return None
+    ahead = step.context.claimed_roles(step.entry.position)
+    _settle_on_the_best_forms(step, family, role, ahead)
+    claim = step.claim()
+    outcome = step.search(claim, _READINGS)
+    if not outcome.holding and role in ahead and _starts_another_split(step, family, role, ahead):
+        step.forget_values()
+        outcome = step.search(claim, _READINGS)
+    if outcome.holding:
+        return step.verified(claim, outcome.holding, "this agrees with the density")
+    roles = roles_of(step.trial.world({}))
+    if roles and roles.blamed <= len(roles.considered) and step.context.is_credible():
+        return inherited_or_wrong(step, claim, outcome, None) or step.undecided(outcome)
+    return step.undecided(outcome)
+
+
+def _assigned(step: Step, density: Density, claimed: Mapping[str, Node]) -> Roles:
+    step.trial.meter.left = SEARCH_STEPS
+    return assign_roles(step.trial.world({("density",): density}), density, claimed)
+
+
+def _settle_on_the_best_forms(step: Step, family: Family, role: str, ahead: Mapping[str, Node]) -> None:
+    """Of the parameterisations that a name allows, keep those under which the fewest formulas are wrong."""
+    blamed = {}
+    for density in family.densities:
+        if density.roles is None or (role in ahead and role not in density.roles.considered):
+            density.roles = _assigned(step, density, {**ahead, **(density.roles.trusted if density.roles else {})})
+        blamed[density] = density.roles.blamed
+    allowed = step.scope.settled.get(("form", family), [*family.densities])
+    best: list[object] = [each for each in blamed if blamed[each] == min(blamed.values()) and each in allowed]
+    step.scope.settled["form", family] = best or allowed
+
+
+def _starts_another_split(step: Step, family: Family, role: str, ahead: Mapping[str, Node]) -> bool:
+    """The same density may be split again, as the normal is with its variance known and then unknown."""
+    for density in family.densities:
+        if density.roles and role in density.roles.trusted and density.roles.trusted[role].key != ahead[role].key:
+            roles = _assigned(step, density, ahead)
+            if role in roles.trusted and (role == "natural" or len(roles.trusted) > 1):
+                density.roles = roles
+                step.scope.settled.pop(("form", family), None)
+                return True
+    return False
