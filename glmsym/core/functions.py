@@ -30,6 +30,10 @@ def _polygamma(order: Any, x: Any) -> Any:
     return x.digamma() if n == 0 else (-1) ** (n + 1) * factorial(n) * arb(n + 1).zeta(x)
 
 
+def _scaled_bessel_k(order: Any, x: Any) -> Any:
+    return x.bessel_k(order, scaled=True) if ctx.prec <= 400 else arb("nan")  # beyond that it takes seconds
+
+
 TABLE: dict[Any, Entry] = {
     sp.exp: Entry("np.exp({})", arb.exp),
     sp.log: Entry("np.log({})", arb.log),
@@ -55,7 +59,7 @@ TABLE: dict[Any, Entry] = {
     sp.beta: Entry("special.beta({}, {})", lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma()),
     sp.polygamma: Entry("special.polygamma({}, {})", _polygamma),
     sp.besseli: Entry("special.iv({}, {})", lambda order, x: x.bessel_i(order)),
-    sp.besselk: Entry("special.kv({}, {})", lambda order, x: x.bessel_k(order)),
+    sp.besselk: Entry("special.kv({}, {})", lambda order, x: _scaled_bessel_k(order, x) / x.exp()),
     sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_lower(s)),
     sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_upper(s)),
     sp.LambertW: Entry("special.lambertw({}).real", arb.lambertw),
@@ -80,6 +84,8 @@ def normal_density(x: sp.Expr) -> sp.Expr:
 
 
 def _normal_cdf(x: Any) -> Any:
+    if x < -1000:  # out here Arb's erfc gives only a bound
+        return (-x * x / 2).exp() * (x * x / 2).hypgeom_u(0.5, 0.5) / (2 * arb.pi().sqrt())
     return (-x / arb(2).sqrt()).erfc() / 2
 
 
@@ -226,6 +232,13 @@ LogScaledBessel = _opaque(
     ),
     None,
     lambda order, x: BesselRatio(order, x) + order / x - 1,
+)
+ScaledBesselK = _opaque(
+    "ScaledBesselK",
+    Entry("special.kve({}, {})", _scaled_bessel_k, lambda order, x: sp.besselk(order, x) * sp.exp(x)),
+    None,
+    lambda order, x: (1 + order / x) * ScaledBesselK(order, x) - ScaledBesselK(order + 1, x),
+    positive=True,
 )
 BesselRatio = _opaque(
     "BesselRatio",

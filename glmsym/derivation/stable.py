@@ -10,6 +10,7 @@ from glmsym.core.functions import (
     LogPhi,
     LogScaledBessel,
     Phi,
+    ScaledBesselK,
     Softplus,
     with_complements,
 )
@@ -31,6 +32,8 @@ class StableSplitter(Splitter):
             return super().inside(node)
         if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
             return self.inside(node.rewrite(sp.exp))
+        if isinstance(node, sp.besselk):
+            return ScaledBesselK(*map(self.inside, node.args)) * sp.exp(-self.inside(node.args[1]))
         if isinstance(node, sp.besseli):
             return sp.exp(self.irreducible(node.func(*map(self.inside, node.args))))
         if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):

@@ -14,6 +14,7 @@ from typing import Any
 import sympy as sp
 from flint import ctx
 
+from glmsym.core.errors import GlmsymError
 from glmsym.core.functions import (
     BesselRatio,
     BesselTail,
@@ -33,6 +34,7 @@ from glmsym.core.functions import (
     Softplus,
     StirlingTail,
     normal_density,
+    spelled_out,
     stirling_head,
 )
 from glmsym.core.numpy_form import evaluate
@@ -43,6 +45,7 @@ from glmsym.lower.pieces import differentiated
 from glmsym.lower.regimes import cost
 
 MAX_ORDER = 4
+MAX_EFFORT = 4000  # counted in operations, not seconds, so that every run gives the same code
 SMALL, LARGE = 0.6, 8
 
 
@@ -51,6 +54,7 @@ class Expansion:
         self.eta = tuple(eta)
         self.point = {symbol: 2.0**-200 if symbol in eta and at == 0 else at for symbol, at in point.items()}
         self.switches: list[sp.Expr] = []  # the quantities whose size or sign decided a rewriting
+        self.effort = 0
         self.size = cache(self._size)
         self.oriented = cache(self._oriented)
 
@@ -108,6 +112,9 @@ class Expansion:
 
     def _scaled(self, node: sp.Expr) -> sp.Expr:
         """As a product, with each sum divided by the exponential in its largest term."""
+        self.effort += cost(node)
+        if self.effort > MAX_EFFORT:
+            raise GlmsymError("no rewriting was found within the effort allowed")
         factors = []
         for factor in sp.Mul.make_args(factored(node, is_residual)):
             base, power = factor.as_base_exp()
@@ -153,6 +160,10 @@ class Expansion:
             return self.oriented(x) + Log1p(self._exp(-x)) if self._decide(x) > 0 else Log1p(self._exp(x))
         if isinstance(node, Expm1):
             return Expm1(self._accurate(self.oriented(x))) if abs(self._decide(x)) < SMALL else self._exp(x) - 1
+        if isinstance(node, Log1mexp) and x.has(Softplus) and self._decide(x) > -SMALL:
+            ratio = sp.exp(spelled_out(x))  # a difference that went by way of softplus may expand better as it was
+            if not ratio.has(sp.log) and all(power.exp.is_Integer for power in ratio.atoms(sp.Pow)):
+                return self._log(1 - ratio)
         if isinstance(node, Log1mexp):
             return self._log(Expm1(x)) if self._decide(x) > -SMALL else Log1p(-self._exp(x))
         if isinstance(node, Log1p):

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import ZetaExcess
+from glmsym.core.functions import ScaledBesselK, ZetaExcess
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
@@ -44,8 +44,8 @@ class Search:
     def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> sp.Expr:
         """The cheapest accurate form. `forms` are equal on paper, and the first is the reference."""
         forms = list(dict.fromkeys(forms))
-        if forms[0].has(Terms, ZetaExcess) or not forms[0].has(*self.eta):
-            return forms[0]  # no rewriting is known for a series, and its reference is slow
+        if forms[0].has(Terms, ZetaExcess, ScaledBesselK) or not forms[0].has(*self.eta):
+            return forms[0]  # no rewriting is known for these, and their references are slow
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
@@ -128,6 +128,7 @@ def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witn
     if goal.origin and goal.origin[1]:
         sources.append(expansion.derivatives(*goal.origin))
     for source in sources:
+        expansion.effort = 0
         with suppress(GlmsymError, RecursionError):  # a form that needs a function beyond the table is no candidate
             for rewritten in takewhile(lambda rewritten: cost(rewritten) <= MAX_COST, source):
                 if (passes := judge.passes(rewritten))[witness]:

@@ -39,6 +39,7 @@ def numerical_information(family: Family, eta: Array, **known: Any) -> Array:
 
     def squared(y: Array, eta: Array, **known: Any) -> Array:
         slope = next(family.terms(y, eta, **known))
+        slope = np.where(np.isfinite(slope), slope, 0)  # it overflows only where the density is negligible
         return slope**2 if len(family.predictors) == 1 else slope[..., :, None] * slope[..., None, :]
 
     return _expected(family, squared, eta, known)

@@ -17,7 +17,11 @@ def entries(rows: Array, size: int) -> Array:
     """The columns of an (n, size) array, to be unpacked."""
     if rows.shape[-1:] != (size,):
         raise ValueError(f"expected {size} columns, and got an array of shape {rows.shape}")
-    return np.moveaxis(rows, -1, 0)
+    return rows.transpose(-1, *range(rows.ndim - 1))
+
+
+def _first_axis_last(array: Array) -> Array:
+    return array.transpose(*range(1, array.ndim), 0)
 
 
 def per_row(value: Any, like: Array) -> Array:
@@ -26,7 +30,7 @@ def per_row(value: Any, like: Array) -> Array:
 
 
 def row_vectors(*values: Any) -> Array:
-    return np.moveaxis(np.array(np.broadcast_arrays(*values), dtype=float), 0, -1)
+    return _first_axis_last(np.array(np.broadcast_arrays(*values), dtype=float))
 
 
 def symmetric_matrices(*upper: Any) -> Array:
@@ -40,12 +44,12 @@ def symmetric_matrices(*upper: Any) -> Array:
 def with_reference(eta: Array) -> Array:
     """The predictors of k - 1 classes, followed by 0 for the reference class."""
     padded = np.zeros((eta.shape[-1] + 1, *eta.shape[:-1]))  # classes first, so that sums over them are fast
-    padded[:-1] = np.moveaxis(eta, -1, 0)
-    return np.moveaxis(padded, 0, -1)
+    padded[:-1] = entries(eta, eta.shape[-1])
+    return _first_axis_last(padded)
 
 
 def one_hot(codes: Array, classes: int) -> Array:
     """The indicators of the codes 0, ..., classes - 1."""
     if codes.size and not 0 <= codes.min() <= codes.max() < classes:
         raise ValueError(f"with {classes - 1} predictors, y must hold the class codes 0 to {classes - 1}")
-    return np.moveaxis(np.equal.outer(np.arange(classes), codes).astype(float), 0, -1)
+    return _first_axis_last(np.equal.outer(np.arange(classes), codes).astype(float))

@@ -11,6 +11,8 @@ from glmsym.runtime.family import Array
 
 def inverse_mills(x: Array) -> Any:
     """The standard normal density over its distribution function."""
+    if np.min(x, initial=0) > -30:  # twice as quick, until both underflow
+        return np.exp(-x * x / 2) / (np.sqrt(2 * np.pi) * special.ndtr(x))
     return np.sqrt(2 / np.pi) / special.erfcx(x / -np.sqrt(2))
 
 

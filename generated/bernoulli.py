@@ -1,0 +1,185 @@
+"""A maximum-likelihood solver, derived and verified by glmsym 0.1.0.
+
+Family: bernoulli. A yes or no: logistic regression.
+
+    p(y) = phi^y * (1 - phi)^(1 - y)
+    y in {0, 1}
+    phi in (0, 1)
+
+Link: logit (canonical). The linear predictor is eta = X @ coef + offset.
+
+    eta = log(phi/(1 - phi))
+
+The log-likelihood is concave in eta, so a maximum is the global one.
+
+`log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
+points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+
+    -700 <= eta <= 700
+"""
+
+import numpy as np
+
+from ._solver import (
+    AliasedColumns,
+    BoundaryOptimum,
+    Domain,
+    Family,
+    Fit,
+    FitError,
+    FitProblem,
+    InvalidData,
+    LightGBMObjective,
+    NoFiniteEstimate,
+    NotConverged,
+    XGBoostObjective,
+    floats,
+    solve,
+)
+
+__all__ = [
+    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
+    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+]  # fmt: skip
+
+# `glmsym verify` checks this file against these two.
+MADE_FROM = {
+    "format": 1,
+    "spec": {
+        "name": "bernoulli",
+        "support": "{0, 1}",
+        "parameters": {"phi": "(0, 1)"},
+        "density": "phi^y * (1 - phi)^(1 - y)",
+        "description": "A yes or no: logistic regression.",
+    },
+    "link": "",
+}
+ACCURATE_ETA = ((-700.0, 700.0),)
+
+
+@np.errstate(all="ignore")
+def mean(eta):
+    """The response function, E[y]."""
+    eta = floats(eta)
+    return expit(eta)
+
+
+@np.errstate(all="ignore")
+def variance(eta):
+    """Var[y]."""
+    eta = floats(eta)
+    return expit(eta) * expit(-eta)
+
+
+@np.errstate(all="ignore")
+def log_likelihood(y, eta):
+    """The log-density of each row, constants included."""
+    y, eta = floats(y, eta)
+    sign = 2 * y - 1
+    margin = sign * eta
+    return -softplus(-margin)
+
+
+@np.errstate(all="ignore")
+def gradient(y, eta):
+    """The derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    sign = 2 * y - 1
+    margin = sign * eta
+    return sign * expit(-margin)
+
+
+@np.errstate(all="ignore")
+def hessian(y, eta):
+    """The second derivative of the log-likelihood in eta."""
+    return -information(eta)  # the link is canonical, so y drops out
+
+
+@np.errstate(all="ignore")
+def information(eta):
+    """The expected information, -E[hessian]."""
+    eta = floats(eta)
+    return expit(eta) * expit(-eta)
+
+
+@np.errstate(all="ignore")
+def deviance(y, eta):
+    """The unit deviance: twice the log-likelihood lost against the best fit to y."""
+    y, eta = floats(y, eta)
+    sign = 2 * y - 1
+    margin = sign * eta
+    return 2 * softplus(-margin)
+
+
+@np.errstate(all="ignore")
+def best_eta(y):
+    """The eta that fits y best; infinite or NaN where none does."""
+    y = floats(y)
+    return np.log(y / (1 - y))
+
+
+def terms(y, eta):
+    """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
+    sign = 2 * y - 1
+    margin = sign * eta
+    expit_minus_margin = expit(-margin)
+    yield sign * expit_minus_margin
+    yield -softplus(-margin)
+    yield -expit(margin) * expit_minus_margin
+
+
+def support():
+    """The values that y can take."""
+    return Domain("points", 0, 1, closed=(True, True), atoms=(0.0, 1.0))
+
+
+def expit(x):
+    """1 / (1 + exp(-x))."""
+    return 1 / (1 + np.exp(-x))
+
+
+def softplus(x):
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+FAMILY = Family(
+    name="bernoulli",
+    link="logit (canonical)",
+    predictors=("eta",),
+    support=support,
+    terms=terms,
+    log_likelihood=log_likelihood,
+    deviance=deviance,
+    mean=mean,
+    variance=variance,
+    information=information,
+    known={},
+    eta_bounds=((-np.inf, np.inf),),
+    typical_eta=(0.0,),
+    best_eta=best_eta,
+    concave=True,
+    observed_is_expected=True,
+    closed_information=True,
+)
+
+
+def fit(X, y, *, weights=None, offset=None, start=None, ridge=0.0, inference=True, **options):
+    """The maximum-likelihood estimate, by Newton's method with a line search.
+
+    X is used as given, so it must hold the intercept column. `options` are the known parameters, and
+    method="gradient_ascent", trace=True, max_iterations and tolerance (in standard errors).
+    """
+    return solve(FAMILY, X, y, weights=weights, offset=offset, start=start, ridge=ridge, inference=inference, **options)
+
+
+def xgboost_objective(*, damping=1.0, y=None, **known):
+    """Use it as `obj` of xgboost.train, with `.metric` as `custom_metric` and `.start(y)` as `base_score`."""
+    return XGBoostObjective(FAMILY, known, damping, y)
+
+
+def lightgbm_objective(*, damping=1.0, y=None, **known):
+    """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
+    return LightGBMObjective(FAMILY, known, damping, y)
+# Written by glmsym, checksum cb6537382d708913

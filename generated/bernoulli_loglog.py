@@ -1,0 +1,210 @@
+"""A maximum-likelihood solver, derived and verified by glmsym 0.1.0.
+
+Family: bernoulli. A yes or no: logistic regression.
+
+    p(y) = phi^y * (1 - phi)^(1 - y)
+    y in {0, 1}
+    phi in (0, 1)
+
+Link: loglog. The linear predictor is eta = X @ coef + offset, and mu is the mean of y.
+
+    eta = -log(-log(mu))
+
+The log-likelihood was concave in eta wherever it was tried; that is not proved.
+
+`log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
+points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+
+    -700 <= eta <= 700
+"""
+
+from math import factorial
+
+import numpy as np
+
+from ._solver import (
+    AliasedColumns,
+    BoundaryOptimum,
+    Domain,
+    Family,
+    Fit,
+    FitError,
+    FitProblem,
+    InvalidData,
+    LightGBMObjective,
+    NoFiniteEstimate,
+    NotConverged,
+    XGBoostObjective,
+    floats,
+    solve,
+)
+
+__all__ = [
+    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
+    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+]  # fmt: skip
+
+# `glmsym verify` checks this file against these two.
+MADE_FROM = {
+    "format": 1,
+    "spec": {
+        "name": "bernoulli",
+        "support": "{0, 1}",
+        "parameters": {"phi": "(0, 1)"},
+        "density": "phi^y * (1 - phi)^(1 - y)",
+        "description": "A yes or no: logistic regression.",
+    },
+    "link": "loglog",
+}
+ACCURATE_ETA = ((-700.0, 700.0),)
+
+
+@np.errstate(all="ignore")
+def mean(eta):
+    """The response function, E[y]."""
+    eta = floats(eta)
+    return np.exp(-np.exp(-eta))
+
+
+@np.errstate(all="ignore")
+def variance(eta):
+    """Var[y]."""
+    eta = floats(eta)
+    exp_minus_eta = np.exp(-eta)
+    return -np.expm1(-exp_minus_eta) * np.exp(-exp_minus_eta)
+
+
+@np.errstate(all="ignore")
+def log_likelihood(y, eta):
+    """The log-density of each row, constants included."""
+    y, eta = floats(y, eta)
+    exp_minus_eta = np.exp(-eta)
+    return np.where(y == 1, -exp_minus_eta, log1mexp(-exp_minus_eta))
+
+
+@np.errstate(all="ignore")
+def gradient(y, eta):
+    """The derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    exp_minus_eta = np.exp(-eta)
+    return np.where(y == 1, exp_minus_eta, -exp_minus_eta / np.expm1(exp_minus_eta))
+
+
+@np.errstate(all="ignore")
+def hessian(y, eta):
+    """The second derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    exp_minus_eta = np.exp(-eta)
+    expm1_term = np.expm1(-exp_minus_eta)
+    hessian_below = (
+        np.exp(-2 * eta - 2 * exp_minus_eta) / expm1_term**2
+        - (np.exp(-2 * eta - exp_minus_eta) - np.exp(-eta - exp_minus_eta)) / expm1_term
+    )
+    exp_tail1 = exp_tail(-exp_minus_eta, 1)
+    hessian_above = exp_minus_eta * exp_tail(-exp_minus_eta, 2) * (1 - exp_minus_eta * exp_tail1) / exp_tail1**2
+    hessian_elsewhere = np.where(eta < 0, -hessian_below, -hessian_above)
+    return np.where(y == 1, -exp_minus_eta, hessian_elsewhere)
+
+
+@np.errstate(all="ignore")
+def information(eta):
+    """The expected information, -E[hessian]."""
+    eta = floats(eta)
+    exp_minus_eta = np.exp(-eta)
+    return (
+        np.exp(-eta - exp_minus_eta)
+        * (exp_minus_eta - exp_minus_eta * np.exp(-exp_minus_eta) / np.expm1(-exp_minus_eta))
+    )
+
+
+@np.errstate(all="ignore")
+def deviance(y, eta):
+    """The unit deviance: twice the log-likelihood lost against the best fit to y."""
+    y, eta = floats(y, eta)
+    exp_minus_eta = np.exp(-eta)
+    return -2 * np.where(y == 1, -exp_minus_eta, log1mexp(-exp_minus_eta))
+
+
+@np.errstate(all="ignore")
+def best_eta(y):
+    """The eta that fits y best; infinite or NaN where none does."""
+    y = floats(y)
+    return -np.log(-np.log(y))
+
+
+def terms(y, eta):
+    """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
+    exp_minus_eta = np.exp(-eta)
+    yield np.where(y == 1, exp_minus_eta, -exp_minus_eta / np.expm1(exp_minus_eta))
+    yield np.where(y == 1, -exp_minus_eta, log1mexp(-exp_minus_eta))
+    expm1_term = np.expm1(-exp_minus_eta)
+    hessian_below = (
+        np.exp(-2 * eta - 2 * exp_minus_eta) / expm1_term**2
+        - (np.exp(-2 * eta - exp_minus_eta) - np.exp(-eta - exp_minus_eta)) / expm1_term
+    )
+    exp_tail1 = exp_tail(-exp_minus_eta, 1)
+    hessian_above = exp_minus_eta * exp_tail(-exp_minus_eta, 2) * (1 - exp_minus_eta * exp_tail1) / exp_tail1**2
+    hessian_elsewhere = np.where(eta < 0, -hessian_below, -hessian_above)
+    yield np.where(y == 1, -exp_minus_eta, hessian_elsewhere)
+
+
+def support():
+    """The values that y can take."""
+    return Domain("points", 0, 1, closed=(True, True), atoms=(0.0, 1.0))
+
+
+def log1mexp(x):
+    """log(1 - exp(x)), for x < 0."""
+    return np.where(x > -np.log(2), np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+
+
+def exp_tail(x, order):
+    """exp(x) less its Taylor terms below x**order, over x**order."""
+    tail = np.expm1(x) / x
+    if order == 1:
+        return np.where(x == 0, 1, tail)
+    for k in range(1, order):
+        tail = (tail - 1 / factorial(k)) / x
+    return np.where(np.abs(x) < 0.5, np.polyval([1 / factorial(order + k) for k in range(13, -1, -1)], x), tail)
+
+
+FAMILY = Family(
+    name="bernoulli",
+    link="loglog",
+    predictors=("mean",),
+    support=support,
+    terms=terms,
+    log_likelihood=log_likelihood,
+    deviance=deviance,
+    mean=mean,
+    variance=variance,
+    information=information,
+    known={},
+    eta_bounds=((-np.inf, np.inf),),
+    typical_eta=(0.0,),
+    best_eta=best_eta,
+    concave=True,
+    observed_is_expected=False,
+    closed_information=True,
+)
+
+
+def fit(X, y, *, weights=None, offset=None, start=None, ridge=0.0, inference=True, **options):
+    """The maximum-likelihood estimate, by Newton's method with a line search.
+
+    X is used as given, so it must hold the intercept column. `options` are the known parameters, and
+    method="gradient_ascent", trace=True, max_iterations and tolerance (in standard errors).
+    """
+    return solve(FAMILY, X, y, weights=weights, offset=offset, start=start, ridge=ridge, inference=inference, **options)
+
+
+def xgboost_objective(*, damping=1.0, y=None, **known):
+    """Use it as `obj` of xgboost.train, with `.metric` as `custom_metric` and `.start(y)` as `base_score`."""
+    return XGBoostObjective(FAMILY, known, damping, y)
+
+
+def lightgbm_objective(*, damping=1.0, y=None, **known):
+    """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
+    return LightGBMObjective(FAMILY, known, damping, y)
+# Written by glmsym, checksum 516052d0f38595db

@@ -1,0 +1,195 @@
+"""A maximum-likelihood solver, derived and verified by glmsym 0.1.0.
+
+Family: binomial. Successes in a known number of trials.
+
+    p(y) = binomial(trials, y) * p^y * (1 - p)^(trials - y)
+    y in {0, 1, ..., trials}
+    p in (0, 1)
+    trials in {1, 2, ...}, known: a keyword of every function
+
+Link: logit (canonical). The linear predictor is eta = X @ coef + offset.
+
+    eta = log(p/(1 - p))
+
+The log-likelihood is concave in eta, so a maximum is the global one.
+
+`log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
+points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+
+    -700 <= eta <= 700
+"""
+
+import numpy as np
+from scipy import special
+
+from ._solver import (
+    AliasedColumns,
+    BoundaryOptimum,
+    Domain,
+    Family,
+    Fit,
+    FitError,
+    FitProblem,
+    InvalidData,
+    LightGBMObjective,
+    NoFiniteEstimate,
+    NotConverged,
+    XGBoostObjective,
+    floats,
+    solve,
+    twice_the_gap,
+)
+
+__all__ = [
+    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
+    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+]  # fmt: skip
+
+# `glmsym verify` checks this file against these two.
+MADE_FROM = {
+    "format": 1,
+    "spec": {
+        "name": "binomial",
+        "support": "{0, 1, ..., trials}",
+        "parameters": {"p": "(0, 1)"},
+        "density": "binomial(trials, y) * p^y * (1 - p)^(trials - y)",
+        "description": "Successes in a known number of trials.",
+        "known": {"trials": "{1, 2, ...}"},
+    },
+    "link": "",
+}
+ACCURATE_ETA = ((-700.0, 700.0),)
+
+
+@np.errstate(all="ignore")
+def mean(eta, *, trials):
+    """The response function, E[y]."""
+    eta, trials = floats(eta, trials)
+    return trials * expit(eta)
+
+
+@np.errstate(all="ignore")
+def variance(eta, *, trials):
+    """Var[y]."""
+    eta, trials = floats(eta, trials)
+    return trials * expit(eta) * expit(-eta)
+
+
+@np.errstate(all="ignore")
+def log_likelihood(y, eta, *, trials):
+    """The log-density of each row, constants included."""
+    y, eta, trials = floats(y, eta, trials)
+    log_base = special.gammaln(trials + 1) - special.gammaln(y + 1) - special.gammaln(trials + 1 - y)
+    return (y - trials) * softplus(eta) + log_base - y * softplus(-eta)
+
+
+@np.errstate(all="ignore")
+def gradient(y, eta, *, trials):
+    """The derivative of the log-likelihood in eta."""
+    y, eta, trials = floats(y, eta, trials)
+    return y * expit(-eta) + (y - trials) * expit(eta)
+
+
+@np.errstate(all="ignore")
+def hessian(y, eta, *, trials):
+    """The second derivative of the log-likelihood in eta."""
+    return -information(eta, trials=trials)  # the link is canonical, so y drops out
+
+
+@np.errstate(all="ignore")
+def information(eta, *, trials):
+    """The expected information, -E[hessian]."""
+    eta, trials = floats(eta, trials)
+    return trials * expit(eta) * expit(-eta)
+
+
+@np.errstate(all="ignore")
+def deviance(y, eta, *, trials):
+    """The unit deviance: twice the log-likelihood lost against the best fit to y."""
+    y, eta, trials = floats(y, eta, trials)
+    y_minus_trials = y - trials
+    saturated = xlogy(y, y) + xlogy(-y_minus_trials, -y_minus_trials / trials) - y * np.log(trials)
+    fitted = y_minus_trials * softplus(eta) - y * softplus(-eta)
+    return twice_the_gap(FAMILY, saturated, fitted, y, eta, trials=trials)
+
+
+@np.errstate(all="ignore")
+def best_eta(y, *, trials):
+    """The eta that fits y best; infinite or NaN where none does."""
+    y, trials = floats(y, trials)
+    return np.log(y / (trials - y))
+
+
+def terms(y, eta, *, trials):
+    """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
+    one_minus_p = expit(-eta)
+    p = expit(eta)
+    y_minus_trials = y - trials
+    yield y * one_minus_p + y_minus_trials * p
+    yield y_minus_trials * softplus(eta) - y * softplus(-eta)
+    yield -trials * p * one_minus_p
+
+
+def support(trials):
+    """The values that y can take."""
+    return Domain("integers", 0, trials, closed=(True, True))
+
+
+def expit(x):
+    """1 / (1 + exp(-x))."""
+    return 1 / (1 + np.exp(-x))
+
+
+def softplus(x):
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def xlogy(x, y):
+    """x * log(y), and 0 where x is 0."""
+    return x * np.log(np.where(x == 0, 1, y))
+
+
+FAMILY = Family(
+    name="binomial",
+    link="logit (canonical)",
+    predictors=("eta",),
+    support=support,
+    terms=terms,
+    log_likelihood=log_likelihood,
+    deviance=deviance,
+    mean=mean,
+    variance=variance,
+    information=information,
+    known={
+        "trials": Domain("integers", 1, np.inf, closed=(True, False)),
+    },
+    eta_bounds=((-np.inf, np.inf),),
+    typical_eta=(0.0,),
+    best_eta=best_eta,
+    trials="trials",
+    concave=True,
+    observed_is_expected=True,
+    closed_information=True,
+)
+
+
+def fit(X, y, *, weights=None, offset=None, start=None, ridge=0.0, inference=True, **options):
+    """The maximum-likelihood estimate, by Newton's method with a line search.
+
+    X is used as given, so it must hold the intercept column. `options` are the known parameters, and
+    method="gradient_ascent", trace=True, max_iterations and tolerance (in standard errors).
+    """
+    return solve(FAMILY, X, y, weights=weights, offset=offset, start=start, ridge=ridge, inference=inference, **options)
+
+
+def xgboost_objective(*, damping=1.0, y=None, **known):
+    """Use it as `obj` of xgboost.train, with `.metric` as `custom_metric` and `.start(y)` as `base_score`."""
+    return XGBoostObjective(FAMILY, known, damping, y)
+
+
+def lightgbm_objective(*, damping=1.0, y=None, **known):
+    """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
+    return LightGBMObjective(FAMILY, known, damping, y)
+# Written by glmsym, checksum 85fe9e2ca006f232

@@ -1,0 +1,220 @@
+"""A maximum-likelihood solver, derived and verified by glmsym 0.1.0.
+
+Family: dirichlet. Shares of k parts, with each concentration modelled.
+
+    p(y) = gamma(sum(alpha[i], i, 1, k)) * product(y[i]^(alpha[i] - 1) / gamma(alpha[i]), i, 1, k)
+    y in simplex(k)
+    alpha in (0, oo)^k
+
+Link: alpha: log. The linear predictor is eta = X @ coef + offset.
+eta has a column for each entry of y.
+
+Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
+
+`log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
+points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+
+    -25 <= each eta <= 300
+"""
+
+import numpy as np
+from scipy import special
+
+from ._solver import (
+    AliasedColumns,
+    BoundaryOptimum,
+    Domain,
+    Family,
+    Fit,
+    FitError,
+    FitProblem,
+    InvalidData,
+    LightGBMObjective,
+    NoFiniteEstimate,
+    NotConverged,
+    XGBoostObjective,
+    floats,
+    solve,
+)
+
+__all__ = [
+    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
+    "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
+    "variance", "xgboost_objective",
+]  # fmt: skip
+
+# `glmsym verify` checks this file against these two.
+MADE_FROM = {
+    "format": 1,
+    "spec": {
+        "name": "dirichlet",
+        "support": "simplex(k)",
+        "parameters": {"alpha": "(0, oo)^k"},
+        "density": (
+            "gamma(sum(alpha[i], i, 1, k)) * product(y[i]^(alpha[i] - 1) / gamma(alpha[i]), "
+            "i, 1, k)"
+        ),
+        "description": "Shares of k parts, with each concentration modelled.",
+        "links": {"alpha": "log"},
+        "sizes": {"k": "any"},
+    },
+    "link": "",
+}
+ACCURATE_ETA = ((-25.0, 300.0),)
+
+
+@np.errstate(all="ignore")
+def mean(eta):
+    """The response function, E[y]."""
+    eta = floats(eta)
+    weight = np.exp(eta - eta.max(axis=-1)[..., None])
+    return weight / weight.sum(axis=-1)[..., None]
+
+
+@np.errstate(all="ignore")
+def variance(eta):
+    """Var[y]."""
+    eta = floats(eta)
+    alpha = np.exp(eta)
+    total = alpha.sum(axis=-1)
+    one_plus_total = total + 1
+    return (
+        np.eye(eta.shape[-1]) * alpha[..., None] / (total[..., None, None] * one_plus_total[..., None, None])
+        - alpha[..., None] * alpha[..., None, :] / (one_plus_total[..., None, None] * (total**2)[..., None, None])
+    )
+
+
+@np.errstate(all="ignore")
+def statistic_mean(eta):
+    """E[T], the gradient of the log-partition function; T is the sufficient statistic."""
+    # T = log(y)
+    eta = floats(eta)
+    alpha = np.exp(eta)
+    return special.digamma(alpha) - special.digamma(alpha.sum(axis=-1))[..., None]
+
+
+@np.errstate(all="ignore")
+def statistic_variance(eta):
+    """Var[T], the Hessian of the log-partition function."""
+    eta = floats(eta)
+    alpha = np.exp(eta)
+    return (
+        np.eye(eta.shape[-1]) * special.polygamma(1, alpha)[..., None]
+        - special.polygamma(1, alpha.sum(axis=-1))[..., None, None]
+    )
+
+
+@np.errstate(all="ignore")
+def log_likelihood(y, eta):
+    """The log-density of each row, constants included."""
+    y, eta = floats(y, eta)
+    alpha = np.exp(eta)
+    log_y = np.log(y)
+    log_base = -log_y.sum(axis=-1)
+    return (
+        (log_y * alpha).sum(axis=-1) + log_base + special.gammaln(alpha.sum(axis=-1))
+        - special.gammaln(alpha).sum(axis=-1)
+    )
+
+
+@np.errstate(all="ignore")
+def gradient(y, eta):
+    """The derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    alpha = np.exp(eta)
+    return np.log(y) * alpha + alpha * special.digamma(alpha.sum(axis=-1))[..., None] - alpha * special.digamma(alpha)
+
+
+@np.errstate(all="ignore")
+def hessian(y, eta):
+    """The second derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    alpha = np.exp(eta)
+    total = alpha.sum(axis=-1)
+    return (
+        alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
+        - (special.digamma(alpha) + alpha * special.polygamma(1, alpha) - np.log(y)
+        - special.digamma(total)[..., None])[..., None]
+        * np.eye(eta.shape[-1]) * alpha[..., None]
+    )
+
+
+@np.errstate(all="ignore")
+def information(eta):
+    """The expected information, -E[hessian]."""
+    eta = floats(eta)
+    alpha = np.exp(eta)
+    return (
+        np.eye(eta.shape[-1]) * np.exp(2 * eta)[..., None] * special.polygamma(1, alpha)[..., None]
+        - alpha[..., None] * alpha[..., None, :] * special.polygamma(1, alpha.sum(axis=-1))[..., None, None]
+    )
+
+
+@np.errstate(all="ignore")
+def deviance(y, eta):
+    """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
+    return -2 * log_likelihood(y, eta)
+
+
+def terms(y, eta):
+    """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
+    alpha = np.exp(eta)
+    log_y = np.log(y)
+    product = log_y * alpha
+    total = alpha.sum(axis=-1)
+    digamma_total = special.digamma(total)
+    digamma_alpha = special.digamma(alpha)
+    yield product + alpha * digamma_total[..., None] - alpha * digamma_alpha
+    yield product.sum(axis=-1) + special.gammaln(total) - special.gammaln(alpha).sum(axis=-1)
+    yield (
+        alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
+        - (digamma_alpha + alpha * special.polygamma(1, alpha) - log_y - digamma_total[..., None])[..., None]
+        * np.eye(eta.shape[-1]) * alpha[..., None]
+    )
+
+
+def support():
+    """The values that y can take."""
+    return Domain("simplex")
+
+
+FAMILY = Family(
+    name="dirichlet",
+    link="alpha: log",
+    predictors=("alpha",),
+    support=support,
+    terms=terms,
+    log_likelihood=log_likelihood,
+    deviance=deviance,
+    mean=mean,
+    variance=variance,
+    information=information,
+    known={},
+    eta_bounds=((-np.inf, np.inf),),
+    typical_eta=(0.0,),
+    per_class="all",
+    concave=False,
+    observed_is_expected=False,
+    closed_information=True,
+)
+
+
+def fit(X, y, *, weights=None, offset=None, start=None, ridge=0.0, inference=True, **options):
+    """The maximum-likelihood estimate, by Newton's method with a line search.
+
+    X is used as given, so it must hold the intercept column. `options` are the known parameters, and
+    method="gradient_ascent", trace=True, max_iterations and tolerance (in standard errors).
+    """
+    return solve(FAMILY, X, y, weights=weights, offset=offset, start=start, ridge=ridge, inference=inference, **options)
+
+
+def xgboost_objective(*, damping=1.0, y=None, **known):
+    """Use it as `obj` of xgboost.train, with `.metric` as `custom_metric` and `.start(y)` as `base_score`."""
+    return XGBoostObjective(FAMILY, known, damping, y)
+
+
+def lightgbm_objective(*, damping=1.0, y=None, **known):
+    """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
+    return LightGBMObjective(FAMILY, known, damping, y)
+# Written by glmsym, checksum 7be6c0717d9c628e

@@ -1,0 +1,218 @@
+"""A maximum-likelihood solver, derived and verified by glmsym 0.1.0.
+
+Family: poisson. Counts of independent events.
+
+    p(y) = lambda^y * exp(-lambda) / y!
+    y in {0, 1, ...}
+    lambda in (0, oo)
+
+Link: softplus. The linear predictor is eta = X @ coef + offset, and mu is the mean of y.
+
+    eta = log(exp(mu) - 1)
+
+The log-likelihood was concave in eta wherever it was tried; that is not proved.
+
+`log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
+points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+
+    -700 <= eta <= 700
+"""
+
+import numpy as np
+from scipy import special
+
+from ._solver import (
+    AliasedColumns,
+    BoundaryOptimum,
+    Domain,
+    Family,
+    Fit,
+    FitError,
+    FitProblem,
+    InvalidData,
+    LightGBMObjective,
+    NoFiniteEstimate,
+    NotConverged,
+    XGBoostObjective,
+    floats,
+    solve,
+    twice_the_gap,
+)
+
+__all__ = [
+    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
+    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+]  # fmt: skip
+
+# `glmsym verify` checks this file against these two.
+MADE_FROM = {
+    "format": 1,
+    "spec": {
+        "name": "poisson",
+        "support": "{0, 1, ...}",
+        "parameters": {"lambda": "(0, oo)"},
+        "density": "lambda^y * exp(-lambda) / y!",
+        "description": "Counts of independent events.",
+    },
+    "link": "softplus",
+}
+ACCURATE_ETA = ((-700.0, 700.0),)
+
+
+@np.errstate(all="ignore")
+def mean(eta):
+    """The response function, E[y]."""
+    eta = floats(eta)
+    return softplus(eta)
+
+
+@np.errstate(all="ignore")
+def variance(eta):
+    """Var[y]."""
+    eta = floats(eta)
+    return softplus(eta)
+
+
+@np.errstate(all="ignore")
+def log_likelihood(y, eta):
+    """The log-density of each row, constants included."""
+    y, eta = floats(y, eta)
+    mu = softplus(eta)
+    log_base = -special.gammaln(y + 1)
+    return y * np.log(mu) + log_base - mu
+
+
+@np.errstate(all="ignore")
+def gradient(y, eta):
+    """The derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    expit_eta = expit(eta)
+    return y * expit_eta / softplus(eta) - expit_eta
+
+
+@np.errstate(all="ignore")
+def hessian(y, eta):
+    """The second derivative of the log-likelihood in eta."""
+    y, eta = floats(y, eta)
+    exp_eta = np.exp(eta)
+    hessian_below = exp_eta * log1p_tail(exp_eta, 2) / ((exp_eta + 1) ** 2 * log1p_tail(exp_eta, 1) ** 2)
+    mu = softplus(eta)
+    expit_minus_eta = expit(-eta)
+    expit_eta = expit(eta)
+    hessian_above = expit_eta * (mu * expit_minus_eta - expit_eta) / mu**2
+    hessian_factor = np.where(eta < 0, hessian_below, hessian_above)
+    return y * hessian_factor - expit_eta * expit_minus_eta
+
+
+@np.errstate(all="ignore")
+def information(eta):
+    """The expected information, -E[hessian]."""
+    eta = floats(eta)
+    exp_eta = np.exp(eta)
+    information_below = exp_eta / (log1p_tail(exp_eta, 1) * (exp_eta + 1) ** 2)
+    return np.where(eta < 0, information_below, expit(eta) ** 2 / softplus(eta))
+
+
+@np.errstate(all="ignore")
+def deviance(y, eta):
+    """The unit deviance: twice the log-likelihood lost against the best fit to y."""
+    y, eta = floats(y, eta)
+    saturated = xlogy(y, y) - y
+    mu = softplus(eta)
+    fitted = y * np.log(mu) - mu
+    return twice_the_gap(FAMILY, saturated, fitted, y, eta)
+
+
+@np.errstate(all="ignore")
+def best_eta(y):
+    """The eta that fits y best; infinite or NaN where none does."""
+    y = floats(y)
+    return np.log(np.exp(y) - 1)
+
+
+def terms(y, eta):
+    """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
+    expit_eta = expit(eta)
+    mu = softplus(eta)
+    yield y * expit_eta / mu - expit_eta
+    yield y * np.log(mu) - mu
+    exp_eta = np.exp(eta)
+    hessian_below = exp_eta * log1p_tail(exp_eta, 2) / ((exp_eta + 1) ** 2 * log1p_tail(exp_eta, 1) ** 2)
+    expit_minus_eta = expit(-eta)
+    hessian_above = expit_eta * (mu * expit_minus_eta - expit_eta) / mu**2
+    hessian_factor = np.where(eta < 0, hessian_below, hessian_above)
+    yield y * hessian_factor - expit_eta * expit_minus_eta
+
+
+def support():
+    """The values that y can take."""
+    return Domain("integers", 0, np.inf, closed=(True, False))
+
+
+def expit(x):
+    """1 / (1 + exp(-x))."""
+    return 1 / (1 + np.exp(-x))
+
+
+def softplus(x):
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def xlogy(x, y):
+    """x * log(y), and 0 where x is 0."""
+    return x * np.log(np.where(x == 0, 1, y))
+
+
+def log1p_tail(x, order):
+    """log(1 + x) less its Taylor terms below x**order, over x**order."""
+    tail = np.log1p(x) / x
+    if order == 1:
+        return np.where(x == 0, 1, tail)
+    for k in range(1, order):
+        tail = (tail + (-1) ** k / k) / x
+    return np.where(
+        np.abs(x) < 0.1, np.polyval([(-1) ** (k + 1) / k for k in range(order + 15, order - 1, -1)], x), tail
+    )
+
+
+FAMILY = Family(
+    name="poisson",
+    link="softplus",
+    predictors=("mean",),
+    support=support,
+    terms=terms,
+    log_likelihood=log_likelihood,
+    deviance=deviance,
+    mean=mean,
+    variance=variance,
+    information=information,
+    known={},
+    eta_bounds=((-np.inf, np.inf),),
+    typical_eta=(0.0,),
+    best_eta=best_eta,
+    concave=True,
+    observed_is_expected=False,
+    closed_information=True,
+)
+
+
+def fit(X, y, *, weights=None, offset=None, start=None, ridge=0.0, inference=True, **options):
+    """The maximum-likelihood estimate, by Newton's method with a line search.
+
+    X is used as given, so it must hold the intercept column. `options` are the known parameters, and
+    method="gradient_ascent", trace=True, max_iterations and tolerance (in standard errors).
+    """
+    return solve(FAMILY, X, y, weights=weights, offset=offset, start=start, ridge=ridge, inference=inference, **options)
+
+
+def xgboost_objective(*, damping=1.0, y=None, **known):
+    """Use it as `obj` of xgboost.train, with `.metric` as `custom_metric` and `.start(y)` as `base_score`."""
+    return XGBoostObjective(FAMILY, known, damping, y)
+
+
+def lightgbm_objective(*, damping=1.0, y=None, **known):
+    """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
+    return LightGBMObjective(FAMILY, known, damping, y)
+# Written by glmsym, checksum e25498b3ad2f6211
