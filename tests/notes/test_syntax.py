@@ -36,6 +36,7 @@ def member(text):
         (r"e^{a \over b} + {{a \over b} \over c}", r"e^{\frac ab} + \frac{\frac ab}{c}"),
         (r"\frac{\partial A}{\partial \eta}(\eta)", r"\frac{\partial A}{\partial \eta}"),
         (r"\frac{dA}{d\eta}(\hat\eta)", r"\left.\frac{dA}{d\eta}\right|_{\eta = \hat\eta}"),
+        (r"\log\frac{1}{s}\exp(x) + \log p \log q", r"\log(\frac{1}{s} e^x) + (\log p)(\log q)"),
         (r"{y \log}(p)", r"y \log p"),
         (r"\log(\frac{a}{b)}", r"\log\frac{a}{b}"),
         (r"\begin{bmatrix} w_1 & \cdots & 0 \\ & \ddots \\ 0 & \cdots & w_n \end{bmatrix}", r"diag(w_1, \dots, w_n)"),

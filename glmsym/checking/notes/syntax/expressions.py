@@ -163,18 +163,18 @@ class ExpressionParser(Cursor, ABC):
             visible, inside = not self.opens("{"), self.bracketed()
             if name == "log" and self.log_goes_on(visible):
                 self.at = saved
-                return [self.run_of_factors(whole=not self.tokens[inside[1] + 1].is_op("_"))]
+                return [self.run_of_factors(name, whole=not self.tokens[inside[1] + 1].is_op("_"))]
             items = self.listing(inside)
             if name == "diag" and len(items) > 1:
                 return [self.node("vec", start, *expand_dots(items, "seq"))]
             return [self.node("paren", start, items[0])] if len(items) == 1 and visible else items
         first = self.factor()
-        if not (self.peek().is_op("/", "·") or self.starts_factor()) or self.peek().kind == "fn":
+        if not self.argument_may_go_on(name):
             return [first]
-        needs_more = first.kind in ("pow", "transpose") and self.starts_factor()
+        needs_more = self.peek().kind == "fn" or (first.kind in ("pow", "transpose") and self.starts_factor())
         if self.fork("reach", first.kind == "num" or needs_more):
             self.at = saved
-            return [self.run_of_factors(whole=True)]
+            return [self.run_of_factors(name, whole=True)]
         return [first]
 
     def log_goes_on(self, visible: bool) -> bool:
@@ -185,9 +185,15 @@ class ExpressionParser(Cursor, ABC):
         is_square = self.peek().is_op("^") and (power[0] == "2" or power == ["{", "2", "}"])
         return self.fork("reach", self.peek().is_op("^", "!", "_") and not (is_square and visible))
 
-    def run_of_factors(self, *, whole: bool) -> Node:
+    def argument_may_go_on(self, name: str) -> bool:
+        """The next function ends an unbracketed argument, but a log may undo an exp."""
+        if self.peek().kind == "fn":
+            return (name, self.peek().text) == ("log", "exp")
+        return self.peek().is_op("/", "·") or self.starts_factor()
+
+    def run_of_factors(self, name: str, *, whole: bool) -> Node:
         start, factors = self.peek().start, [self.factor()]
-        while whole and self.peek().kind != "fn" and (self.starts_factor() or self.peek().is_op("/", "·")):
+        while whole and self.argument_may_go_on(name):
             if self.accept("/"):
                 factors = [self.node("div", start, self.multiplied(factors, start, self.at), self.factor())]
             elif not self.accept("·"):

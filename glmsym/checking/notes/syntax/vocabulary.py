@@ -125,7 +125,9 @@ CONNECTIVES = _words(
     "donde con onde"
 )
 
-BOLD_FONTS = _words("bf mathbf boldsymbol bm pmb vec overrightarrow underline bold mathbfit symbf utilde")
+BOLD_FONTS = _words(
+    "vect mat mtx bvec mb bs mbf bf mathbf boldsymbol bm pmb vec overrightarrow underline bold mathbfit symbf utilde"
+)
 WORD_FONTS = _words("mathrm mathit mathsf mathtt operatorname mathop mathnormal rm")
 TEXT_FONTS = _words("text textrm textit textbf textsf texttt textnormal mbox hbox emph textsc intertext")
 SCRIPT_FONTS = {"mathcal", "mathscr", "mathfrak", "cal"}
@@ -169,7 +171,10 @@ _CUSTOMARY = _table(
         r"\epsilon": "eps veps",
         r"\mathbf{1}": "mbone bone bfone vone ones",
         r"\mathbf{0}": "mbzero bzero bfzero vzero",
-        "d": "dd dif diff ud",
+        r"\mathcal{N}": "N NN Normal",
+        r"\mathcal{L}": "L LL Loss loss",
+        **{rf"\mathbf{{{letter}}}": letter for letter in "xyzwXYZW"},
+        "d": "d dd dif diff ud",
         r"\mathbb{I}": "ind indic indicator bbI",
     }
 )
