@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from glmsym.core.version import VERSION as __version__
+from glmsym.core.version import VERSION
+
+__version__ = VERSION
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
@@ -16,6 +18,10 @@ _HOMES = {
     "GlmsymError": "glmsym.core.errors",
     "NoFiniteEstimate": "glmsym.runtime.errors",
 }
+
+
+def __dir__() -> list[str]:
+    return ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -24,7 +24,8 @@ def run(*arguments):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, glmsym.cli as c; c.main(['--help'], standalone_mode=False); print({'sympy', 'numpy'} & set(sys.modules))"
+    code = "import sys, glmsym.cli as c; c.main(['-h'], standalone_mode=False)\n"
+    code += "print({'sympy', 'numpy'} & set(sys.modules))"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "generate" in output
     assert output.endswith("set()\n")

@@ -18,7 +18,7 @@ from glmsym.derivation.reference import Derivatives
 from glmsym.lower.grid import exact_fits, predictor_values
 
 # None of these, but the last, is a point of the search's grid.
-_DISTANCES = (
+_DISTANCES: tuple[float, ...] = (
     1e-9,
     3e-5,
     2e-3,
@@ -123,7 +123,7 @@ class Accuracy:
         settings = cycle(sorted(self.settings, key=lambda _: generator.random()))
         if not self.subject.several:
             return [reference.placed(setting, [rung]) for setting in islice(settings, min(len(self.settings), 9))]
-        points = []
+        points: list[Point] = []
         for turn, setting in enumerate(islice(settings, 9 if len(box) < 3 else 3)):
             width = len(reference.coordinates(setting)) if self.model.size is not None else len(box)
             sides = [

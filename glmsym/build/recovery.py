@@ -54,6 +54,7 @@ class _Trial:
             ),
         ]
 
+    @np.errstate(invalid="ignore")
     def fit_checks(self) -> list[Check]:
         sample = self.sample
         with warnings.catch_warnings():

@@ -50,7 +50,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("give either FAMILY, or --density with --support and --parameter")
         return command(spec=_typed_spec(density, support, parameters, known, dict(map(_size, sizes))), **rest)
 
-    return functools.reduce(lambda function, option: option(function), reversed(_OPTIONS), with_spec)  # type: ignore[arg-type]
+    return functools.reduce(lambda function, option: option(function), reversed(_OPTIONS), with_spec)
 
 
 def _size(text: str) -> tuple[str, int]:

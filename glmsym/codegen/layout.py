@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from itertools import pairwise
 from typing import Any
 
 WIDTH = 116  # of a line inside a function
@@ -32,7 +33,7 @@ def _broken(source: str, width: int) -> list[str]:
     if len(cuts) == 2:
         return [source]
     lines = [""]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         if lines[-1] and len(lines[-1]) + end - start > width:
             lines.append("")
         lines[-1] += source[start:end] if lines[-1] else source[start:end].lstrip()

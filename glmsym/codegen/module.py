@@ -52,7 +52,7 @@ class ModuleText:
         self.imports = bundle.import_lines(
             self.body, [(homes.format(bundle.runtime_names()[n]), n) for n in needed if homes]
         )
-        self.public = sorted([*_exported(), "FAMILY"]) + sorted(
+        self.public = ["FAMILY", *_exported()] + sorted(
             re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
         )
 

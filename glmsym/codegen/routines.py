@@ -106,6 +106,8 @@ class Writer:
             texts[0] = f"per_row({texts[0]}, {'eta[..., 0]' if len(self.link.eta) > 1 else 'eta'})"
         if self.link.has_reference and result.label in ("gradient", "hessian", "information"):
             texts[0] = f"{printer.operand(entries[0])}[...{', :-1' * rank(entries[0])}]"
+        if result.lead == "return" and texts in (["y"], ["eta"], ["eta1"], ["eta2"]):
+            texts[0] += ".copy()"  # never the caller's own array
         if len(entries) == 1:
             return statement(result.lead, texts[0])
         call = f"{result.lead} {'symmetric_matrices' if isinstance(result.entries[0], tuple) else 'row_vectors'}("

@@ -129,56 +129,58 @@ def _bessel_ratio(order: Any, x: Any) -> Any:
 
 
 # Brackets that SymPy may not open, so that what is inside is computed first.
-Group = _opaque("Group", Entry("({})", lambda x: x, lambda x: x), lambda x: sp.S.One)
-Phi = _opaque(
+Group: Any = _opaque("Group", Entry("({})", lambda x: x, lambda x: x), lambda x: sp.S.One)
+Phi: Any = _opaque(
     "Phi",
     Entry("special.ndtr({})", _normal_cdf, lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
     normal_density,
     positive=True,
 )
-Probit = _opaque(
+Probit: Any = _opaque(
     "Probit",
     Entry(
         "special.ndtri({})", lambda p: -(2 * p).erfcinv() * arb(2).sqrt(), lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1)
     ),
     lambda p: 1 / normal_density(Probit(p)),
 )
-LogPhi = _opaque(
+LogPhi: Any = _opaque(
     "LogPhi",
     Entry("special.log_ndtr({})", lambda x: _normal_cdf(x).log(), lambda x: sp.log(Phi(x))),
     lambda x: Mills(x),
 )
-Mills = _opaque(
+Mills: Any = _opaque(
     "Mills",
     Entry("inverse_mills({})", _mills, lambda x: normal_density(x) / Phi(x)),
     lambda x: -Mills(x) * MillsExcess(x, Mills(x)),
     positive=True,
 )
-MillsExcess = _opaque("MillsExcess", Entry("mills_excess({}, {})", add, add), positive=True)
-Expit = _opaque(
+MillsExcess: Any = _opaque("MillsExcess", Entry("mills_excess({}, {})", add, add), positive=True)
+Expit: Any = _opaque(
     "Expit",
     Entry("expit({})", lambda x: 1 / (1 + (-x).exp()), lambda x: 1 / (1 + sp.exp(-x))),
     lambda x: Expit(x) * Expit(-x),
     positive=True,
 )
-Softplus = _opaque(
+Softplus: Any = _opaque(
     "Softplus",
     Entry("softplus({})", lambda x: x.exp().log1p(), lambda x: sp.log(1 + sp.exp(x))),
     Expit,
     positive=True,
 )
-Expm1 = _opaque("Expm1", Entry("np.expm1({})", arb.expm1, lambda x: sp.exp(x) - 1), sp.exp)
-Log1p = _opaque("Log1p", Entry("np.log1p({})", arb.log1p, lambda x: sp.log(1 + x)), lambda x: 1 / (1 + x))
-Log1mexp = _opaque(
+Expm1: Any = _opaque("Expm1", Entry("np.expm1({})", arb.expm1, lambda x: sp.exp(x) - 1), sp.exp)
+Log1p: Any = _opaque("Log1p", Entry("np.log1p({})", arb.log1p, lambda x: sp.log(1 + x)), lambda x: 1 / (1 + x))
+Log1mexp: Any = _opaque(
     "Log1mexp",
     Entry("log1mexp({})", lambda x: (-x.expm1()).log(), lambda x: sp.log(1 - sp.exp(x))),
     lambda x: sp.exp(x) / Expm1(x),
 )
-LogAbs = _opaque(
+LogAbs: Any = _opaque(
     "LogAbs", Entry("np.log(np.abs({}))", lambda x: abs(x).log(), lambda x: sp.log(sp.Abs(x))), lambda x: 1 / x
 )
-XLogY = _opaque("XLogY", Entry("xlogy({}, {})", lambda x, y: x if x == 0 else x * y.log(), lambda x, y: x * sp.log(y)))
-LogRising = _opaque(
+XLogY: Any = _opaque(
+    "XLogY", Entry("xlogy({}, {})", lambda x, y: x if x == 0 else x * y.log(), lambda x, y: x * sp.log(y))
+)
+LogRising: Any = _opaque(
     "LogRising",
     Entry(
         "log_rising({}, {})",
@@ -213,7 +215,7 @@ RisingRest = _with_derivatives(
     "rising_rest({}, {}, {})",
     lambda w, step: sp.loggamma(sp.exp(w) + step) - sp.loggamma(sp.exp(w)) - step * w,
 )
-ZetaExcess = _opaque(
+ZetaExcess: Any = _opaque(
     "ZetaExcess",
     Entry(
         "zeta_excess({}, {})",
@@ -223,7 +225,7 @@ ZetaExcess = _opaque(
     None,
     lambda order, u: ZetaExcess(order + 1, u),
 )
-LogScaledBessel = _opaque(
+LogScaledBessel: Any = _opaque(
     "LogScaledBessel",
     Entry(
         "log_scaled_bessel({}, {})",
@@ -233,14 +235,14 @@ LogScaledBessel = _opaque(
     None,
     lambda order, x: BesselRatio(order, x) + order / x - 1,
 )
-ScaledBesselK = _opaque(
+ScaledBesselK: Any = _opaque(
     "ScaledBesselK",
     Entry("special.kve({}, {})", _scaled_bessel_k, lambda order, x: sp.besselk(order, x) * sp.exp(x)),
     None,
     lambda order, x: (1 + order / x) * ScaledBesselK(order, x) - ScaledBesselK(order + 1, x),
     positive=True,
 )
-BesselRatio = _opaque(
+BesselRatio: Any = _opaque(
     "BesselRatio",
     Entry("bessel_ratio({}, {})", _bessel_ratio, lambda order, x: sp.besseli(order + 1, x) / sp.besseli(order, x)),
     None,
@@ -250,7 +252,7 @@ BesselRatio = _opaque(
 
 # What is left of a function after its leading terms, scaled to tend to a constant. Writing a function as its leading
 # terms plus such a tail is exact, and lets those terms cancel on paper.
-ExpTail = _opaque(
+ExpTail: Any = _opaque(
     "ExpTail",
     Entry(
         "exp_tail({}, {})",
@@ -260,7 +262,7 @@ ExpTail = _opaque(
     lambda x, n: ExpTail(x, n) - n * ExpTail(x, n + 1),
     positive=True,
 )
-Log1pTail = _opaque(
+Log1pTail: Any = _opaque(
     "Log1pTail",
     Entry(
         "log1p_tail({}, {})",
@@ -269,10 +271,10 @@ Log1pTail = _opaque(
     ),
     lambda x, n: (-1) ** n / (1 + x) - n * Log1pTail(x, n + 1),
 )
-MillsTail = _opaque(
+MillsTail: Any = _opaque(
     "MillsTail", Entry("mills_tail({})", None, lambda x: 2 / (1 / (Mills(x) + x) + x) + x), positive=True
 )
-StirlingTail = _opaque(
+StirlingTail: Any = _opaque(
     "StirlingTail",
     Entry(
         "stirling_tail({}, {})",
@@ -280,7 +282,7 @@ StirlingTail = _opaque(
         lambda n, x: ((sp.loggamma(x) if n == -1 else sp.polygamma(n, x)) - stirling_head(int(n), x)) * x ** (n + 2),
     ),
 )
-BesselTail = _opaque(
+BesselTail: Any = _opaque(
     "BesselTail",
     Entry(
         "bessel_tail({}, {})",

@@ -48,7 +48,7 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def time_limit(seconds: float, work: str) -> Iterator[None]:
-    """Stop the block after `seconds` of both processor and clock time, so that a busy machine does not change the outcome."""
+    """Stop the block after `seconds` of both processor and clock time, so that a busy machine changes nothing."""
     finished, worker = threading.Event(), threading.get_ident()
     clocks = {clock: clock() for clock in (time.process_time, time.monotonic)}
 

@@ -1,5 +1,6 @@
 """The symbols and structural nodes that SymPy lacks, or handles silently wrongly."""
 
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -128,6 +129,7 @@ def indicator(subject: sp.Expr, point: sp.Expr) -> sp.Expr:
     return When(subject, point, 1, 0)
 
 
+@lru_cache(maxsize=100_000)
 def rank(expression: sp.Expr) -> int:
     """0 for a scalar, 1 for the generic entry of a vector, 2 for that of a matrix."""
     if isinstance(expression, Total | Product | Last | Peak):

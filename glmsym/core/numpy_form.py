@@ -62,12 +62,7 @@ class Printer:
         if node.is_Pow:
             if node.exp == sp.S.Half:
                 return f"np.sqrt({self(node.base)})", _ATOM
-            flip = (
-                node.exp.is_even
-                and node.base.is_Add
-                and node.base not in self.names
-                and (self._reads_negative(node.base) or min(node.base.args, key=_reading_order).as_coeff_Mul()[0] < 0)
-            )
+            flip = node.exp.is_even and (self._reads_negative(node.base) or self._starts_negative(node.base))
             base, exponent = (
                 self._widened(part, rank(node), _ATOM) for part in (-node.base if flip else node.base, node.exp)
             )
@@ -117,7 +112,8 @@ class Printer:
         for factor in (rest,) if rest in self.names and rest != node else sp.Mul.make_args(rest):
             base, exponent = factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One)
             inverted = exponent.is_Rational and exponent < 0
-            if exponent.is_Integer and self._reads_negative(base) and base ** abs(exponent) not in self.names:
+            is_backwards = self._reads_negative(base) or (number < 0 and exponent == 1 and self._starts_negative(base))
+            if exponent.is_Integer and is_backwards and base ** abs(exponent) not in self.names:
                 base, number = -base, number * (-1) ** exponent
             (below if inverted else above).append(base ** (-exponent if inverted else exponent))
         top, bottom = (
@@ -127,6 +123,9 @@ class Printer:
         divisor = "" if not bottom else f" / {bottom[0]}" if len(bottom) == 1 else f" / ({' * '.join(bottom)})"
         return ("-" if number < 0 else "") + (" * ".join(top) or "1") + divisor
 
+    def _starts_negative(self, node: sp.Expr) -> bool:
+        return bool(node.is_Add and node not in self.names and min(node.args, key=_reading_order).as_coeff_Mul()[0] < 0)
+
     def _reads_negative(self, node: sp.Expr) -> bool:
         return bool(node.is_Add and (-node in self.names or all(term.as_coeff_Mul()[0] < 0 for term in node.args)))
 
@@ -134,7 +133,8 @@ class Printer:
         first = node.args[0]
         if isinstance(node, When | Below):
             subject, point, there, elsewhere = map(self, node.args)
-            condition = f"{subject} {'==' if isinstance(node, When) else '<'} {point}"
+            relation = "==" if isinstance(node, When) else "<"
+            condition = f"{point} > {subject}" if first.is_number else f"{subject} {relation} {point}"
             return f"np.where({condition}, {there}, {elsewhere})"
         if node == LENGTH:
             return f"{self._a_vector()}.shape[-1]"
@@ -158,6 +158,7 @@ class Printer:
         return TABLE[node.func].code.format(*(self._widened(argument, rank(node), _SUM) for argument in node.args))
 
 
+@lru_cache(maxsize=20_000)
 def _reading_order(node: sp.Expr) -> tuple[Any, ...]:
     """Numbers, then what holds y, then the simpler before the more complex."""
     names = {symbol.name for symbol in node.free_symbols}

@@ -62,7 +62,7 @@ def derive_moments(
     verdicts = _against_density(model, log_density, model.response, mean, variance, points)
     for rule, after, verdict in zip(("mean", "variance"), (mean, variance), verdicts, strict=True):
         if after is not None and verdict.status != "refuted":
-            moments = replace(moments, **{rule: after})  # type: ignore[arg-type]
+            moments = replace(moments, **{rule: after})
             steps.append(Step(rule, model.density, after, verdict))
     return moments, steps
 

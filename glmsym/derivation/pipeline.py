@@ -58,7 +58,7 @@ def derive(spec: Spec, asked_link: str | None = None) -> Derivation:
         steps = [normalisation(model, log_density, points)]
         steps.append(Step("logarithm", model.density, log_density, equal(sp.exp(log_density), model.density, points)))
         form, obstacle = _canonical_form(model, log_density, points)
-        steps += _form_steps(model, log_density, form or (obstacle and obstacle.form), points)
+        steps += _form_steps(model, log_density, obstacle.form if obstacle else form, points)
         moments, more = derive_moments(model, log_density, form, points)
         steps += more
         dispersion, more = dispersion_model(model, log_density, form, moments, points) if form else (None, [])

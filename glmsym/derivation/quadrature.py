@@ -106,7 +106,8 @@ def _multivariate(model: Model, log_density: sp.Expr, point: Point) -> Rule:
     # A product rule, fitted to the mean and covariance that coarser ones find.
     dimension = length - (support.kind == "simplex")
     finest = min(161, int(MAX_NODES ** (1 / dimension)))
-    centre, axes = np.zeros(dimension), np.eye(dimension)
+    centre: Array = np.zeros(dimension)
+    axes: Array = np.eye(dimension)
     for count in (*[min(finest, int(12_000 ** (1 / dimension)), 41)] * 6, finest):
         u = np.linspace(-1, 1, count) * (4.0 if count > 100 else 3.3 if count > 40 else 2.7)
         grid = np.stack(np.meshgrid(*[u] * dimension), axis=-1).reshape(-1, dimension)

@@ -14,7 +14,31 @@ from glmsym.derivation.link import Link
 from glmsym.derivation.probes import concrete, known_values, responses
 from glmsym.spec.model import Model
 
-_FINE = (1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.4, 0.8, 1.3, 2, 3, 4, 5.2, 6.4, 8, 11, 16, 23, 33, 45, 80, 140)
+_FINE: tuple[float, ...] = (
+    1e-12,
+    1e-6,
+    1e-4,
+    1e-3,
+    0.01,
+    0.04,
+    0.15,
+    0.4,
+    0.8,
+    1.3,
+    2,
+    3,
+    4,
+    5.2,
+    6.4,
+    8,
+    11,
+    16,
+    23,
+    33,
+    45,
+    80,
+    140,
+)
 _FINE += (179, 238, 300, 358, 500, LIMIT)  # just past where exp(4 eta), exp(3 eta) and exp(2 eta) overflow
 _COARSE = (0.4, 2.2, 6, 13, 30, 150, LIMIT)
 MAX_POINTS = 420
@@ -62,8 +86,11 @@ def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]
 def _beyond(model: Model, at: Point) -> list[float]:
     """Responses further out than any that verification tries, so that what passes here has room to spare."""
     support = concrete(model.support, at)
-    distances = [1e6, 1e-7] if support.kind == "interval" else [1e6]
-    return [support.lower + distance for distance in distances if support.upper == math.inf > -support.lower]
+    if support.upper < math.inf:
+        return []
+    if support.lower == -math.inf:
+        return [1e6, 1e20][: 1 + (support.kind == "interval")]  # integrals over a heavy tail reach that far
+    return [support.lower + distance for distance in (1e6, 1e-7)[: 1 + (support.kind == "interval")]]
 
 
 def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:

@@ -106,7 +106,7 @@ class Rewriter(StableSplitter):
 
 
 def _in_one_exponential(term: sp.Expr) -> sp.Expr:
-    """exp(a) expit(z) as exp(a - softplus(-z)): with several predictors a factor can underflow while the product does not."""
+    """exp(a) expit(z) as exp(a - softplus(-z)): with several predictors, a factor alone can underflow."""
     factors = sp.Mul.make_args(term)
     if not any(isinstance(factor, sp.exp) for factor in factors):
         return term

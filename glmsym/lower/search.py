@@ -81,7 +81,7 @@ class Search:
         return np.abs([self.columns[symbol] for symbol in self.eta])
 
     def _promise(self, is_cautious: bool) -> Array:
-        """A witness shows most where it is plain what is small and what is large, but too far out it may be hopeless."""
+        """A witness shows most where it is plain what is small and what is large, but far out it may be hopeless."""
         if len(self.eta) == 1 and not is_cautious:
             return np.asarray(np.abs(np.log(self._sizes[0] + 1e-9)))
         return np.asarray(-np.abs(self._sizes.max(axis=0) - 30))

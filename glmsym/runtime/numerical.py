@@ -37,7 +37,7 @@ def numerical_variance(family: Family, eta: Array, **known: Any) -> Array:
 def numerical_information(family: Family, eta: Array, **known: Any) -> Array:
     """The variance of the gradient."""
 
-    def squared(y: Array, eta: Array, **known: Any) -> Array:
+    def squared(y: Array, eta: Array, **known: Any) -> Any:
         slope = next(family.terms(y, eta, **known))
         slope = np.where(np.isfinite(slope), slope, 0)  # it overflows only where the density is negligible
         return slope**2 if len(family.predictors) == 1 else slope[..., :, None] * slope[..., None, :]
@@ -46,6 +46,7 @@ def numerical_information(family: Family, eta: Array, **known: Any) -> Array:
 
 
 def numerical_deviance(family: Family, y: Array, eta: Array, **known: Any) -> Array:
+    known = {name: np.asarray(value, dtype=float) for name, value in known.items()}
     (_, saturated, _), (_, fitted, _) = (family.terms(y, at, **known) for at in (_best_eta(family, y, known), eta))
     return np.asarray(2 * np.maximum(saturated - fitted, 0))
 

@@ -17,7 +17,7 @@ def inverse_mills(x: Array) -> Any:
 
 
 def mills_excess(x: Array, ratio: Array) -> Any:
-    """x + ratio, where ratio is inverse_mills(x). Far to the left the two cancel, and a continued fraction takes over."""
+    """x + ratio, where ratio is inverse_mills(x). Far to the left they cancel, and a continued fraction serves."""
     if not np.any(x < -40):
         return x + ratio
     return np.where(x < -40, -1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x))))), x + ratio)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal
 
 import sympy as sp
@@ -57,7 +58,7 @@ def _listed(runs: list[list[sp.Expr]], vocabulary: Vocabulary, place: str) -> Do
         if len(points) < 2:
             raise GlmsymError(f"{place}: a set needs at least two values")
         return Domain("points", points[0], points[-1], (True, True), points)
-    steps = {b - a for run in runs for a, b in zip(run, run[1:], strict=False)}
+    steps = {b - a for run in runs for a, b in pairwise(run)}
     if steps - {1} or any(
         value.is_number and value.is_integer is False for run in runs for value in run if value.is_finite
     ):

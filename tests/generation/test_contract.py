@@ -117,7 +117,9 @@ def test_vector_families_agree_with_scipy():
     eta = np.array([[0.3, -1.0, 0.8]])
     p, counts, shares = softmax([0.3, -1.0, 0.8, 0]), [2, 0, 3, 1], [0.2, 0.3, 0.5]
     assert module("categorical").log_likelihood([2], eta) == pytest.approx(np.log(p[2]))
-    assert module("multinomial").log_likelihood([counts], eta) == pytest.approx(stats.multinomial(6, p).logpmf(counts))
+    assert module("multinomial").log_likelihood([counts], eta)[0] == pytest.approx(
+        stats.multinomial(6, p).logpmf(counts)
+    )
     np.testing.assert_allclose(module("multinomial").variance(eta, trials=6)[0], stats.multinomial(6, p).cov())
     dirichlet = stats.dirichlet(exp(eta[0]))
     assert module("dirichlet").log_likelihood([shares], eta) == pytest.approx(dirichlet.logpdf(shares))

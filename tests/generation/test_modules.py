@@ -83,7 +83,11 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "solvers"
 
 
-LOAD = "import sys; from glmsym.build.cache import load_solver as load; print(load('poisson').mean(0), 'sympy' in sys.modules)"
+LOAD = """
+import sys
+from glmsym.build.cache import load_solver
+print(load_solver("poisson").mean(0), "sympy" in sys.modules)
+"""
 
 
 def test_a_cached_solver_needs_no_derivation_and_a_damaged_one_is_rebuilt(folder):
