@@ -18,32 +18,10 @@ from glmsym.derivation.reference import Derivatives
 from glmsym.lower.grid import exact_fits, predictor_values
 
 # None of these, but the last, is a point of the search's grid.
-_DISTANCES: tuple[float, ...] = (
-    1e-9,
-    3e-5,
-    2e-3,
-    0.02,
-    0.09,
-    0.27,
-    0.6,
-    1,
-    1.7,
-    2.5,
-    3.6,
-    4.6,
-    6,
-    7,
-    9.5,
-    15,
-    20,
-    27,
-    37,
-    40,
-    60,
-    100,
-    180,
-)
-_DISTANCES += (260, 340, 360, 450, 600, LIMIT)
+_DISTANCES = (
+    1e-9, 3e-5, 2e-3, 0.02, 0.09, 0.27, 0.6, 1, 1.7, 2.5, 3.6, 4.6, 6, 7, 9.5, 15, 20, 27, 37, 40, 60, 100, 180,
+    260, 340, 360, 450, 600, LIMIT,
+)  # fmt: skip
 _RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
 
 _CHECKS = (

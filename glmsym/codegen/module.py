@@ -18,6 +18,7 @@ from glmsym.derivation.bounds import Interval
 from glmsym.derivation.link import trials_symbol
 from glmsym.derivation.pipeline import Derivation
 from glmsym.lower.kernel import Kernel
+from glmsym.lower.regimes import cost
 from glmsym.runtime.family import Domain
 
 # "standalone" carries the solver; "sibling" imports it from _solver.py beside it; "installed" from glmsym itself.
@@ -157,7 +158,7 @@ def _bodies(kernel: Kernel, writer: Writer) -> dict[str, list[str] | None]:
         "information": scaled(kernel.information),
     }
     of_both = {
-        "log_likelihood": scaled(kernel.objective) + (LOG_BASE if kernel.base.args else kernel.base),
+        "log_likelihood": scaled(kernel.objective) + (LOG_BASE if cost(kernel.base) > 6 else kernel.base),
         "gradient": scaled(kernel.gradient),
         "hessian": scaled(kernel.hessian),
         "deviance": -2 * kernel.objective if is_direct else kernel.deviance,

@@ -14,32 +14,11 @@ from glmsym.derivation.link import Link
 from glmsym.derivation.probes import concrete, known_values, responses
 from glmsym.spec.model import Model
 
-_FINE: tuple[float, ...] = (
-    1e-12,
-    1e-6,
-    1e-4,
-    1e-3,
-    0.01,
-    0.04,
-    0.15,
-    0.4,
-    0.8,
-    1.3,
-    2,
-    3,
-    4,
-    5.2,
-    6.4,
-    8,
-    11,
-    16,
-    23,
-    33,
-    45,
-    80,
-    140,
-)
-_FINE += (179, 238, 300, 358, 500, LIMIT)  # just past where exp(4 eta), exp(3 eta) and exp(2 eta) overflow
+# 179, 238 and 358 are just past where exp(4 eta), exp(3 eta) and exp(2 eta) overflow.
+_FINE = (
+    1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.4, 0.8, 1.3, 2, 3, 4, 5.2, 6.4, 8, 11, 16, 23, 33, 45, 80, 140,
+    179, 238, 300, 358, 500, LIMIT,
+)  # fmt: skip
 _COARSE = (0.4, 2.2, 6, 13, 30, 150, LIMIT)
 MAX_POINTS = 420
 

@@ -66,7 +66,8 @@ class _Lowering:
         self.dispersion = scaled.dispersion if scaled and scaled.scale == scaled.dispersion else None
         self.unit = {self.dispersion: sp.S.One} if self.dispersion else {}
         self.rewriter = Rewriter(self.eta, self._points_with_edges())
-        self.search = cache(lambda used: Search(self.eta, grid(self.model, self.link, set(used))))
+        rounded = self.model.response if self.model.support.kind == "interval" else ()
+        self.search = cache(lambda used: Search(self.eta, grid(self.model, self.link, set(used)), rounded))
 
     def _points_with_edges(self) -> list[dict[sp.Symbol, float]]:
         points = [dict(point) for point in self.link.points]

@@ -1,8 +1,9 @@
 """Choosing among forms: one that serves everywhere if possible, or else a few thresholds between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import sympy as sp
@@ -70,46 +71,53 @@ def with_regimes(
     features = {subject: evaluate(subject, columns) for subject in subjects}
     # Far tails count for less than the values at which models are used.
     worth = 1 / (1 + np.max([np.abs(columns[symbol]) for symbol in eta], axis=0) / 10)
-    outcomes = [_overlaid(default, candidates, features, worth, len(eta) == 1) for default in candidates]
+    outcomes = [_overlaid(default, candidates, features, worth, 1 if len(eta) == 1 else 3) for default in candidates]
     return min(outcomes, key=lambda outcome: (round(worth @ ~outcome[1], 9), cost(outcome[0])))
 
 
+@dataclass(frozen=True, eq=False)
+class _Switch:
+    """`candidate` takes over where `ranks`, which are side * subject, lie below a threshold from `reach` to `limit`."""
+
+    merit: tuple[float, ...]
+    candidate: Candidate
+    subject: sp.Expr
+    side: int
+    ranks: Array
+    reach: float
+    limit: float
+
+
 def _overlaid(
-    default: Candidate, candidates: Sequence[Candidate], features: Mapping[sp.Expr, Array], worth: Array, is_dense: bool
+    default: Candidate, candidates: Sequence[Candidate], features: Mapping[sp.Expr, Array], worth: Array, room: int
 ) -> tuple[sp.Expr, Array]:
     """Greedily hand one side of a threshold to another form, never losing a point that was right."""
     form, right = default.form, default.passes
     for _ in range(MAX_SWITCHES):
-        options = []
-        for candidate in candidates:
-            mends, breaks = candidate.passes & ~right, right & ~candidate.passes
-            for subject, values in features.items() if mends.any() else ():
-                for side in (1, -1):  # the candidate takes over where side * subject is below a threshold
-                    ranks = np.nan_to_num(side * values, nan=side * np.inf, posinf=np.inf, neginf=-np.inf)
-                    limit = np.min(ranks[breaks], initial=np.inf)
-                    if (gained := mends & (ranks < limit)).any():
-                        reach = ranks[gained].max()
-                        spare = np.count_nonzero((reach < ranks) & (ranks < limit) & candidate.passes)
-                        score = (
-                            round(worth @ gained, 9),
-                            min(spare, len(ranks) // 25),
-                            -cost(candidate.form),
-                            -cost(subject),
-                        )
-                        # With several predictors the grid is sparse, and a threshold with no room is a coincidence.
-                        options += [(score, candidate, subject, side, ranks, reach, limit)] * bool(
-                            is_dense or spare > 2
-                        )
-        if not options:
+        switches = [switch for candidate in candidates for switch in _switches(candidate, right, features, worth, room)]
+        if not switches:
             break
-        _, candidate, subject, side, ranks, reach, limit = max(options, key=lambda option: option[0])
-        threshold = _between(ranks, reach, limit)
-        sides = (candidate.form, form) if side > 0 else (form, candidate.form)
-        form, right = (
-            Below(subject, side * threshold, *sides),
-            np.where(ranks < float(threshold), candidate.passes, right),
-        )
+        best = max(switches, key=lambda switch: switch.merit)
+        threshold = _between(best.ranks, best.reach, best.limit)
+        sides = (best.candidate.form, form)[:: best.side]
+        form = Below(best.subject, best.side * threshold, *sides)
+        right = np.where(best.ranks < float(threshold), best.candidate.passes, right)
     return form, right
+
+
+def _switches(
+    candidate: Candidate, right: Array, features: Mapping[sp.Expr, Array], worth: Array, room: int
+) -> Iterator[_Switch]:
+    mends, breaks = candidate.passes & ~right, right & ~candidate.passes
+    for (subject, values), side in product(features.items() if mends.any() else (), (1, -1)):
+        ranks = np.nan_to_num(side * values, nan=side * np.inf, posinf=np.inf, neginf=-np.inf)
+        limit = np.min(ranks[breaks], initial=np.inf)
+        if (gained := mends & (ranks < limit)).any():
+            reach = ranks[gained].max()
+            spare = int(np.count_nonzero((reach < ranks) & (ranks < limit) & candidate.passes))
+            if spare >= room:  # a threshold with no points to spare is a coincidence of rounding
+                merit = (round(worth @ gained, 9), min(spare, len(ranks) // 25), -cost(candidate.form), -cost(subject))
+                yield _Switch(merit, candidate, subject, side, ranks, reach, limit)
 
 
 def _between(ranks: Array, reach: float, limit: float) -> sp.Expr:

@@ -36,8 +36,10 @@ class Goal:
 
 
 class Search:
-    def __init__(self, eta: Sequence[sp.Symbol], points: Sequence[Point]) -> None:
-        self.eta, self.points = tuple(eta), points
+    """`rounded` are the inputs besides eta that are not exact, so that an error which they alone explain is allowed."""
+
+    def __init__(self, eta: Sequence[sp.Symbol], points: Sequence[Point], rounded: Sequence[sp.Symbol]) -> None:
+        self.eta, self.points, self.rounded = tuple(eta), points, rounded
         self.columns = {symbol: np.array([point[symbol] for point in points]) for symbol in points[0]}
         self.truth = cache(self._truth)
 
@@ -115,8 +117,9 @@ class _Judge:
             # The condition number costs another evaluation, so it is found only where it could matter.
             for i in np.flatnonzero((error > self.slack) & np.isfinite(error) & ~self.conditioned):
                 point, self.conditioned[i] = self.search.points[i], True
-                for symbol in self.search.eta:
-                    moved = self.search.at(self.reference, {**point, symbol: nudged(point[symbol])}, self.floor)
+                moves = [(symbol, nudged(point[symbol])) for symbol in self.search.eta]
+                for symbol, at in moves + [(y, point[y] * (1 + 1e-13)) for y in self.search.rounded if y in point]:
+                    moved = self.search.at(self.reference, {**point, symbol: at}, self.floor)
                     self.slack[i] += np.nan_to_num(abs(moved - self.truth[i]), posinf=0) / MARGIN
             return np.asarray((error <= self.slack) | self.unjudged)
 
