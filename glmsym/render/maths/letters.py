@@ -53,7 +53,7 @@ _SPARE = [
     *(letter for letter in reversed(string.ascii_uppercase + string.ascii_lowercase) if letter not in _UNFIT),
 ]
 
-# The roles that make up a notation's template keep their letters; every other role gives way to the spec.
+# The roles that make a notation what it is keep their letters; every other role gives way to the spec.
 _TEMPLATE = (
     "response",
     "natural_parameter",
@@ -64,22 +64,21 @@ _TEMPLATE = (
     "normaliser",
     "linear_predictor",
     "dispersion",
+    "features",
 )
 _ROLES = {
     "density": "f p P",
     "log_likelihood": "",
     "contribution": "L",
     "coefficients": r"\beta \gamma w",
-    "features": r"x z \xi",
-    "design": "X Z D",
+    "design": "D Z",
     "rows": "n N m M",
     "mean": r"\tau \nu",
     "variance_function": "V",
     "link": "",
     "linear_predictor": r"z \zeta \xi",
     "score": "u s r",
-    "weight": r"w r \omega",
-    "weights": r"W R \Omega",
+    "weight": "w r c",
     "hessian": "H",
     "direction": "v q",
     "working_response": "z t",
@@ -120,7 +119,7 @@ class Letters:
         scaled = derivation.dispersion
         if "dispersion" in self and scaled and scaled.scale == scaled.dispersion:
             self.of[scaled.scale] = Letter(self["dispersion"])
-        self._name_symbols(derivation)
+        self._name_symbols(derivation, given["mean"])
 
         if "linear_predictor" not in self and _predictor_is_natural(derivation):
             self._roles["linear_predictor"] = self["natural_parameter"]
@@ -131,6 +130,7 @@ class Letters:
         for role, others in _ROLES.items():
             if role not in self._roles and (others or role in given):
                 self._roles[role] = self.take(*given.get(role, "").split(), *others.split())
+        self._roles["weights"] = self.take(self["weight"].upper() * (len(self["weight"]) == 1), "W")
         self.indexes += [self.take("r", "s", "p", "q", "c", "m") for _ in range(2)]
 
     def __getitem__(self, role: str) -> str:
@@ -159,7 +159,7 @@ class Letters:
         }
         return [letter for function, letter in letters.items() if used.has(function)]
 
-    def _name_symbols(self, derivation: Derivation) -> None:
+    def _name_symbols(self, derivation: Derivation, mean: str) -> None:
         """A name that is a free letter keeps it. Words and clashing letters then share out what is left."""
         model = derivation.model
         domains = model.parameters | model.known | ({model.size: None} if model.size is not None else {})
@@ -171,6 +171,7 @@ class Letters:
                 domain = domains[symbol]
                 is_share = domain is not None and (domain.lower, domain.upper) == (0, 1) and stem in GREEK
                 wanted = ["p", "q"] if is_share else _CUSTOMARY.get(stem.lower(), "").split()
+                wanted = [mean] * (stem in GREEK and derivation.moments.mean == (symbol,)) + wanted
                 stems[stem] = self.take(*wanted, "" if stem[0] in _UNFIT else _letter(stem[0]))
             named = Letter(stems[stem], subscript)
             self.of[symbol] = Letter(self.take()) if named in self.of.values() else named

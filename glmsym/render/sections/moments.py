@@ -33,8 +33,9 @@ def mean_and_variance(scene: Scene) -> Iterator[Block]:
         function = scene.polished(scaled.variance_function)
         name = f"{scene.letters['variance_function']}({scene.show(MU)})"
         scale = "" if scaled.scale == 1 else scene.show.factor(scaled.scale) + TIMES
-        yield words(f"In terms of the mean, ${variance(scene.response)} = {scale}{name}$ with the variance function")
+        yield words("The variance depends on the parameter only through the mean. With the variance function")
         yield display(equation(name, scene.show(function)))
+        yield words(f"it is ${variance(scene.response)} = {scale}{name}$.")
 
 
 def variance(first: str, second: str | None = None) -> str:
