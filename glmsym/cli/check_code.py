@@ -124,7 +124,8 @@ def _imported(path: Path) -> ModuleType:
 
 def _formatted(results: "list[tuple[dict[str, Any], FunctionReport, bool]]", output_format: str) -> str:
     if output_format == "json":
-        return json.dumps({"functions": [place | report.to_dict() for place, report, _ in results]}, indent=2) + "\n"
+        text = json.dumps({"functions": [place | report.to_dict() for place, report, _ in results]})
+        return json.dumps(json.loads(text, parse_constant=str), indent=2) + "\n"  # JSON has no NaN: it becomes text
     if output_format == "github":
         from glmsym.checking.notes.document import Place
         from glmsym.checking.notes.reports.data import annotation

@@ -53,8 +53,8 @@ class BoostingObjective:
         # Where the information needs an integral, the squared gradient estimates it.
         floor = 0.0 if family.concave or family.closed_information else slope**2
         gradient, curvature = (-slope.T * scale).T, (np.maximum(curvature, floor).T * scale * self.damping).T
-        sizes = (np.abs(gradient) + curvature).reshape(len(eta), -1).max(axis=1)
-        for row in np.flatnonzero(~(self._allows(eta) & (sizes < np.finfo(np.float32).max)))[:1]:
+        is_finite = (np.isfinite(gradient) & np.isfinite(curvature)).reshape(len(eta), -1).all(axis=1)
+        for row in np.flatnonzero(~(self._allows(eta) & is_finite))[:1]:
             raise InvalidData(
                 f"the margin {eta[row]} is outside the range in which {family.name} with the link {family.link} "
                 "has a finite gradient; begin at start(y), lower the learning rate, or use a link with no bounds",

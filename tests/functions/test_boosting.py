@@ -158,7 +158,7 @@ def test_the_start_honours_weights_and_an_offset():
     ("family", "known", "y", "margin", "complaint"),
     [
         ("poisson", {}, [1, -2], [0, 0], "row 1: y is -2.0, but must be a whole number"),
-        ("poisson", {}, [1, 2], [0, 100], "row 1: the margin 100.0 is outside"),
+        ("poisson", {}, [1, 2], [0, 800], "row 1: the margin 800.0 is outside"),
         ("poisson", {"theta": 1}, [1], [0], "no known parameter theta"),
         ("gamma", {}, [1, 2], [1, -0.5], "row 1: the margin -0.5 is outside"),
         ("negative_binomial", {}, [1], [0], "needs its known parameter theta"),

@@ -11,7 +11,7 @@ import numpy as np
 from glmsym.checking.functions.calling import Caller, Misshapen
 from glmsym.checking.functions.quantities import Quantity
 from glmsym.checking.functions.subject import Subject, exception_text
-from glmsym.checking.functions.truth import CLASSES, Truth
+from glmsym.checking.functions.truth import CLASSES, Rows, Truth
 from glmsym.core.errors import GlmsymError
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import concrete, known_values
@@ -79,7 +79,8 @@ def subject_of(derivation: Derivation, caller: Caller, quantity: Quantity, all_c
                 return subject
             errors.append(error)
         else:
-            return subject
+            if not (subject.drops_reference and all_classes is None and _ignores_a_shift(subject)):
+                return subject
     raise GlmsymError(_complaint(caller, errors[0])) from errors[0]
 
 
@@ -100,27 +101,31 @@ def _runs_at_some_rows(subject: Subject) -> bool:
 def _readings(
     derivation: Derivation, caller: Caller, quantity: Quantity, all_classes: bool | None
 ) -> Iterator[Subject]:
+    """The likeliest first."""
     model, (link, _) = derivation.model, derivation.glm()
     if all_classes and not link.has_reference:
         raise GlmsymError(f"all_classes is for a softmax, and {model.spec.name} has no reference class")
-    is_objective = caller.part is not None
-    callers = [caller]
+    is_objective, callers = caller.part is not None, [caller]
     if is_objective and caller.style == "rows":
-        callers.insert(caller.order == (1, 0), replace(caller, style="dataset", order=(0, 1)))
+        callers.insert(0, replace(caller, style="dataset", order=(0, 1)))
     if model.support.kind == "classes":
         callers += [replace(each, one_hot=True) for each in callers]
-    layouts = (
-        [False]
-        if not link.has_reference
-        else [all_classes]
-        if all_classes is not None
-        else [is_objective, not is_objective]
+    is_open = link.has_reference and all_classes is None
+    layouts = (is_objective, not is_objective) if is_open else (bool(all_classes),)
+    is_matrix = quantity.role in ("hessian", "information", "variance") and (
+        len(link.eta) > 1 or model.size is not None
     )
-    is_matrix = quantity.role in ("hessian", "information") and (len(link.eta) > 1 or model.size is not None)
     for classes, layout in product((CLASSES, 3, 5, 2) if model.size is not None else (CLASSES,), layouts):
         truth = Truth(derivation, dict(caller.known), layout, classes)
-        for each, diagonal in product(callers, (False, True)[: 1 + is_matrix]):
-            yield Subject(each, truth, quantity, diagonal)
+        may_drop = link.has_reference and not layout and quantity.role in ("mean", "variance")
+        for each, diagonal, drops in product(callers, (False, True)[: 1 + is_matrix], (False, True)[: 1 + may_drop]):
+            yield Subject(each, truth, quantity, diagonal, drops)
+
+
+def _ignores_a_shift(subject: Subject) -> bool:
+    """As a softmax does that has a column of eta for every class."""
+    rows = subject.body
+    return bool(np.allclose(subject.floats(rows), subject.floats(Rows(rows.y, rows.eta + 1))))
 
 
 def _complaint(caller: Caller, error: BaseException) -> str:

@@ -1,5 +1,7 @@
 """Where a function switches from one formula to another, found by following its comparisons."""
 
+from operator import ne
+
 import numpy as np
 
 from glmsym.checking.functions.subject import Subject
@@ -26,11 +28,15 @@ def branch_rows(subject: Subject, rows: Rows) -> Rows | None:
         (table[a], table[b], paths[a], paths[b]) for a, b in _neighbours(subject, table) if paths[a] != paths[b]
     ]
     brackets = _distinct(switches, most)
-    for _ in range(_ROUNDS if brackets else 0):
+    for turn in range(3 * _ROUNDS if brackets else 0):
         points = np.concatenate([_cut(subject, *bracket) for bracket in brackets])
         paths = _paths(subject, _as_rows(rows, points))
-        starts = [start for start in range(len(points) - 1) if (start + 1) % (_PIECES + 1)]
-        brackets = [(points[a], points[a + 1]) for a in starts if paths[a] != paths[a + 1]][:most] or brackets
+        starts = [a for a in range(len(points) - 1) if (a + 1) % (_PIECES + 1) and paths[a] != paths[a + 1]][:most]
+        brackets = [(points[a], points[a + 1]) for a in starts] or brackets
+        # Where two comparisons turn inside one bracket, a narrow window may lie between them.
+        may_split = most > 2 and any(sum(map(ne, paths[a], paths[a + 1])) > 1 for a in starts)
+        if turn >= _ROUNDS and not may_split:
+            break
     if not brackets:
         return None
     around = np.unique(np.concatenate([_around(subject, table, *bracket) for bracket in brackets]), axis=0)

@@ -10,6 +10,7 @@ import numpy as np
 from glmsym.core.errors import GlmsymError
 
 _WEIGHTS = {"w", "weight", "weights", "sample_weight", "sample_weights"}
+_DESIGNS = {"x", "exog", "design", "features"}
 _MEANS = {"mu", "μ", "mean"}
 _RESPONSES = {"y", "y_true", "label", "labels", "endog", "target", "targets"}
 
@@ -113,11 +114,12 @@ def caller_of(function: Callable[..., Any], known: Iterable[str], of: str | None
     by_name = {p.name for p in parameters[first:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
     keywords = frozenset(name for name in known if name in by_name or takes_any)
-    weights = min((by_name - keywords) & _WEIGHTS - {"w"} or {p.name for p in parameters[2:]} & {"w"}, default=None)
+    has_design = any(p.name.lower() in _DESIGNS for p in parameters[:3]) and len(parameters) > 2
+    weights = next((p.name for p in parameters[2 + has_design :] if p.name in _WEIGHTS - keywords), None)
     required = [p for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
     names = [p.name.lower() for p in required if p in parameters[:first] or p.name not in (*keywords, weights)]
     is_model = len(names) == 3 and not any(p.kind is p.KEYWORD_ONLY and p.name.lower() in names for p in required)
-    is_model &= bool({"x", "exog", "design", "features"} & set(names)) or names[-1:] == ["y"]
+    is_model &= has_design or names[-1:] == ["y"]
     if not (is_model or 1 <= len(names) <= 2):
         raise GlmsymError(
             f"{getattr(function, '__name__', 'the function')} takes ({', '.join(p.name for p in required)}), but must "
@@ -148,5 +150,5 @@ def _order(names: list[str]) -> tuple[int, ...]:
     """The usual order, unless the names say otherwise, as in (eta, y) or (X, y, theta)."""
     if len(names) == 2 and names[1] in _RESPONSES and names[0] not in _RESPONSES:
         return (1, 0)
-    places = tuple(2 if name in _RESPONSES else int(name == "x") for name in names)
+    places = tuple(2 if name in _RESPONSES else int(name in _DESIGNS) for name in names)
     return places if sorted(places) == [0, 1, 2] else tuple(range(len(names)))

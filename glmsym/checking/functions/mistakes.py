@@ -1,6 +1,7 @@
 """Naming a mistake, by finding a change to the true formula that reproduces the function on ordinary rows."""
 
 import math
+import textwrap
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from glmsym.checking.functions.slips import Slip, Slips
 from glmsym.checking.functions.subject import Subject
 from glmsym.checking.functions.truth import Rows, largest, rough_value
 from glmsym.core.functions import spelled_out
-from glmsym.core.nodes import Series
+from glmsym.core.nodes import Series, Terms
 from glmsym.derivation.dispersion import MU
 from glmsym.runtime.family import Array
 
@@ -204,7 +205,7 @@ class Diagnosis:
 def _like_terms(formula: sp.Expr, *variables: sp.Symbol) -> list[sp.Expr]:
     """With those gathered that vary alike. There are none if they are too many to be a textbook's."""
     gathered: dict[sp.Expr, sp.Expr] = defaultdict(int)
-    terms = [term for term in sp.Add.make_args(sp.expand_mul(formula)) if not term.has(Series)]
+    terms = sp.Add.make_args(sp.expand_mul(formula))
     for term in terms if len(terms) < 20 else ():
         constant, varying = sp.powsimp(term).as_independent(*variables, as_Add=False)
         gathered[varying if varying != 1 else term] += constant if varying != 1 else 1
@@ -212,4 +213,6 @@ def _like_terms(formula: sp.Expr, *variables: sp.Symbol) -> list[sp.Expr]:
 
 
 def written(term: sp.Expr) -> str:
-    return str(spelled_out(term)).replace("**", "^")
+    if term.has(Series, Terms):
+        return "with the series"
+    return textwrap.shorten(str(spelled_out(term)).replace("**", "^"), 120, placeholder=" …")

@@ -22,7 +22,7 @@ _SUMS = {0: "np.sum(values)", 1: "X.T @ values", 2: "X.T @ (values[:, None] * X)
 _OBJECTIVE = """def stable_objective(margin, data):
     y, weight = data.get_label(), data.get_weight()
     weight = 1 if weight is None or not len(weight) else weight
-    return tuple((f(y, np.float64(margin)).T * weight).T for f in ({names}))"""
+    return tuple((f(y, margin.astype(float)).T * weight).T for f in ({names}))"""
 
 
 def stable_code(judged: Sequence[tuple[Subject, Rows]]) -> str | None:
@@ -72,6 +72,7 @@ def _wrapper(subject: Subject, name: str) -> str:
     steps = [f"{'-' * (quantity.sign < 0)}{quantity.role}({', '.join(arguments)})"]
     axes = {"gradient": 1, "hessian": 2, "information": 2}.get(quantity.role, 0) * truth.all_classes
     steps += [f"np.concatenate([values, -values.sum({axis}, keepdims=True)], {axis})" for axis in range(1, axes + 1)]
+    steps += ["values[:, :-1]" if quantity.role == "mean" else "values[:, :-1, :-1]"] * subject.drops_reference
     steps += ["np.diagonal(values, axis1=1, axis2=2)"] * subject.diagonal
     lines = [*(f"values = {step}" for step in steps[:-1]), f"return {steps[-1]}"]
     return f"def {name}({signature}):" + "".join(f"\n    {line}" for line in lines)

@@ -30,7 +30,9 @@ def safe_range(comparison: Comparison, bad: Array) -> Range | None:
         return None
     good = rows.eta[is_good & (stretch == np.bincount(ordinary).argmax())]
     lower, upper = good.min(), good.max()
-    return (_inward(lower, upper), _inward(upper, lower)) if len(np.unique(good)) > 4 else None
+    # A short gap between failures says more about the values of y that were tried than about eta.
+    is_gap = upper - lower < 3 and np.any(rows.eta[bad] < lower) and np.any(rows.eta[bad] > upper)
+    return None if is_gap or len(np.unique(good)) < 5 else (_inward(lower, upper), _inward(upper, lower))
 
 
 def _inward(end: float, towards: float) -> float:

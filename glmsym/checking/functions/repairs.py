@@ -97,15 +97,15 @@ def _search(subject: Subject, nodes: list[Node], places: dict[Node, list[int]]) 
             got[rows] = value(edited(root))[rows]
         return (got - expected) / (np.abs(expected) + 1e-3)
 
-    was_nan = np.isnan(errors(ONE, ONE))  # 0 log 0, which no edit need mend
+    may_be_nan = np.isnan(errors(ONE, ONE)) | (y == 0)  # 0 log 0, which no edit need mend
 
     def mends(old: Node, new: Node) -> bool:
         found = errors(old, new)
         return bool(
-            np.all((np.abs(found) < _TOLERANCE) | (was_nan & np.isnan(found))) and np.isfinite(found).mean() > 0.5
+            np.all((np.abs(found) < _TOLERANCE) | (may_be_nan & np.isnan(found))) and np.isfinite(found).mean() > 0.5
         )
 
-    edits = [(*edit, node) for node in nodes for edit in _edits(node)]
+    edits = [(*edit, node) for node in nodes if not _is_number(node) for edit in _edits(node)]
     for _, code, words, new, old in sorted(edits, key=lambda edit: edit[0]):
         if mends(old, new):
             return _mistake(code, words, old, new)
@@ -143,8 +143,8 @@ def _mistake(code: Code, words: str, old: Node, new: Node) -> Mistake:
     long = {node for node in unchanged if formula(node, 12) is None}
 
     def short(node: Node) -> Node:
-        if node in long and node.name in _OPPOSITES:
-            return Node(f"({(formula(node, 4 * _MOST_NODES) or '')[:24]}…)")
+        if node in long and node.name in (*_OPPOSITES, "power", "negative"):
+            return Node("(…)")
         return Node(node.name, (Node("…"),) if node in long else tuple(map(short, node.arguments)))
 
     return Mistake(code, f"{words}: `{formula(short(old), 300)}` should be `{formula(short(new), 300)}`")

@@ -67,6 +67,10 @@ class Slips:
             )
         if role == "variance":
             yield Slip(Code.PARAMETER, "it is the standard deviation, not the variance", np.sqrt(self.expected))
+        if role == "deviance" and not self.truth.several and self.truth.closed_form("variance"):
+            residual = self.rows.y - self._quick("mean")
+            yield Slip(Code.OTHER_QUANTITY, "it is Pearson's χ²", residual**2 / self._quick("variance"))
+            yield Slip(Code.OTHER_QUANTITY, "it is the deviance residual", np.sign(residual) * np.sqrt(self.expected))
         for other in QUANTITIES.values():
             if other.role != role and not self.truth.is_integrated(other):
                 yield Slip(Code.OTHER_QUANTITY, f"it is {other.words}", self._quick(other.name))
@@ -160,7 +164,7 @@ class Slips:
     def _classes(self) -> Iterator[Slip]:
         truth, eta = self.truth, self.rows.eta
         yield Slip(Code.SIGN, "it uses −η where η belongs", self._quick(eta=-eta))
-        if truth.support.kind != "classes" or truth.all_classes:
+        if truth.support.kind != "classes" or truth.all_classes or self.subject.drops_reference:
             return
         last, others = truth.classes - 1, self.rows.y < truth.classes - 1
         without = Truth(truth.derivation, truth.known, all_classes=True, classes=last)

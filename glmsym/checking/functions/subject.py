@@ -44,6 +44,7 @@ class Subject:
     truth: Truth
     quantity: Quantity
     diagonal: bool = False  # it gives only the diagonal of a matrix
+    drops_reference: bool = False  # it gives a softmax's mean or variance without the reference class
 
     @cached_property
     def body(self) -> Rows:
@@ -58,6 +59,8 @@ class Subject:
         return self.cut(self.truth(self.quantity, rows))
 
     def cut(self, values: Array) -> Array:
+        if self.drops_reference:
+            values = values[:, *[slice(None, -1)] * (values.ndim - 1)]
         return np.diagonal(values, axis1=1, axis2=2) if self.diagonal and values.ndim == 3 else values
 
     def usable(self, rows: Rows) -> Rows:

@@ -16,8 +16,8 @@ from glmsym.build.cache import load_solver
 from glmsym.checking.functions.quantities import Quantity
 from glmsym.core.errors import GlmsymError, VerificationError
 from glmsym.core.functions import TABLE, with_complements
-from glmsym.core.nodes import Series
-from glmsym.core.precise import Point, Unresolved, balls, program, resolve, value
+from glmsym.core.nodes import Series, Terms
+from glmsym.core.precise import Point, Unresolved, balls, program, resolve
 from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.pipeline import Derivation, derive
@@ -90,7 +90,7 @@ class Truth:
         self.several = len(self.link.eta) > 1 or self.model.size is not None
         self._values: dict[tuple[str, Any, Any], Any] = {}
         self._needs_limit = cache(self._is_singular_at)
-        self._saturated = cache(self._best_point)
+        self._saturated = cache(self._greatest_log_likelihood)
         self.closed_form = cache(self._closed_form)
 
     @cached_property
@@ -117,13 +117,13 @@ class Truth:
 
     def needs_series(self, quantity: Quantity) -> bool:
         return bool(
-            (self.likelihood.log_likelihood if quantity.order == 0 else self.likelihood.gradient[0]).has(Series)
+            (self.likelihood.log_likelihood if quantity.order == 0 else self.likelihood.gradient[0]).has(Series, Terms)
         )
 
     @cached_property
     def reach(self) -> float:
         """How far eta may go: a series that depends on it soon has too many terms to sum."""
-        return _SERIES_REACH if self.likelihood.gradient[0].has(Series) else LIMIT
+        return _SERIES_REACH if self.likelihood.gradient[0].has(Series, Terms) else LIMIT
 
     def is_integrated(self, quantity: Quantity) -> bool:
         return not quantity.uses_y and self.closed_form(quantity.role) is None
@@ -217,8 +217,11 @@ class Truth:
                 raise Unresolved
             moved = at | {self.model.y: self._beside(y)} if at_edge and self._needs_limit(expression, y) else at
             ball = run(moved)
-            is_singular = at_zero and self.model.size is None and not ball.is_finite()
-            return run(moved | dict.fromkeys(at_zero, arb(2) ** -100)) if is_singular else ball
+            if not at_zero or self.model.size is not None or ball.is_finite():
+                return ball
+            # At a pole the two sides differ, and their union is never pinned down.
+            right, left = (run(moved | dict.fromkeys(at_zero, side * arb(2) ** -100)) for side in (1, -2))
+            return right.union(left)
 
         return resolve(compute, floor=floor)
 
@@ -234,12 +237,9 @@ class Truth:
         scaled = self.derivation.dispersion
         if scaled and scaled.deviance is not None and self.likelihood.response:
             return float(self._resolved(self._unit_deviance, point, _NEGLIGIBLE, cheaply))
-        height, best = self.likelihood.log_likelihood, self._saturated(y)
-        if best is None:
-            return -2 * float(self._resolved(height, point, _NEGLIGIBLE, cheaply))
         scale = self.setting[scaled.dispersion] if scaled and scaled.scale == scaled.dispersion else 1
-        run, there, here = program(height), balls(best), balls(point)
-        return float(2 * scale * resolve(lambda: run(there) - run(here), floor=_NEGLIGIBLE))
+        fitted = self._resolved(self.likelihood.log_likelihood, point, _NEGLIGIBLE, cheaply)
+        return float(2 * scale * (self._saturated(y) - fitted))
 
     @cached_property
     def _unit_deviance(self) -> sp.Expr:
@@ -247,30 +247,34 @@ class Truth:
         deviance = with_complements(scaled.deviance.xreplace({MU: (self.likelihood.response or ())[0]}))
         return deviance if scaled.scale == scaled.dispersion else deviance / scaled.scale
 
-    def _best_point(self, y: Any) -> Point | None:
-        """The point that fits y best. With several parameters there is none, and a deviance is twice the loss."""
-        from scipy import optimize  # slow to import, and seldom needed
-
+    def _greatest_log_likelihood(self, y: Any) -> float:
+        """With several parameters one row has no best fit, and a deviance is twice the loss."""
         if self.link.has_reference:
             counts = np.arange(self.classes) == y if self.support.kind == "classes" else y
             logs = np.log(np.maximum(counts, 1e-300))
-            return self.point(y, list(logs) if self.all_classes else list(logs[:-1] - logs[-1]))
+            return float(
+                self._row("log_likelihood", y, list(logs if self.all_classes else logs[:-1] - logs[-1]), False)
+            )
         if self.several or not self.model.is_univariate:
-            return None
-        lower, upper = np.clip(np.nextafter(self.link.bounds[0], self.link.typical[0]), -LIMIT, LIMIT)
+            return 0.0
+        return float(self._row("log_likelihood", y, self._best_eta(y), False))
+
+    def _best_eta(self, y: float) -> float:
+        """Far out, if the likelihood levels off there; NaN if it grows without end."""
+        from scipy import optimize  # slow to import, and seldom needed
 
         def slope(eta: float) -> float:
-            return float(
-                np.arcsinh(np.clip(value(self.likelihood.gradient[0], self.point(y, eta), floor=TINY), -HUGE, HUGE))
-            )
+            return float(np.arcsinh(np.clip(self._row("gradient", y, eta, False), -HUGE, HUGE)))
 
         start = self.link.typical[0]
-        end = upper if slope(start) > 0 else lower
-        for share in (*(2.0**-power for power in range(8, 0, -1)), 1.0):
-            reached = end if share == 1 else start + share * (end - start)
-            if slope(reached) * slope(start) < 0:
-                return self.point(y, optimize.brentq(slope, start, reached, xtol=1e-300, rtol=1e-15, disp=False))
-        return self.point(y, float(end) if slope(start) else start)
+        lower, upper = np.clip(np.nextafter(self.link.bounds[0], start), -LIMIT, LIMIT)
+        end = float(upper if slope(start) > 0 else lower)
+        for reached in (*(start + (end - start) / 2**power for power in range(8, 0, -1)), end):
+            if abs(slope(reached)) < _NEGLIGIBLE:
+                return reached
+            if slope(reached) * slope(start) <= 0:
+                return float(optimize.brentq(slope, start, reached, xtol=1e-300, rtol=1e-12, disp=False))
+        return end if abs(end) < LIMIT else math.nan
 
     def _integrated(self, quantity: Quantity, rows: Rows) -> Array:
         if self.module is None or not self.model.is_univariate:
@@ -285,7 +289,7 @@ class Truth:
 @cache
 def _is_special(expression: sp.Expr) -> bool:
     codes = [TABLE[node.func].code for node in expression.atoms(sp.Function) if node.func in TABLE]
-    return expression.has(Series) or any("special." in code for code in codes)
+    return expression.has(Series, Terms) or any("special." in code for code in codes)
 
 
 def _hashable(row: Any) -> Any:

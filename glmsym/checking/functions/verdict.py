@@ -99,8 +99,10 @@ def _by_region(found: Examination, row: int) -> Mistake:
         return Mistake(Code.REGION, text + f", where {size}" * bool(size))
     if not found.not_traced and (guard := _guard(comparison, row)):
         return Mistake(Code.GUARD, f"it differs because {guard}")
-    if worst < 1e-3:
-        return Mistake(Code.DIFFERS, f"it is only an approximation, as with a rounded constant; {size}")
+    if (ordinary := np.quantile(errors[: len(subject.body)], 0.9, method="lower")) < 0.01:
+        return Mistake(
+            Code.DIFFERS, f"it is only an approximation, off by a relative {ordinary:.2g} at ordinary values"
+        )
     return Mistake(Code.DIFFERS, f"it is not {subject.quantity.words}, and no single slip explains the difference")
 
 
