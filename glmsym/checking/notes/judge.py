@@ -45,7 +45,7 @@ def _as_a_claim(finding: Finding) -> Finding:
 
 @dataclass
 class _Chain:
-    """`sound` is the latest member, repaired if it was wrong. It is then `tainted` as written, by the `root` mistake."""
+    """`sound` is the latest member, repaired if it was wrong. As written it is then `tainted`, by `root`."""
 
     head: Node
     sound: Node
@@ -77,7 +77,9 @@ class _Reader:
             if (right := entry.members[n + 1]) is BLANK or (chain := self.chain) is None:
                 continue
             span = _span(entry, n)
-            step = Step(context, entry, chain.head, chain.sound, token.text, right, span, chain.links == 0, chain.is_anchored)
+            step = Step(
+                context, entry, chain.head, chain.sound, token.text, right, span, chain.links == 0, chain.is_anchored
+            )
             chain.links += 1
             if finding := self._link(step, chain):
                 context.statuses.append(finding.status)
@@ -149,7 +151,9 @@ def _span(entry: Entry, link: int) -> Span:
 def _after_a_mistake(step: Step, chain: _Chain) -> Finding | None:
     if chain.tainted is None or chain.root is None or step.search(step.claim(), 8).holding:
         return None
-    return step.inherited(chain.root) if step.search(replace(step.claim(), expected=chain.tainted), 16).holding else None
+    return (
+        step.inherited(chain.root) if step.search(replace(step.claim(), expected=chain.tainted), 16).holding else None
+    )
 
 
 def _extend(chain: _Chain, step: Step, finding: Finding | None) -> None:

@@ -57,7 +57,7 @@ class Variable:
         def with_knobs(values: Value) -> Env:
             moved = env
             for place, value in zip(places, map(float, values) if len(places) > 1 else [values], strict=True):
-                moved = place.put(moved, value / value.sum() if is_simplex and rank(value) else value)
+                moved = place.put(moved, value / np.sum(value) if is_simplex and rank(value) else value)
             return moved
 
         def residual(values: Value) -> Value:
@@ -120,9 +120,9 @@ def derivative(quantity: Quantity, node: Node, env: Env, key: object, *, twice: 
     if (key, env.indexes) not in world.cache:
         world.cache[key, env.indexes] = variable_for(node, quantity, env)
     variable: Variable = world.cache[key, env.indexes]
-    if variable.knobs and world.density and world.density.ranges.get(variable.knobs[0]) == "simplex":
-        if node.args and index_value(node.args[-1], env) == world.size:
-            raise OutOfRange("the baseline class has no natural parameter to vary")
+    is_of_classes = variable.knobs and world.density and world.density.ranges.get(variable.knobs[0]) == "simplex"
+    if is_of_classes and node.args and index_value(node.args[-1], env) == world.size:
+        raise OutOfRange("the baseline class has no natural parameter to vary")
     if node.kind == "sym" and is_response(node.text, world):
         point = response_at(env, index_value(node.args[0], env) if node.args else env.row)
     else:
@@ -133,24 +133,30 @@ def derivative(quantity: Quantity, node: Node, env: Env, key: object, *, twice: 
 
     if not twice:
         return slope(function, point)
-    return curvature(function, point) if rank(point) < 2 and type(point) is not Batch else slope(partial(slope, function), point)
+    return (
+        curvature(function, point)
+        if rank(point) < 2 and type(point) is not Batch
+        else slope(partial(slope, function), point)
+    )
 
 
 def differentiated(node: Node, env: Env) -> Value:
     """The rule for a `diff` node."""
     body, *variables = node.args
     template = env.world.scope.template
-    if template and body.name == template.name("partition") and all(variable.kind == "blank" for variable in variables):
-        if len(body.arguments) == 1 and body.arguments[0].kind != "sym":
-            # ∇A(βᵀx) is the gradient of A, taken at βᵀx.
-            return env.value(make("call", *body.core.args, text="'" * len(variables)))
+    is_taken_elsewhere = len(body.arguments) == 1 and body.arguments[0].kind != "sym"
+    if template and body.name == template.name("partition") and is_taken_elsewhere and variables[0].kind == "blank":
+        # ∇A(βᵀx) is the gradient of A, taken at βᵀx.
+        return env.value(make("call", *body.core.args, text="'" * len(variables)))
 
     def nested(depth: int) -> Quantity:
         if depth == len(variables):
             return lambda inner: inner.value(body)
         twice = [variable.key for variable in variables[depth : depth + 2]] == [variables[depth].key] * 2
         rest = nested(depth + 1 + twice)
-        return lambda inner: derivative(rest, _variable(variables[depth], body, inner), inner, (node, depth), twice=twice)
+        return lambda inner: derivative(
+            rest, _variable(variables[depth], body, inner), inner, (node, depth), twice=twice
+        )
 
     value = nested(0)(env)
     world = env.world
@@ -168,15 +174,16 @@ def optimum(node: Node, env: Env) -> Value:
     """The value of a variable at which an objective is stationary."""
     objective, variable = node.args
     location, gradient = _location(variable, env), make("diff", objective, variable)
-    if isinstance(location, Cell) and len(location.where) and rank(location.get(env)) == 0:
-        whole = env.changed(tables={location.name: np.full_like(table(location.name, env), location.get(env))})
-        return root(lambda value: slope(lambda at: _everywhere(location.name, at, whole).value(objective), value), location.get(env), 1e-8)
-    return root(lambda value: location.put(env, value).value(gradient), location.get(env), 1e-7)
+    start = location.get(env)
+    if not isinstance(location, Cell) or rank(start):
+        return root(lambda value: location.put(env, value).value(gradient), start, 1e-7)
 
+    def everywhere(value: float) -> Value:
+        """A distribution's parameter is the same for all the observations."""
+        return env.changed(tables={location.name: np.full_like(table(location.name, env), value)}).value(objective)
 
-def _everywhere(name: str, value: float, env: Env) -> Env:
     env.world.trace.marks.add("rough")
-    return env.changed(tables={name: np.full_like(table(name, env), value)})
+    return root(partial(slope, everywhere), start, 1e-8)
 
 
 def _shown(node: Node) -> str:
@@ -193,7 +200,12 @@ def _variable(node: Node, body: Node, env: Env) -> Node:
             calls = [call for call in body.find("call") if call.name not in ("p", "P", "h")] or list(body.find("call"))
             given = [a for call in calls for a in call.arguments if a.kind == "sym" and a.text not in setting.responses]
             parameters = [a for a in given if not setting.is_feature(a.text.lower())] or given[: len(calls) == 1]
-            named = [a for call in setting.nodes for a in call.arguments if a.kind == "sym" and a.text in body.names - setting.responses]
+            named = [
+                a
+                for call in setting.nodes
+                for a in call.arguments
+                if a.kind == "sym" and a.text in body.names - setting.responses
+            ]
             node = next(iter(parameters or [a for a in named if not setting.is_feature(a.text)]), symbol("§β"))
         if node.kind == "transpose":
             node = node.args[0].core

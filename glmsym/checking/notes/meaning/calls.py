@@ -67,7 +67,12 @@ def call_value(node: Node, env: Env) -> Value:
 
 def _reader(node: Node, env: Env) -> Reader:
     world, head = env.world, node.args[0]
-    if world.scope.template and (head.text, True) in world.scope.template.roles and len(node.args) == 2 and not world.scope.current(f"{head.text}(0)"):
+    if (
+        world.scope.template
+        and (head.text, True) in world.scope.template.roles
+        and len(node.args) == 2
+        and not world.scope.current(f"{head.text}(0)")
+    ):
         return _function_reader(head.text, node, env)
     if is_moment(node, world):
         return partial(moment, node)
@@ -94,7 +99,20 @@ def _function_reader(name: str, node: Node, env: Env) -> Reader:
         return partial(_recalled, definition, node)
     if any(argument.kind in ("rel", "all") for argument in node.arguments):
         raise Unknown(f"nothing says what {node.typed} is")
+    if definition and (whole := _as_an_entry(definition, node, env)):
+        return lambda inner: inner.value(whole)
     return _application(definition, node, env) if definition else partial(_unspecified, name, node)
+
+
+def _as_an_entry(definition: Definition, call: Node, env: Env) -> Node | None:
+    """softmax(zₖ) is written for softmax(z)ₖ."""
+    (argument, *others), parameter = call.arguments, definition.parameters[0]
+    if others or call.args[0].args or argument.kind != "sym" or not argument.args or argument.args[-1].kind == "row":
+        return None
+    if not _is_indexed_in(definition, parameter) or definition.tree is None or not any(definition.tree.find("sum")):
+        return None
+    vector = Node("sym", argument.text, argument.args[:-1], bold=True)
+    return None if rank(env.value(argument)) else make("entry", call.with_args(call.args[0], vector), argument.args[-1])
 
 
 def _opaque(name: str, call: Node, env: Env) -> Value:
@@ -124,14 +142,18 @@ def _at_a_point(name: str, call: Node, env: Env) -> Value:
 def _is_plain_quantity(name: str, call: Node, env: Env) -> bool:
     """μ(x) and η(θ) may only recall what a parameter depends on."""
     family = env.world.scope.family
-    is_parameter = name in env.bound or (family and any(name in each.parameters for each in family.densities))
+    is_parameter = name in env.bound or (family and name in family.parameters)
     return bool(is_parameter) and not call.text and all(argument.kind == "sym" for argument in call.arguments)
 
 
 def _recalled(definition: Definition, call: Node, env: Env) -> Value:
     """A call of something defined without arguments, which then only recall what it depends on."""
     world, arguments = env.world, call.arguments
-    plain = [a for a in arguments if a.kind in ("sym", "rel", "dots", "seq", "vec", "set") or (a.kind == "pow" and a.args[0].kind == "sym")]
+    plain = [
+        a
+        for a in arguments
+        if a.kind in ("sym", "rel", "dots", "seq", "vec", "set") or (a.kind == "pow" and a.args[0].kind == "sym")
+    ]
     is_foreign = any(a.kind == "sym" and a.text[-1] in "\u0302⁺*" for a in arguments)
     if len(plain) < len(arguments) or is_foreign or call.text == "-1":
         if len(arguments) != 1 or not is_objective(definition.name) or call.text:
@@ -195,9 +217,9 @@ def _paired(definition: Definition, arguments: list[Node], world: World) -> list
     if density and definition.origin is None and not definition.convention and parameters[0].text != RESPONSE:
         # A(θ) and A(η₁, η₂) are the log-partition function itself, seen through other parameters.
         own = {*density.parameters, parameters[0].text} if len(arguments) > 1 else set(density.parameters)
-        if all(a.names <= own | {"θ"} and (a.kind == "sym" or len(arguments) > 1) for a in arguments):
-            if arguments[0].text != parameters[0].text or len(arguments) > 1:
-                return []
+        is_another_name = arguments[0].kind == "sym" and arguments[0].text != parameters[0].text
+        if all(a.names <= own | {"θ"} for a in arguments) and (len(arguments) > 1 or is_another_name):
+            return []
     if len(arguments) == len(parameters):
         return list(zip(parameters, arguments, strict=True))
     if all(argument.kind == "sym" or argument.kind == "pow" for argument in arguments[1:]):
@@ -222,9 +244,11 @@ def _binder(definition: Definition, parameter: Node, body: Reader, env: Env) -> 
 def _takes_array(definition: Definition, parameter: Node, world: World) -> bool:
     if parameter.bold or world.setting.is_coefficient(parameter.text) or world.setting.is_feature(parameter.text):
         return not definition.is_pure or parameter.bold or _is_indexed_in(definition, parameter)
-    if definition.tree is None or definition.origin is None and not definition.convention:
+    if definition.tree is None or (definition.origin is None and not definition.convention):
         natural = world.enter().value(symbol(parameter.text)) if parameter.text != RESPONSE else 0.0
-        return rank(natural) > 0 or (parameter.text == RESPONSE and bool(world.density and world.density.support.is_multivariate))
+        return rank(natural) > 0 or (
+            parameter.text == RESPONSE and bool(world.density and world.density.support.is_multivariate)
+        )
     return _is_indexed_in(definition, parameter)
 
 
@@ -255,7 +279,7 @@ def _unspecified(name: str, call: Node, env: Env) -> Value:
     world, arguments = env.world, call.arguments
     world.trace.roots[f"{name}(…)"] = None
     doubt_a_word(name, world)
-    if name in DENSITY_NAMES - {"f"}:
+    if name.partition("_")[0] in DENSITY_NAMES - {"f"}:
         world.doubt(f"nothing says what {call.typed} is")
     indexes = [index_value(index, env) for index in call.args[0].args]
     draws = world.draw(f"{name}(…){indexes}")[0]
@@ -263,7 +287,9 @@ def _unspecified(name: str, call: Node, env: Env) -> Value:
     is_link = name == "g" and (call.text == "-1" or arguments[0].name in ("μ", "E", "𝔼", "p", "π", "λ"))
     is_link = name == "g" and world.choose(("link",), [is_link, not is_link])
     first = arguments[0].name
-    takes_array = rank(values[0]) > 0 and (world.setting.is_coefficient(first) or world.setting.is_feature(first) or is_objective(name))
+    takes_array = rank(values[0]) > 0 and (
+        world.setting.is_coefficient(first) or world.setting.is_feature(first) or is_objective(name)
+    )
 
     def function(value: Value) -> Value:
         if is_link:

@@ -38,7 +38,14 @@ from glmsym.checking.notes.syntax.tree import BLANK, Node, make, symbol
 
 MAX_TERMS = 200
 
-_COMPARISONS = {"=": operator.eq, "≠": operator.ne, "<": operator.lt, ">": operator.gt, "≤": operator.le, "≥": operator.ge}
+_COMPARISONS = {
+    "=": operator.eq,
+    "≠": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "≤": operator.le,
+    "≥": operator.ge,
+}
 
 
 def _number(node: Node, env: Env) -> Value:
@@ -132,17 +139,23 @@ def _transpose(node: Node, env: Env) -> Value:
     if order and core.kind == "sym":
         known = [each for each in env.world.scope.current(core.text) if each.parameters]
         template = env.world.scope.template
-        definition = meaning(core.text, True, env.world) if known or (template and (core.text, True) in template.roles) else None
+        definition = (
+            meaning(core.text, True, env.world) if known or (template and (core.text, True) in template.roles) else None
+        )
         if definition and definition.parameters:
             return env.value(make("call", core, definition.parameters[0], text="'" * order))
     value = env.value(node.args[0])
     if order and rank(value) == 0:
         if core.kind == "sym":
             return env.value(Node("sym", core.text + "'" * order, core.args))
-        free = sorted(name for name in core.names if not env.world.scope.current(name) and not is_response(name, env.world))
+        free = sorted(
+            name for name in core.names if not env.world.scope.current(name) and not is_response(name, env.world)
+        )
         if not free:
             raise Undecided("nothing says what the prime differentiates by")
-        variable = env.world.choose(("primed", core.key), [n for n in free if n not in env.world.setting.letters][:3] or free)
+        variable = env.world.choose(
+            ("primed", core.key), [n for n in free if n not in env.world.setting.letters][:3] or free
+        )
         return env.value(make("diff", core, *[symbol(variable)] * order))
     return transposed(value)
 
@@ -175,9 +188,17 @@ def _range(node: Node, env: Env) -> Iterator[Env]:
         return
     first = 1 if lower.kind == "blank" else index_value(lower, env)
     last = (world.rows if by_row else world.size) if upper.kind == "blank" else index_value(upper, env)
-    if first == 0 and upper.kind not in ("num", "blank") and node.text in index_letters(body):
-        if by_row or upper.kind == "add" or not has_intercept(world):
-            first, last = 1, last + (upper.kind == "add")
+    if (
+        upper.kind == "blank"
+        and not by_row
+        and node.kind == "sum"
+        and world.scope.family
+        and support_of(world).is_multivariate
+    ):
+        last -= world.choose(("baseline", node.text), [0, 1])
+    counts_from_zero = first == 0 and upper.kind not in ("num", "blank") and node.text in index_letters(body)
+    if counts_from_zero and (by_row or upper.kind == "add" or not has_intercept(world)):
+        first, last = 1, last + (upper.kind == "add")
     if last - first > MAX_TERMS:
         raise Undecided(f"a sum has more than {MAX_TERMS} terms")
     for value in range(first, last + 1):
@@ -195,7 +216,7 @@ def _only_on_response(node: Node, env: Env) -> bool:
 
 def _sum(node: Node, env: Env) -> Value:
     lower, upper, _, body = node.args
-    if is_response(node.text, env.world) and node.text not in index_letters(body) or upper.text == "inf":
+    if (is_response(node.text, env.world) and node.text not in index_letters(body)) or upper.text == "inf":
         given = upper.kind != "blank" and not (env.world.scope.family and support_of(env.world).kind == "classes")
         return over_variable(node.text, body, Support("integers", lower, upper) if given else None, env)
     if not node.text and rank(value := env.value(body)) == 1 and not any(map(env.world.setting.is_feature, body.names)):
@@ -241,8 +262,15 @@ def _relation(node: Node, env: Env) -> Value:
         raise Undecided(f"a condition with {node.text} is not understood")
     world = env.world
     sides = [side.core for side in node.args]
-    is_label = any(is_response(side.name, world) for side in sides if side.kind == "sym") and support_of(world).kind == "classes"
-    if is_label and sides[1].text in ("0", "1") and any(a.kind != "row" and not world.setting.is_row_letter(a.text) for a in sides[0].args):
+    is_label = (
+        any(is_response(side.name, world) for side in sides if side.kind == "sym")
+        and support_of(world).kind == "classes"
+    )
+    if (
+        is_label
+        and sides[1].text in ("0", "1")
+        and any(a.kind != "row" and not world.setting.is_row_letter(a.text) for a in sides[0].args)
+    ):
         is_label = False
     is_index = all(side.kind == "sym" and not side.args and side.text in "ijklcn" for side in sides)
     a, b = (float(index_value(side, env)) if is_label or is_index else env.value(side) for side in sides)

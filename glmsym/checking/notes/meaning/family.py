@@ -68,7 +68,7 @@ class Family:
 def bound_density(distribution: Distribution, form: Form, values: Mapping[str, Node]) -> Density:
     """A textbook form, in the author's symbols."""
     (tree,) = parse_formula(form.density)
-    own = {name: [n for n in sorted(value.names)] for name, value in values.items()}
+    own = {name: sorted(value.names) for name, value in values.items()}
     modelled = own[form.modelled or next(iter(form.parameters))]
     return Density(
         form.title or distribution.title,
@@ -98,7 +98,9 @@ def densities_with_letters(distribution: Distribution, in_use: set[str], words: 
         for name, letters in form.parameters.items():
             usual = [parse_formula(letter)[0] for letter in letters.split()]
             used = [node for node in usual if _letter(node) in in_use]
-            choices.append(used[:2] + [node for node in usual if node.kind == "num"][: not used] or [symbol(f"§{name}")])
+            choices.append(
+                used[:2] + [node for node in usual if node.kind == "num"][: not used] or [symbol(f"§{name}")]
+            )
         for values in islice(product(*choices), 4):
             letters_used = [_letter(value) for value in values if _letter(value) in in_use]
             if len(set(letters_used)) == len(letters_used):

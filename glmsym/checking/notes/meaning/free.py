@@ -47,7 +47,7 @@ def index_value(node: Node, env: Env) -> int:
                 return int(value)
         if is_response(node.text, world):
             return _label(node, env)
-        if not node.args and node.text not in env.bound and not world.scope.current(node.text):
+        if not node.args and node.text not in env.bound and all(d.parameters for d in world.scope.current(node.text)):
             return _letter_value(node.text, env)
     if node.kind == "add":
         return sum(index_value(term, env) for term in node.args)
@@ -59,15 +59,15 @@ def index_value(node: Node, env: Env) -> int:
 
 def _letter_value(letter: str, env: Env) -> int:
     world, setting = env.world, env.world.setting
-    if letter not in setting.letters and (letter in setting.survey.sizes or letter in "NMKCDdp"):
-        if setting.is_size(letter) or letter not in "ijklc":
-            return int(size_of(letter, world))
+    is_a_limit = (letter in setting.survey.sizes or letter in "NMKCDdp") and letter not in "ijklc"
+    if letter not in setting.letters and (is_a_limit or setting.is_size(letter)):
+        return int(size_of(letter, world))
     if letter not in setting.letters and setting.is_row_letter(letter):
         return env.row
     # A letter may be the class that a one-hot response picks out.
-    if letter in "ctyk" and world.choose(("picked", letter), [letter in "ct", letter not in "ct"]):
-        if support_of(world).kind == "classes":
-            return int(np.argmax(response_at(env, env.row))) + 1
+    is_picked = letter in "ctyk" and world.choose(("picked", letter), [letter in "ct", letter not in "ct"])
+    if is_picked and support_of(world).kind == "classes":
+        return int(np.argmax(response_at(env, env.row))) + 1
     return world.index(letter)
 
 
@@ -88,7 +88,9 @@ def is_response(name: str, world: World) -> bool:
         return name == RESPONSE
     # The same letter may have been defined as a prediction.
     defined = world.scope.current(name)
-    return not defined or world.choose(("is the response", name), [far := defined[0].section != world.scope.section, not far])
+    return not defined or world.choose(
+        ("is the response", name), [far := defined[0].section != world.scope.section, not far]
+    )
 
 
 def support_of(world: World) -> Support:
@@ -133,8 +135,9 @@ def response_reader(node: Node, env: Env) -> Callable[[Env], Value]:
             world.doubt("the response has an index that may number the classes")
         if not is_multivariate or len(others) > 1:
             rows = (by_row or others)[:1]
-        elif by_row and world.choose(("row of the response",), [node.bold, not node.bold]):
-            rows = by_row
+        elif by_row:
+            is_the_row = world.choose(("row of the response",), [node.bold, not node.bold])
+            rows = by_row if is_the_row else []
         others = [arg for arg in others if arg not in rows]
     is_named = node.text != RESPONSE
     is_stacked = is_named and not node.args and _is_stacked_response(node, env, is_multivariate)
@@ -143,7 +146,9 @@ def response_reader(node: Node, env: Env) -> Callable[[Env], Value]:
     is_signed = may_be_signed and world.choose(("labels ±1",), [False, True])
 
     def read(inner: Env) -> Value:
-        value = stacked([response_at(inner, n + 1) for n in range(world.rows)]) if is_stacked else response_at(inner, row)
+        value = (
+            stacked([response_at(inner, n + 1) for n in range(world.rows)]) if is_stacked else response_at(inner, row)
+        )
         return entry(2 * value - 1 if is_signed else value, indexes, world)
 
     if is_named and env.observed is None and RESPONSE not in env.tables:
@@ -191,7 +196,9 @@ def shape_of(name: str, world: World) -> Shape:
             indexed = any(node.text == name and (node.args or node.bold) for node in world.setting.nodes)
             return Shape(1, True) if indexed or shapes[0].per_row or name[0] == "§" else Shape()
         # What holds for any family is tried with one natural parameter, unless its components are named.
-        indexes = [index for node in world.setting.nodes if node.text == name and node.kind == "sym" for index in node.args]
+        indexes = [
+            index for node in world.setting.nodes if node.text == name and node.kind == "sym" for index in node.args
+        ]
         if not any(index.kind != "row" and not world.setting.is_row_letter(index.text) for index in indexes):
             return Shape(1, True) if indexes or world.setting.is_regression or shapes[0].per_row else Shape()
     return world.choose(("shape", name), shapes)
@@ -253,7 +260,12 @@ def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
 def doubt_a_word(name: str, world: World) -> None:
     """An undefined word is more likely an operator or a label than a number."""
     word = name.partition("_")[0]
-    if len(word) > 1 and word.isascii() and word.isalpha() and not word.lower().startswith(("const", "konst", "cte", "cst")):
+    if (
+        len(word) > 1
+        and word.isascii()
+        and word.isalpha()
+        and not word.lower().startswith(("const", "konst", "cte", "cst"))
+    ):
         world.doubt(f"nothing says what {word} is")
 
 
@@ -263,10 +275,12 @@ def _constant(name: str, env: Env) -> float | None:
     family = world.scope.family
     if name in setting.letters and name not in setting.parameters:
         return float(index_value(Node("sym", name), env))
-    if family and any(name in density.parameters for density in family.densities):
+    if family and name in family.parameters:
         if not world.density or world.density.ranges.get(name) != "count":
             return None
-        count = float(world.size if setting.survey.is_near(setting.survey.limits.get(name, ()), setting.position) else 5)
+        count = float(
+            world.size if setting.survey.is_near(setting.survey.limits.get(name, ()), setting.position) else 5
+        )
         totals = [each.relation.args[0].core for each in world.scope.assumptions if each.relation.args[1].text == "1"]
         if any(total.name == name or (total.kind == "sum" and total.names & setting.responses) for total in totals):
             count = world.choose(("count", name), [count, 1.0])
@@ -301,7 +315,7 @@ def _drawn(name: str, world: World) -> Value:
         values[:, 0, :] = values[0, UNUSED, UNUSED] = 1
         return values
     shape, family = shape_of(name, world), world.scope.family
-    density = world.density if family and any(name in each.parameters for each in family.densities) else None
+    density = world.density if family and name in family.parameters else None
     kind = density.ranges.get(name, "") if density else ""
     if setting.is_coefficient(name):
         sign = world.choose(("range", name), [0, 1, -1])
@@ -328,18 +342,15 @@ def _drawn(name: str, world: World) -> Value:
 
 def _may_be_one(name: str, world: World) -> bool:
     """Authors set a variance or a dispersion to 1 without a word. That shows in the letter's vanishing."""
-    family, template = world.scope.family, world.scope.template
+    family, template, setting = world.scope.family, world.scope.template, world.setting
+    written = setting.members[-1].names
     if family and any(name in density.often_one for density in family.densities):
         roles = world.choices.get(("roles",)) or (world.density and world.density.roles)
-        if roles and roles.assumes_one and name not in world.setting.names:
+        if roles and roles.assumes_one and name not in setting.names:
             return True
-        if roles and (name in roles.varying or any(name in each.names for each in roles.considered.values())):
-            if template and template.name("natural") in world.setting.members[-1].names:
-                return False
-    elif not (template and template.role_of(name, False) in ("dispersion", "weight")):
-        return False
-    elif not world.setting.is_regression and template.role_of(name, False) == "dispersion":
-        return False
-    if world.literal or (world.setting.members and name in world.setting.members[-1].names):
-        return False
-    return world.choose(("one", name), [False, True])
+        is_in_the_roles = roles and (name in roles.varying or any(name in f.names for f in roles.considered.values()))
+        is_possible = not (is_in_the_roles and template and template.name("natural") in written)
+    else:
+        role = template and template.role_of(name, False)
+        is_possible = role == "weight" or (role == "dispersion" and setting.is_regression)
+    return is_possible and not world.literal and name not in written and world.choose(("one", name), [False, True])

@@ -49,7 +49,11 @@ def _objective(env: Env) -> Value:
     """The function that the text is optimising."""
     world = env.world
     varied = {node.args[0].name for node in world.setting.nodes if node.kind in ("diff", "call")} - MOMENT_NAMES
-    mentioned = [name for name in sorted(world.setting.names) if name in world.scope.objectives or (name in varied and is_objective(name))]
+    mentioned = [
+        name
+        for name in sorted(world.setting.names)
+        if name in world.scope.objectives or (name in varied and is_objective(name))
+    ]
     defined = [name for name in world.scope.objectives if world.scope.current(name)]
     names = mentioned or defined[:3] or ["§ℓ" if world.scope.family else "J"]
     name = world.choose(("objective",), names)

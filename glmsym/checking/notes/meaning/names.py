@@ -4,9 +4,9 @@ from functools import cache
 
 from glmsym.checking.notes.meaning.model import BUILT_IN, parameter_ties
 from glmsym.checking.notes.meaning.roles import roles_of
-from glmsym.checking.notes.meaning.scope import Definition
+from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
-from glmsym.checking.notes.meaning.tables import Convention, conventions, is_objective, says
+from glmsym.checking.notes.meaning.tables import Convention, conventions, has_cue, is_objective
 from glmsym.checking.notes.meaning.world import World
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import make, substituted, symbol
@@ -35,9 +35,9 @@ def true_name(name: str, called: bool, world: World) -> str:
     if name[0] == "§" or name.endswith("_i") or _is_known(name, called, world):
         return name
     small, base = name.lower(), name.partition("_")[0]
-    if not called and small != name:
-        if setting.is_feature(small) or (small in "θw" and setting.is_coefficient(small) and name in setting.survey.coefficients):
-            return small
+    is_stacked_coefficient = small in "θw" and setting.is_coefficient(small) and name in setting.survey.coefficients
+    if not called and small != name and (setting.is_feature(small) or is_stacked_coefficient):
+        return small
     parameters = scope.family.densities[0].parameters if scope.family else ()
     variants = [other for other in parameters if other != name and other.partition("_")[0] == base]
     variants += [base] if base != name and (called or scope.current(base)) and _is_known(base, called, world) else []
@@ -50,7 +50,7 @@ def _is_known(name: str, called: bool, world: World) -> bool:
     scope = world.scope
     if scope.definitions.get(name) or (scope.template and (name, called) in scope.template.roles):
         return True
-    return bool(scope.family) and not called and any(name in each.parameters for each in scope.family.densities)
+    return not called and scope.family is not None and name in scope.family.parameters
 
 
 def variable_of_objective(world: World) -> str:
@@ -80,6 +80,8 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
     scope = world.scope
     if world.choices.get(("as written",)) and name in scope.mistakes:
         return [scope.mistakes[name]]
+    if world.choices.get(("free",)) == name:
+        return [None]
     role = scope.template.role_of(name, called) if scope.template else None
     if ("roles",) in world.choices and role:
         return [world.choices["roles",].definitions.get(role)]
@@ -89,40 +91,48 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
     current = [each for each in history if scope.is_current(each)]
     if called and any(each.is_pure for each in current):
         current = [each for each in current if each.parameters]
-    densities = [each for family in scope.families if family for each in family.densities]
-    is_parameter = not called and (("density",) in world.choices or any(name in each.parameters for each in densities))
-    if is_parameter and world.density and name in world.density.parameters:
-        if ("roles",) in world.choices:
-            return [None]
-        # What the general theory says about a mean or a natural parameter cannot define a density's own parameter.
-        general = {*MOMENT_NAMES, *(name for name, _ in (scope.template.roles if scope.template else ()))} - {"η"}
-        current = [each for each in current if each.family == scope.model or not each.names & general]
-        if not current and name == world.density.modelled:
-            return parameter_ties(name, world)
+    may_be_a_parameter = ("density",) in world.choices or any(name in f.parameters for f in scope.families if f)
+    if not called and may_be_a_parameter and world.density and name in world.density.parameters:
+        current = [] if ("roles",) in world.choices else _of_a_parameter(current, scope)
         if not current:
-            return [None]
-    options: list[Definition | None] = []
+            return parameter_ties(name, world) if name == world.density.modelled else [None]
     if role and (roles := roles_of(world)) and role in roles.definitions:
-        is_own = [each for each in current if (each.family == scope.model and each.position > scope.template_position) or role in ("scale", "weight")]
-        if not is_own:
+        is_free_to_define = role in ("scale", "weight")
+        current = [
+            d
+            for d in current
+            if is_free_to_define or (d.family == scope.model and d.position > scope.template_position)
+        ]
+        if not current:
             return [roles.definitions[role]]
-        current = is_own
     if current:
-        latest = current[0]
-        options += [each for each in current if each.section == latest.section or latest.section != scope.section][:3]
-        if latest.section != scope.section and not called and not is_objective(name):
-            options.append(None)
-        return options
+        return _latest(current, called, scope)
     if not called and (world.setting.is_coefficient(name) or world.setting.is_feature(name)):
         return [None]
-    usual = [] if role else _usual_meanings(name, called, world)
-    options += [definition for definition in usual if not definition.convention or not definition.convention.rare]
-    options += [None, *history[:1]] if not is_objective(name) else [*history[:1], None]
-    return options + [definition for definition in usual if definition not in options]
+    usual = [] if role else [each for each in conventions().get(name, ()) if _is_possible(each, name, called, world)]
+    common, rare = ([conventional(each, name) for each in usual if each.rare == is_rare] for is_rare in (False, True))
+    undefined = [*history[:1], None] if is_objective(name) else [None, *history[:1]]
+    return [*common, *undefined, *rare]
+
+
+def _of_a_parameter(definitions: list[Definition], scope: Scope) -> list[Definition]:
+    """What the general theory says about a mean or a natural parameter cannot define a density's own parameter."""
+    general = {*MOMENT_NAMES, *(name for name, _ in (scope.template.roles if scope.template else ()))} - {"η"}
+    return [each for each in definitions if each.family == scope.model or not each.names & general]
+
+
+def _latest(current: list[Definition], called: bool, scope: Scope) -> list[Definition | None]:
+    """A definition made in this section hides older ones. A letter defined in another may since have been reused."""
+    latest = current[0]
+    if latest.section == scope.section:
+        return [each for each in current if each.section == scope.section][:3] or [None]
+    return [*current[:3]] if called or is_objective(latest.name) else [*current[:3], None]
 
 
 def _fits(definition: Definition, called: bool, world: World) -> bool:
     """σ(z) does not define a bare σ, unless z is in play."""
+    if not called and definition.parameters and world.setting.is_size(definition.name):
+        return False
     if called or not definition.is_pure:
         return True
     return bool({parameter.text for parameter in definition.parameters} & world.setting.names) and (
@@ -130,20 +140,14 @@ def _fits(definition: Definition, called: bool, world: World) -> bool:
     )
 
 
-def _usual_meanings(name: str, called: bool, world: World) -> list[Definition]:
-    found = []
-    for convention in conventions().get(name, ()):
-        definition = conventional(convention, name)
-        if convention.of_model:
-            has_model = world.scope.family or ("§J" in (definition.tree or symbol("")).names)
-            if world.literal or not has_model or (definition.parameters and not called) or (called and convention.bare):
-                continue
-            if convention.unless_cued and any(c.cue and says(c.cue, world.setting.words) for c in conventions()[name]):
-                if world.scope.objectives and not says("negat|minus|负", world.setting.words):
-                    continue
-        elif bool(definition.parameters) != called or (world.literal and convention.rare):
-            continue
-        elif not called and any(node.text == name and len(node.args) not in (0, len(definition.slots)) for node in world.setting.nodes):
-            continue
-        found.append(definition)
-    return sorted(found, key=lambda definition: definition.convention is not None and definition.convention.of_model)
+def _is_possible(convention: Convention, name: str, called: bool, world: World) -> bool:
+    definition, scope, words = conventional(convention, name), world.scope, world.setting.words
+    if not convention.of_model:
+        counts = {len(node.args) for node in world.setting.nodes if node.text == name} - {0}
+        has_its_indexes = called or counts <= {len(definition.slots)}
+        return bool(definition.parameters) == called and has_its_indexes and not (world.literal and convention.rare)
+    if world.literal or not (scope.family or convention.is_of_the_objective):
+        return False
+    if convention.unless_cued and scope.objectives and not has_cue("negated", words):
+        return not any(each.is_cued_by(words) for each in conventions()[name])
+    return not convention.bare if called else not definition.parameters

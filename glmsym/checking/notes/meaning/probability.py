@@ -31,7 +31,9 @@ def is_about_response(call: Node, world: World) -> bool:
     """Whether p(…) is the density of the response, rather than a prior, a posterior or a class-conditional."""
     first, *others = call.arguments
     subject = first.args[0].core if first.kind == "rel" else first
-    if call.name.partition("_")[0] not in DENSITY_NAMES or any(other.kind in ("rel", "all") and is_response(other.args[0].name, world) for other in others):
+    if call.name.partition("_")[0] not in DENSITY_NAMES or any(
+        other.kind in ("rel", "all") and is_response(other.args[0].name, world) for other in others
+    ):
         return False
     if subject.kind == "num":
         return call.name != "f" or bool(others)
@@ -75,7 +77,9 @@ def probability(call: Node, env: Env) -> Value:
     first, *others = call.arguments
     if world.density is None:
         raise Unknown(f"nothing says what {call.typed} is")
-    if any(other.kind != "sym" or is_response(other.text, world) for other in others if other.kind not in ("rel", "pow")):
+    if any(
+        other.kind != "sym" or is_response(other.text, world) for other in others if other.kind not in ("rel", "pow")
+    ):
         world.doubt("a density is given arguments that are not its parameters")
     env = env.at(env.indexes, row_of(list(call.arguments), env))
     if first.kind == "sym":
@@ -86,7 +90,9 @@ def probability(call: Node, env: Env) -> Value:
         if whole:
             return float(np.prod([density_value(env.at((), row)) for row in range(1, world.rows + 1)]))
         return density_value(env)
-    if first.kind == "rel" and (first.text != "=" or (support_of(world).is_multivariate and _is_component(first, world))):
+    if first.kind == "rel" and (
+        first.text != "=" or (support_of(world).is_multivariate and _is_component(first, world))
+    ):
         if world.density.support.kind == "interval":
             raise Undecided("probabilities of intervals are not checked")
         return expected(lambda inner: inner.value(first), env)
@@ -124,7 +130,11 @@ def _weights(env: Env) -> tuple[Support, Value]:
     if world.density is None:
         raise Unknown("the text names no distribution here")
     support, env = world.density.support, env.at((), env.row)
-    if "weights" not in env.memo and world.density.tree is None and not world.scope.current(roles_in(env).template.name("partition")):
+    if (
+        "weights" not in env.memo
+        and world.density.tree is None
+        and not world.scope.current(roles_in(env).template.name("partition"))
+    ):
         heights = roles_in(env).tilted_carrier(env)
         env.memo["weights"] = heights / (heights @ support.rule(env)[1])
         world.trace.marks |= {"rough", "distribution"}
@@ -200,11 +210,20 @@ def moment(call: Node, env: Env) -> Value:
         raise Undecided("an expectation given the response is not checked")
     env = env.unobserved
     env = env.at(env.indexes, row_of(list(call.arguments), env))
-    is_plain = len(subjects) == 1 and subjects[0].kind == "sym" and not subjects[0].bold and is_response(subjects[0].text, world)
+    is_plain = (
+        len(subjects) == 1
+        and subjects[0].kind == "sym"
+        and not subjects[0].bold
+        and is_response(subjects[0].text, world)
+    )
     if is_plain and not support_of(world).is_multivariate and not world.setting.survey.signed_labels:
         support, weights = _weights(env)
         nodes, widths = support.rule(env)
-        mean = float(nodes @ (weights * widths)) if world.density and world.density.tree is None else support.total(env, lambda y: y, weights)
+        mean = (
+            float(nodes @ (weights * widths))
+            if world.density and world.density.tree is None
+            else support.total(env, lambda y: y, weights)
+        )
         return mean if call.name in ("E", "𝔼") else support.total(env, lambda y: (y - mean) ** 2, weights)
     _, trace = env.traced(lambda inner: inner.value(subjects[0]))
     if RESPONSE not in trace.roots and "likelihood" not in trace.marks:

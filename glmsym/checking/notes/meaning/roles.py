@@ -14,7 +14,7 @@ import numpy as np
 from glmsym.checking.notes.meaning.family import RESPONSE, Density, bound_density
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.tables import distributions
-from glmsym.checking.notes.meaning.template import Part, Template, log_monomials
+from glmsym.checking.notes.meaning.template import ONE, Part, Template, log_monomials
 from glmsym.checking.notes.meaning.values import (
     OutOfRange,
     Undecided,
@@ -41,13 +41,13 @@ UNWRITTEN = Template(
 
 @dataclass(eq=False)
 class Roles:
-    """`trusted` holds the author's formulas that agree with the density. `varying` are the parameters not held fixed."""
+    """`trusted` holds the author's formulas that agree with the density. The `varying` parameters are not fixed."""
 
     density: Density
     template: Template
     trusted: Mapping[str, Node] = field(default_factory=dict)
     varying: tuple[str, ...] = ()
-    dispersion: Node = number(1)
+    dispersion: Node = ONE
     considered: Mapping[str, Node] = field(default_factory=dict)
     blamed: int = 0
     assumes_one: bool = False
@@ -278,7 +278,11 @@ def assign_roles(world: World, density: Density, claimed: Mapping[str, Node]) ->
                 if not roles.is_consistent(world):
                     continue
                 # A constant can sit in either place, so a usual base measure shifts the blame.
-                if blamed == ("base",) and "partition" in claimed and roles.keeps_the_usual_constant(world, claimed["base"]):
+                if (
+                    blamed == ("base",)
+                    and "partition" in claimed
+                    and roles.keeps_the_usual_constant(world, claimed["base"])
+                ):
                     break
                 return roles
     return Roles(density, template, varying=(density.modelled,), considered=claimed, blamed=len(claimed) + 1)
@@ -290,7 +294,9 @@ def _completions(
     """The ways to fill in what the author left open: which parameters vary, and which is the dispersion."""
     continuous = [name for name in density.parameters if density.ranges.get(name) != "count"]
     choices = [(density.modelled,), tuple(continuous), *((name,) for name in continuous)]
-    if any(claimed[role].core.kind in ("vec", "stack", "transpose") for role in ("natural", "statistic") if role in claimed):
+    if any(
+        claimed[role].core.kind in ("vec", "stack", "transpose") for role in ("natural", "statistic") if role in claimed
+    ):
         choices = [tuple(continuous)]
     mentioned = frozenset[str]().union(*(formula.names for formula in claimed.values()))
     may_be_one = bool(density.often_one) and not density.often_one & mentioned

@@ -117,9 +117,9 @@ class Scope:
 
     def is_current(self, definition: Definition) -> bool:
         """A definition made for one distribution does not carry over to the next."""
-        if definition.parameters and self.template and self.template.role_of(definition.name, True) in ("partition", "base", "statistic"):
-            if definition.position > self.template_position:
-                return definition.section == self.section
+        role = self.template.role_of(definition.name, True) if self.template and definition.parameters else None
+        if role in ("partition", "base", "statistic") and definition.position > self.template_position:
+            return definition.section == self.section
         return definition.family in (None, self.model) or definition.is_general
 
     def closure(self, names: frozenset[str]) -> frozenset[str]:

@@ -13,6 +13,7 @@ from glmsym.checking.notes.meaning.world import Env
 from glmsym.checking.notes.syntax.tree import Node, make, number, substituted, symbol
 
 INFINITY = number(np.inf)
+_ZERO = number(0)
 _TERMS = 160
 _NARROW = np.exp(np.arange(57) * 0.175 - 5.4)
 _COUNTS = (2, 1, 4, 0, 3)
@@ -25,7 +26,7 @@ class Support:
     """Kinds: interval, integers, points, fractions (of `upper`), classes, counts (of `upper`), simplex and vectors."""
 
     kind: str
-    lower: Node = number(0)
+    lower: Node = _ZERO
     upper: Node = INFINITY
     points: tuple[float, ...] = ()
     is_narrow: bool = False  # whether every integrand is known to die away outside (0.005, 80), so few nodes will do

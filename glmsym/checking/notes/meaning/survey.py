@@ -2,18 +2,16 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from itertools import pairwise
 
 from glmsym.checking.notes.syntax.tree import BINDERS, Node
 
 DENSITY_NAMES = frozenset(("p", "P", "f", "q", "𝓟", "Pr"))
 MOMENT_NAMES = frozenset(("E", "𝔼", "Var", "Cov"))
 INDEX_LETTERS = frozenset("ijklmncrst")
-_COEFFICIENT_LETTERS = "θβwWΘωγαbB"
-_FEATURE_LETTERS = "xXφΦzZ"
-_NEARBY = 8
+_COEFFICIENT_LETTERS = "θβwWΘωγbB"
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class Sighting:
     position: int
     section: int
     axes: int
@@ -58,9 +56,7 @@ def with_arrays_marked(node: Node, wanted: bool = False) -> Node:
         marks = [not node.text or wanted or args[0].bold or args[0].text in tuple("xXβ") or args[0].kind == "paren"]
     elif kind == "fn" and node.text in ("norm", "norm1", "diag", "det", "tr"):
         marks = [not any(part.args for part in args[0].find("sym"))] * len(args)
-    elif kind == "add":
-        marks = [wanted] * len(args)
-    elif kind in ("neg", "paren", "either", "fn"):
+    elif kind in ("add", "neg", "paren", "either", "fn"):
         marks = [wanted] * len(args)
     elif kind == "call":
         marks = [wanted and not any(arg.bold for arg in node.find("sym"))] + [False] * len(args)
@@ -90,27 +86,30 @@ def _is_weight(factor: Node, feature: Node) -> bool:
 def linear_predictors(node: Node) -> Iterable[tuple[Node, Node]]:
     """Each coefficient and feature that are multiplied together."""
     for product in node.find("mul"):
-        factors = [(f.core.args[0] if f.core.kind == "transpose" else f).head for f in product.args]
-        turned = [f.core.kind == "transpose" for f in product.args]
-        for at, pair in enumerate(zip(factors, factors[1:], strict=False)):
-            # The W of XᵀWX holds weights.
-            is_weighted = any(turned[n] and factors[n + 1] and factors[n + 1].text == "W" and n + 2 < len(factors) for n in (at - 1, at) if n >= 0)
-            if is_weighted or (not any(turned[at : at + 2]) and any(part and part.text in "zZφ" for part in pair)):
-                continue
-            for coefficient, feature in (pair, pair[::-1]):
-                if coefficient and feature and coefficient.text[0] in _COEFFICIENT_LETTERS:
-                    as_vectors = coefficient.bold or feature.bold
-                    if _is_weight(coefficient, feature):
-                        continue
-                    if (as_vectors and feature.text[0] in _FEATURE_LETTERS and coefficient.text[0] != "α") or (
-                        feature.text in ("x", "X") and coefficient.args and coefficient.text[0] != "α"
-                    ):
-                        yield coefficient, feature
+        turned = [factor.core.kind == "transpose" for factor in product.args]
+        heads = [(f.core.args[0] if is_turned else f).head for f, is_turned in zip(product.args, turned, strict=True)]
+        # The W of XᵀWX holds weights.
+        heads = [
+            None if head and head.text == "W" and 0 < n < len(heads) - 1 and turned[n - 1] else head
+            for n, head in enumerate(heads)
+        ]
+        for at, (a, b) in enumerate(pairwise(heads)):
+            for coefficient, feature in ((a, b), (b, a)):
+                if coefficient and feature and _is_predictor(coefficient, feature, any(turned[at : at + 2])):
+                    yield coefficient, feature
+
+
+def _is_predictor(coefficient: Node, feature: Node, is_turned: bool) -> bool:
+    if coefficient.text[0] not in _COEFFICIENT_LETTERS or _is_weight(coefficient, feature):
+        return False
+    if coefficient.bold or feature.bold:
+        return feature.text[0] in "xXΦ" or (feature.text[0] in "zZφ" and is_turned)
+    return feature.text in ("x", "X") and bool(coefficient.args)
 
 
 @dataclass
 class Survey:
-    sightings: dict[str, list[_Sighting]] = field(default_factory=lambda: defaultdict(list))
+    sightings: dict[str, list[Sighting]] = field(default_factory=lambda: defaultdict(list))
     coefficients: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     features: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     vector_features: set[str] = field(default_factory=set)
@@ -151,7 +150,7 @@ class Survey:
             if indexes or node.bold:
                 whole = 2 if node.bold and is_matrix_letter(node) else int(node.bold)
                 letters = tuple("row" if index.kind == "row" else index.text for index in indexes)
-                self.sightings[node.text].append(_Sighting(position, section, len(indexes) + whole, node.bold, letters))
+                self.sightings[node.text].append(Sighting(position, section, len(indexes) + whole, node.bold, letters))
             if node.text == "x" and len(indexes) == 2:
                 self.vector_features.add("x")
         elif node.kind in BINDERS and node.args[1].kind != "blank":
@@ -181,136 +180,8 @@ def _response_letter(members: Sequence[Node]) -> str:
         subject = first.args[0] if first.kind == "rel" else first
         if call.name in MOMENT_NAMES and {"x", "X"} & first.names:
             return "x"
-        if call.name in DENSITY_NAMES | set("Thu") and subject.core.kind == "sym":
-            if subject.name.lower() in ("xknzt" if len(call.arguments) > 1 or first.kind == "rel" else "x"):
-                return subject.name.lower()
+        letter, has_parameters = subject.name.lower(), len(call.arguments) > 1 or first.kind == "rel"
+        is_of_the_response = call.name in DENSITY_NAMES | set("Thu") and subject.core.kind == "sym"
+        if is_of_the_response and letter in ("xknzt" if has_parameters else "x"):
+            return letter
     return ""
-
-
-class Setting:
-    """The survey as it bears on one statement."""
-
-    def __init__(self, survey: Survey, position: int, members: Sequence[Node], words: str = "", parameters: Collection[str] = ()) -> None:
-        self.survey = survey
-        self.position = position
-        self.members = members
-        self.words = words
-        self.parameters = parameters
-        self.names = frozenset[str]().union(*(member.names for member in members))
-        self.nodes = [node for member in members for node in member.nodes]
-        self.kinds = {node.kind for node in self.nodes}
-        self.shapes = cache(self._find_shapes)
-        self.is_coefficient = cache(self._is_coefficient)
-        self.is_feature = cache(self._is_feature)
-
-    @cached_property
-    def responses(self) -> frozenset[str]:
-        """Every name that stands for the response here."""
-        seen = self.survey.responses
-        at = bisect_left(seen, (self.position + 1, ""))
-        after_is_closer = at < len(seen) and (
-            at == 0
-            or self.survey.sections[seen[at - 1][0]] != self.survey.sections[self.position] == self.survey.sections[seen[at][0]]
-        )
-        letter = seen[at if after_is_closer else at - 1][1] if seen else "y"
-        if self.survey.is_near(self.survey.features.get(letter, ()), self.position):
-            letter = "y"
-        names = {"t"} if self.survey.targets_are_t and "t" in self.survey.sightings and letter == "y" else {"y", "Y"}
-        names |= {letter, letter.upper()} if letter in "xz" else {letter} - {"y"}
-        for event in (node.arguments[0] for node in self.nodes if node.kind == "call" and node.name in DENSITY_NAMES):
-            if event.kind == "rel" and event.args[0].name in names and event.args[1].kind == "sym":
-                if event.args[1].text not in self.letters and event.args[1].text not in self.survey.sizes:
-                    names.add(event.args[1].text)
-        return frozenset(names)
-
-    @cached_property
-    def letters(self) -> list[str]:
-        """The free indexes."""
-        found = {letter for member in self.members for letter in index_letters(member)}
-        return sorted(letter for letter in found - {"y"} if not self.is_size(letter))
-
-    def is_size(self, name: str) -> bool:
-        """Whether a letter counts the rows, features or classes."""
-        if name in "nmNMKCdD" and name not in self.survey.row_letters:
-            return name in self.survey.sizes or name in "KC"
-        return name in "kJ" and self.survey.is_near(self.survey.limits.get(name, ()), self.position)
-
-    @cached_property
-    def is_regression(self) -> bool:
-        return any(self.is_coefficient(name) for name in self.names) or "X" in self.names - self.responses
-
-    @cached_property
-    def spans_rows(self) -> bool:
-        """Whether the statement itself adds over observations."""
-        stacked = any(node.bold and node.kind == "sym" and node.text in ("X", "Φ", "y", "Y") for node in self.nodes)
-        return stacked or any(node.kind in BINDERS and self.runs_over_rows(node) for node in self.nodes)
-
-    @cached_property
-    def literal_indexes(self) -> set[str]:
-        starts = [node.args[0] for node in self.nodes if node.kind in BINDERS and node.args[0].text == "0"]
-        indexes = [index for node in self.nodes if node.kind == "sym" for index in node.args]
-        return {index.text for index in starts + indexes if index.kind == "num"}
-
-    @cached_property
-    def coefficient(self) -> str:
-        """The name of the nearest coefficient vector."""
-        seen = self.survey.predictors
-        at = bisect_left(seen, self.position + 1, key=lambda item: item[0])
-        nearest = seen[max(at - 1, 0)][1].text if seen else "β"
-        return next((name for name in sorted(self.names) if name in self.survey.coefficients), nearest)
-
-    def _is_coefficient(self, name: str) -> bool:
-        """θ is a coefficient beside θᵀx, but the same notes may use it elsewhere for a distribution's parameter."""
-        positions = self.survey.coefficients.get(name)
-        if not positions:
-            return False
-        if self.position not in positions[max(bisect_left(positions, self.position), 0) :][:1] and not {"X", "Φ"} & self.names:
-            is_given = any(call.kind == "call" and call.name in ("p", "f") and name in [a.text for a in call.arguments[1:]] for call in self.members[:1] for call in call.nodes[:2])
-            is_plain = not any(node.text == name and (node.bold or node.args) or node.text in ("h", "x") and node.text not in self.responses for node in self.nodes)
-            if is_plain and (name in self.parameters or (is_given and len(self.members) > 1 and name in self.members[-1].names and not any(self.members[-1].find("prod", "sum")))):
-                return False
-        return self.survey.is_near(positions, self.position) or positions[0] < self.position
-
-    def _is_feature(self, name: str) -> bool:
-        if name in self.responses:
-            return False
-        return name == "x" or self.survey.is_near(self.survey.features.get(name, ()), self.position)
-
-    def is_row_letter(self, letter: str) -> bool:
-        known = self.survey.row_letters
-        return letter in known if known else letter in ("i", "n")
-
-    def runs_over_rows(self, binder: Node) -> bool:
-        index = binder.text
-        bearers = [node for node in binder.args[3].find("sym") if any(index in arg.names for arg in node.args)]
-        if any(arg.kind == "row" and index in arg.names for node in bearers for arg in node.args):
-            return True
-        if not self.is_row_letter(index) or any(self.is_coefficient(node.text) for node in bearers):
-            return False
-        return not bearers or any(node.text in self.responses or self.is_feature(node.text.lower()) for node in bearers)
-
-    def _find_shapes(self, name: str) -> list[Shape]:
-        """The shapes that a symbol may have, likeliest first."""
-        if self.is_feature(name):
-            shapes = [Shape(2, True), Shape(1, True)]
-            is_vector = name in self.survey.vector_features or any(s.whole for s in self.survey.sightings.get(name, ())[:50])
-            return shapes if is_vector or "X" in self.survey.sightings else shapes[::-1]
-        if name in self.survey.coefficients and self.survey.coefficients[name][0] < self.position and not self.is_coefficient(name):
-            return [Shape()]
-        seen = self.survey.sightings.get(name, [])
-        at = bisect_left(seen, self.position, key=lambda sighting: sighting.position)
-        around = seen[max(at - 2 * _NEARBY, 0) : at + 2 * _NEARBY]
-        section = self.survey.sections[self.position]
-        own = [s for s in around if s.position == self.position and s.whole]
-        near = [s for s in around if s.section == section and abs(s.position - self.position) <= _NEARBY]
-        before = [s for s in around if s.position < self.position][-3:]
-        groups = (own, near, before, around) if own or near or before else ([], around)
-        shapes = [self._shape(name, group) for group in groups if group or not (own or near or before)]
-        return list(dict.fromkeys([*shapes, Shape(1, False) if self.is_coefficient(name) else Shape()]))
-
-    def _shape(self, name: str, seen: list[_Sighting]) -> Shape:
-        # A bold symbol with an index is a vector only where a product shows it: 𝐰ₖᵀ𝐱, but not 𝐲ᵢ.
-        axes = max((s.axes if name in self.survey.coefficients or not s.letters else len(s.letters) for s in seen), default=0)
-        firsts = {s.letters[0] for s in seen if s.letters}
-        per_row = "row" in firsts or (bool(firsts) and all(map(self.is_row_letter, firsts)))
-        return Shape(min(axes, 3), per_row and not self.is_coefficient(name))

@@ -93,13 +93,15 @@ def instance_value(definition: Definition, instance: Instance, env: Env) -> Valu
     inside = env.at(tuple(zip(letters, slots, strict=True)), row)
     if (known := inside.memo.get(definition)) is not None:
         return known
-    world.depth += 1
+    world.stack.append(definition)
     try:
-        if world.depth > MAX_DEPTH:
+        if len(world.stack) > MAX_DEPTH or world.stack.count(definition) > 3:
+            # Letters get reused, and a circle of definitions is broken by leaving one of them free.
+            world.choose(("free",), [None, *dict.fromkeys(each.name for each in world.stack[::-1] if each.origin)])
             raise Undecided(f"{definition.name} is defined in terms of itself")
         inside.memo[definition] = value = definition.evaluate(inside)
     finally:
-        world.depth -= 1
+        world.stack.pop()
     return value
 
 
@@ -198,7 +200,7 @@ def _spelt_out(node: Node, env: Env) -> str | None:
     """The name under which one entry, such as η₁ or x_m, has a meaning of its own."""
     scope = env.world.scope
     name = literal_name(node)
-    if name != node.text and scope.family and any(name in density.parameters for density in scope.family.densities):
+    if name != node.text and scope.family and name in scope.family.parameters:
         return name
     if len(node.args) == 1 and any(scope.current(f"{node.text}_{n}") for n in range(4)):
         name = f"{node.text}_{index_value(node.args[0], env)}"

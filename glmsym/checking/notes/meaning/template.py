@@ -11,7 +11,7 @@ from glmsym.checking.notes.syntax.tree import Node, function, make, number, prod
 from glmsym.spec.notations import Notation
 
 MAX_TERMS = 200
-MINUS = number(-1)
+ONE, MINUS = number(1), number(-1)
 
 Monomial = list[Node]
 
@@ -41,7 +41,7 @@ class Template:
     """
 
     parts: dict[str, Part]
-    scale: Node = number(1)
+    scale: Node = ONE
     origin: Place | str | None = None
     roles: dict[tuple[str, bool], str] = field(default_factory=dict)
 
@@ -68,8 +68,8 @@ def monomials(node: Node) -> list[Monomial]:
     if node.kind == "pow" and node.args[1].text == "2" and node.args[0].core.kind in ("add", "div"):
         return _multiplied([monomials(node.args[0])] * 2) or [[node]]
     if node.kind == "pow" and node.args[0].core.kind == "div":
-        above, below = (make("pow", part, node.args[1]) for part in node.args[0].core.args)
-        return [[above, _reciprocal(below)]]
+        numerator, denominator = (make("pow", part, node.args[1]) for part in node.args[0].core.args)
+        return [[numerator, _reciprocal(denominator)]]
     if node.kind == "fn" and node.text == "log":
         return log_monomials(node.args[0])
     return [[node]]
@@ -130,7 +130,8 @@ def recognise(density: Node, responses: Collection[str], origin: Place | str | N
         if head.head is None:
             return None
         parts["scale" if head.arguments else "dispersion" if factor.text == "1/" else "weight"] = Part(head)
-        parts |= {"dispersion": Part(argument) for argument in head.arguments[:1]}
+        if head.arguments:
+            parts["dispersion"] = Part(head.arguments[0])
     roles = {(part.head.name, bool(part.head.arguments)): role for role, part in parts.items()}
     divisor = product([_reciprocal(factor) for factor in scale])
     return Template(parts, _without_indexes(divisor), origin, roles)
@@ -138,7 +139,11 @@ def recognise(density: Node, responses: Collection[str], origin: Place | str | N
 
 def _one_observation(node: Node) -> Node | None:
     """The joint density of a sample has the same form as the density of each observation."""
-    is_over_rows = node.kind in ("sum", "prod") and node.text in ("i", "n") and len(list(node.find("call"))) + len(list(node.find("div"))) > 0
+    is_over_rows = (
+        node.kind in ("sum", "prod")
+        and node.text in ("i", "n")
+        and len(list(node.find("call"))) + len(list(node.find("div"))) > 0
+    )
     is_inner_product = node.kind == "sum" and node.args[3].core.kind == "mul"
     return rewritten(node.args[3], _one_observation) if is_over_rows and not is_inner_product else None
 

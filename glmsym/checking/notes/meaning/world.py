@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from glmsym.checking.notes.finding import Reading
-from glmsym.checking.notes.meaning.survey import Setting
+from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Value
 from glmsym.checking.notes.syntax.tree import Node
 
@@ -88,7 +88,7 @@ class World:
         self.literal = bool(choices.get(("literal",)))
         self.trace = Trace()
         self.cache: dict[Hashable, Any] = {}
-        self.depth = 0
+        self.stack: list[Definition] = []
 
     def choose(self, key: Key, options: Sequence[Option]) -> Option:
         """One of the ways to read something: the first, unless the search for a reading asks for another."""
@@ -123,7 +123,9 @@ class World:
         if "dots" in self.setting.kinds:
             return 7
         largest = max((int(text) for text in self.setting.literal_indexes if text.isdigit()), default=0)
-        return self.choose(("size",), [SIZE, 2] if largest in (1, 2) else [SIZE, largest] if 3 < largest < 8 else [SIZE])
+        return self.choose(
+            ("size",), [SIZE, 2] if largest in (1, 2) else [SIZE, largest] if 3 < largest < 8 else [SIZE]
+        )
 
     @property
     def rows(self) -> int:

@@ -56,7 +56,9 @@ class Repair:
         if len(a) != len(b) or not a.any() or not b.any():
             return False
         ratio = abs(float(a @ b / (a @ a)))
-        is_plain = any(abs(ratio - plain) < 1e-3 * plain for n in (1, 2, 3, 4, 5, 6, 10) for plain in (n, 1 / n, n / 2, 2 / n))
+        is_plain = any(
+            abs(ratio - plain) < 1e-3 * plain for n in (1, 2, 3, 4, 5, 6, 10) for plain in (n, 1 / n, n / 2, 2 / n)
+        )
         return is_plain and gap(ratio * np.abs(a), np.abs(b)) < 1e-3
 
 
@@ -78,9 +80,11 @@ class Repairer:
         try:
             for twice, failure in product((False, True), failures):
                 tree = side if side.kind != "either" else failure.choices.get(("parse", side), side.args[0])
-                if len(tree.nodes) <= (_SMALL if twice else MAX_NODES) and (not twice or failure is failures[0]):
-                    if found := self._search(side, tree, failure, twice, worse_than):
-                        return found
+                is_feasible = (
+                    len(tree.nodes) <= _SMALL and failure is failures[0] if twice else len(tree.nodes) <= MAX_NODES
+                )
+                if is_feasible and (found := self._search(side, tree, failure, twice, worse_than)):
+                    return found
         except Exhausted:
             pass
         return None
@@ -92,7 +96,8 @@ class Repairer:
         assert failure.pair is not None
         own, other = failure.pair[::-1] if side is self.claim.written else failure.pair
         other_side = self.claim.expected if side is self.claim.written else self.claim.written
-        if own.env is None or other.error:
+        # Any formula can be edited into zero.
+        if own.env is None or other.error or (other_side.names and not np.abs(other.value).max() > 1e-6):
             return None
         parents = {id(arg): node for node in tree.nodes for arg in node.args}
         for group in self._candidates(side, tree, failure, twice):
@@ -104,19 +109,29 @@ class Repairer:
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
             success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
-            is_hollow = success.pair is not None and bool(other_side.names) and not np.abs(other.value).max() > 1e-6
-            if success.holds and not success.doubts and not is_hollow and _keeps_its_unknowns(own, other, success, side is self.claim.written):
-                if edits := self._typed(side, tree, group, failure):
-                    return Repair(side, edited, group, edits, failure, success)
+            is_sound = (
+                success.holds
+                and not success.doubts
+                and _keeps_its_unknowns(own, other, success, side is self.claim.written)
+            )
+            if is_sound and (edits := self._typed(side, tree, group, failure)):
+                return Repair(side, edited, group, edits, failure, success)
         return None
 
     def _candidates(self, side: Node, tree: Node, failure: Attempt, twice: bool) -> Iterator[tuple[Change, ...]]:
         assert failure.pair is not None
-        letters = {*self.trial.setting.letters, *(node.text for node in tree.find("sum", "prod") if node.text.isalpha())}
+        letters = {
+            *self.trial.setting.letters,
+            *(node.text for node in tree.find("sum", "prod") if node.text.isalpha()),
+        }
         letters |= {name for name in tree.names if self.trial.setting.is_size(name)}
         plain = plain_changes(tree, sorted(letters))
         if twice:
-            yield from _pairs(plain) if self.is_secure and not failure.is_strained and not any(tree.find("sum", "diff")) else ()
+            yield from (
+                _pairs(plain)
+                if self.is_secure and not failure.is_strained and not any(tree.find("sum", "diff"))
+                else ()
+            )
             return
         yield from _with_repeats(plain)
         # Swapping or inserting symbols can mend almost anything, so it counts only on the side under suspicion.
@@ -148,7 +163,9 @@ class Repairer:
         typed = [site.node for formula in (tree, other_side, *bodies, *self.nearby) for site in sites(formula.core)]
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
-        pieces = {node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 16}
+        pieces = {
+            node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 16
+        }
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
@@ -158,7 +175,13 @@ class Repairer:
         """The edits as text that, when parsed afresh, makes the claim hold."""
         for edits in product(*(list(spellings(change, self.plain)) for change in group[:3])):
             reread = self.reparse(side, edits) if len(group) <= 3 else None
-            for reading in () if reread is None else reread.args if reread.kind == "either" and side.kind == "either" else (reread.core,):
+            for reading in (
+                ()
+                if reread is None
+                else reread.args
+                if reread.kind == "either" and side.kind == "either"
+                else (reread.core,)
+            ):
                 if reading.kind != "bad" and self.trial.attempt(self._with(side, reading), failure.choices).holds:
                     return edits
                 if tree is side.core:
@@ -178,7 +201,10 @@ def _edited(tree: Node, group: tuple[Change, ...], parents: dict[int, Node]) -> 
 
 def _is_empty(edited: Node, other_side: Node, change: Change) -> bool:
     """Whether an edit merely turns a formula into a copy of the other side."""
-    contents = [[node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO] for tree in (edited, other_side)]
+    contents = [
+        [node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO]
+        for tree in (edited, other_side)
+    ]
     return (len(contents[0]) < 5 or change.code == Code.SYMBOL) and contents[0] == contents[1]
 
 
@@ -195,14 +221,14 @@ def _with_repeats(singles: list[Change]) -> Iterator[tuple[Change, ...]]:
 
 
 def _pairs(singles: list[Change]) -> Iterator[tuple[Change, ...]]:
-    cheap = [change for change in singles if change.cost < 3.5 and change.old.kind != "num" or change.cost < 2.5][:60]
+    cheap = [change for change in singles if (change.cost < 3.5 and change.old.kind != "num") or change.cost < 2.5][:60]
     for a, b in sorted(combinations(cheap, 2), key=lambda pair: pair[0].cost + pair[1].cost):
         if a.old.end <= b.old.start or b.old.end <= a.old.start:
             yield a, b
 
 
 def _keeps_its_unknowns(own: Sample, other: Sample, success: Attempt, is_written: bool) -> bool:
-    """Deleting a symbol that the other side does not involve explains nothing: it may have a meaning that was missed."""
+    """Deleting a symbol that the other side lacks explains nothing: it may have a meaning that was missed."""
     assert success.pair is not None
     after = success.pair[is_written].trace.roots
     return all(name in other.trace.roots or name in after for name in own.trace.roots)

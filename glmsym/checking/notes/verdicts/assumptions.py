@@ -44,11 +44,17 @@ def _is_relevant(assumption: Assumption, world: World) -> bool:
         if relation.args[0].names - setting.responses <= {"K", "k"}:
             return False
         shared = world.scope.closure(relation.names) & world.scope.closure(setting.names) - setting.responses
-        is_value = relation.args[0].core.kind == "sym" or (relation.args[0].core.kind == "sum" and not relation.args[1].names)
-        return bool(shared or (is_value and world.scope.family)) and (is_value or setting.position - assumption.position <= 6)
-    if relation.names & setting.responses and (setting.position - assumption.position > 4 or setting.members[-1].names & setting.responses):
+        is_value = relation.args[0].core.kind == "sym" or (
+            relation.args[0].core.kind == "sum" and not relation.args[1].names
+        )
+        return bool(shared or (is_value and world.scope.family)) and (
+            is_value or setting.position - assumption.position <= 6
+        )
+    if relation.names & setting.responses and (
+        setting.position - assumption.position > 4 or setting.members[-1].names & setting.responses
+    ):
         return False
-    if {"cases", "rel"} & setting.kinds and "call" not in setting.kinds or "δ" in setting.names:
+    if ({"cases", "rel"} & setting.kinds and "call" not in setting.kinds) or "δ" in setting.names:
         return False
     return relation.names - setting.responses <= {*setting.letters, "K", "C", "k"}
 
@@ -64,14 +70,14 @@ def _satisfying(relation: Node, env: Env) -> Env:
         if not env.value(relation):
             raise Inapplicable("no world satisfies its condition")
         return env
-    if left.kind == "sym" and not is_response(left.text, world) and isinstance(cell := locate(left, env), Cell):
-        if left.text not in right.names:
-            value = env.value(right)
-            if not left.args and not rank(value):
-                return env.changed(tables={cell.name: np.full_like(table(cell.name, env), value)})
-            if rank(value) and np.shape(value) != np.shape(cell.get(env)):
-                raise Misshapen("the sides of an assumption differ in shape")
-            return cell.put(env, value)
+    is_a_value = left.kind == "sym" and not is_response(left.text, world) and left.text not in right.names
+    if is_a_value and isinstance(cell := locate(left, env), Cell):
+        value = env.value(right)
+        if not left.args and not rank(value):
+            return env.changed(tables={cell.name: np.full_like(table(cell.name, env), value)})
+        if rank(value) and np.shape(value) != np.shape(cell.get(env)):
+            raise Misshapen("the sides of an assumption differ in shape")
+        return cell.put(env, value)
     return _solved(left, right, env)
 
 
@@ -85,7 +91,9 @@ def _solved(left: Node, right: Node, env: Env) -> Env:
         return a - b
 
     _, trace = env.traced(residual)
-    unknowns = [name for name in trace.roots if name != RESPONSE and "(" not in name and not world.setting.is_feature(name)]
+    unknowns = [
+        name for name in trace.roots if name != RESPONSE and "(" not in name and not world.setting.is_feature(name)
+    ]
     if not unknowns:
         raise Inapplicable("an assumption has no unknown")
     name = world.choose(("unknown",), sorted(unknowns, key=lambda name: not world.setting.is_coefficient(name))[:3])

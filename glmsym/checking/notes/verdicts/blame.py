@@ -30,7 +30,7 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
         return None
     finding = step.wrong(claim, repair)
     if repair.side is claim.written and (head := definitions.definition_of(step, step.head, step.right)):
-        body = step.context.in_response(step.right, step.entry) if definitions.has_role(step, head) else step.right
+        body = step.in_response(step.right) if definitions.has_role(step, head) else step.right
         step.scope.mistakes[head.name] = replace(head, body=body, mistake=finding)
     return finding
 
@@ -62,13 +62,15 @@ def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
         and not (step.entry.statement.ragged or step.setting.is_regression)
         and all(node.kind in _ELEMENTARY and not node.bold for node in step.right.nodes)
         and all(each.section == step.entry.section or not (each.origin or each.description) for each in first.used)
-        and bool(right.roots)
+        and bool(right.roots.keys() - {RESPONSE} or _role(step))
         and right.roots.keys() <= left.roots.keys()
     )
     family = step.scope.family
     if step.left.name in MOMENT_NAMES or _role(step) in ("partition", "base"):
-        is_stated = family is not None and family.is_stated and family.section == step.entry.section
-        return is_secure and is_stated and len(step.left.nodes) < 8
+        if family is None or family.section != step.entry.section:
+            return False
+        has_one_form = family.is_firm and family.distribution is not None and len(family.distribution.forms) == 1
+        return is_secure and (family.is_stated or has_one_form) and len(step.left.nodes) < 8
     is_of_one_function = len(left.roots) == 1 and all(each.is_general for each in left.used)
     return is_secure and _is_derivative(step) and is_of_one_function and "distribution" not in left.marks
 
@@ -92,7 +94,9 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     return not step.is_first or not _may_be_a_new_definition(step, repair, restated, (left, right))
 
 
-def _may_be_a_new_definition(step: Step, repair: Repair, restated: Definition | None, traces: tuple[Trace, Trace]) -> bool:
+def _may_be_a_new_definition(
+    step: Step, repair: Repair, restated: Definition | None, traces: tuple[Trace, Trace]
+) -> bool:
     head, change = step.left.core, repair.changes[0]
     is_inversion = head.kind == "sym" and head.text in traces[1].roots
     swaps_a_name = change.code == Code.SYMBOL and head.kind != "sym" and step.right.head and repair.side is step.right

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from glmsym.checking.notes.finding import Code, Finding
+from glmsym.checking.notes.meaning.calls import is_moment
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import is_objective
@@ -26,9 +27,9 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
     brings_coefficients = any(map(step.setting.is_coefficient, right - left))
     if restated and definitions.is_linear_predictor(step.right) and (brings_coefficients or not old):
         return definitions.define(step, restated)
-    if brings_coefficients and not step.scope.is_canonical:
-        if finding := definitions.define_implicitly(step, step.left, step.right, only_free=True):
-            return finding
+    sets_up_a_model = brings_coefficients and not step.scope.is_canonical
+    if sets_up_a_model and (finding := definitions.define_implicitly(step, step.left, step.right, only_free=True)):
+        return finding
     claim, outcome = search_up_to_constants(step)
     if outcome.holding:
         # It may hold only through a guess at how the distribution depends on the author's symbols.
@@ -67,7 +68,9 @@ def _is_condition(step: Step) -> bool:
         return is_zero
     is_constraint = left.kind == "sum" and left.args[3].core.kind == "sym"
     is_prediction = step.setting.is_regression or left.name in ("h", "g", "σ", "p", "P")
-    is_boundary = is_prediction and not step.right.names and (bool(left.head) or not step.setting.responses & left.names)
+    is_boundary = (
+        is_prediction and not step.right.names and (bool(left.head) or not step.setting.responses & left.names)
+    )
     return left.kind == "sym" or is_constraint or is_boundary
 
 
@@ -97,7 +100,7 @@ def _as_a_zero_gradient(step: Step) -> Finding | None:
     gradient = make("diff", symbol("§J"), symbol("§β", *map(symbol, setting.letters[:1])))
     claim = Claim(gradient, total([step.left, make("neg", step.right)]), "multiple")
     holding = step.search(claim, 12).holding
-    return holding and step.verified(claim, holding, "this says that the gradient is zero")
+    return step.verified(claim, holding, "this says that the gradient is zero") if holding else None
 
 
 def assume(step: Step) -> None:
@@ -116,7 +119,8 @@ def search_up_to_constants(step: Step) -> tuple[Claim, Outcome]:
         loose = replace(claim, expected=left, written=right, mode="offset")
         outcome = step.search(loose, 32)
         return (claim, exact) if not outcome.holding and (exact := step.search(claim, 16)).holding else (loose, outcome)
-    if not is_objective(step.head.name) or any(step.left.find("diff")):
+    is_a_moment = bool(step.head.arguments) and is_moment(step.head, step.trial.world({}))
+    if not is_objective(step.head.name) or is_a_moment or any(step.left.find("diff")):
         return claim, step.search(claim)
     outcome = step.search(claim, 24)
     if outcome.holding:

@@ -34,9 +34,13 @@ def definition_of(step: Step, head: Node, body: Node) -> Definition | None:
     return _indexed(step, core, core.args, (), body)
 
 
-def _made(step: Step, name: str, body: Node | Callable[[Env], Value], slots: Nodes = (), parameters: Nodes = ()) -> Definition:
+def _made(
+    step: Step, name: str, body: Node | Callable[[Env], Value], slots: Nodes = (), parameters: Nodes = ()
+) -> Definition:
     entry = step.entry
-    return Definition(name, body, slots, parameters, entry.place, entry.section, step.scope.model, position=entry.position)
+    return Definition(
+        name, body, slots, parameters, entry.place, entry.section, step.scope.model, position=entry.position
+    )
 
 
 def _is_data(step: Step, head: Node, body: Node) -> bool:
@@ -50,7 +54,9 @@ def _is_data(step: Step, head: Node, body: Node) -> bool:
 def _function(step: Step, call: Node, body: Node) -> Definition | None:
     setting, world, head = step.setting, step.trial.world({}), call.args[0]
     arguments = [part for part in call.arguments if part.kind not in ("dots", "seq")]
-    is_probability = is_about_response(call, world) and (len(arguments) > 1 or any(call.find("rel")) or call.name == "P")
+    is_probability = is_about_response(call, world) and (
+        len(arguments) > 1 or any(call.find("rel")) or call.name == "P"
+    )
     if call.text or not arguments or is_moment(call, world) or is_probability:
         return None
     if opaque := opaque_name(call):
@@ -64,6 +70,11 @@ def _function(step: Step, call: Node, body: Node) -> Definition | None:
     arguments = [part.args[0] if part.kind == "pow" else part for part in arguments]
     if any(part.kind != "sym" for part in arguments) or setting.is_size(arguments[0].text):
         return None
+    if len(arguments) == len(arguments[0].args) == 1 and any(
+        arguments[0].text in each.names for each in body.find("sum")
+    ):
+        # softmax(zₖ) = … gives entry k of a function of the whole vector.
+        return _indexed(step, head, arguments[0].args, (replace(arguments[0], args=(), bold=True),), body)
     # h(xᵢ) = … speaks of observation i, and g(μᵢ) = … of any μ.
     data = [a for a in arguments if a.args and (a.text in setting.responses or setting.is_feature(a.text.lower()))]
     rows = tuple(a.args[0] for a in data[:1] if a.args[0].kind == "row" or setting.is_row_letter(a.args[0].text))
@@ -98,7 +109,9 @@ def is_new(step: Step, definition: Definition) -> bool:
 def has_role(step: Step, definition: Definition) -> bool:
     """Whether the general form and the distribution in force already determine the name."""
     template, family = step.scope.template, step.scope.family
-    role = template and template.role_of(definition.name.partition("_")[0].partition("(")[0], bool(definition.parameters))
+    role = template and template.role_of(
+        definition.name.partition("_")[0].partition("(")[0], bool(definition.parameters)
+    )
     if not role or family is None:
         return False
     if "(" in definition.name:
@@ -142,9 +155,9 @@ def define(step: Step, definition: Definition) -> Finding:
     """Record a definition. After η = logit φ, the equation η = θᵀx turns the first round to define φ."""
     assert definition.tree is not None
     old = next(iter(step.scope.current(definition.name)), None)
-    if old and old.tree and not old.parameters and is_linear_predictor(definition.tree):
-        if name := _unknown(step, old.tree, definition.tree, only_free=True):
-            _record_implicit(step, name, old.tree, symbol(definition.name, *old.slots), old.slots)
+    is_linear = is_linear_predictor(definition.tree) and not (old and old.parameters)
+    if is_linear and old and old.tree and (name := _unknown(step, old.tree, definition.tree, only_free=True)):
+        _record_implicit(step, name, old.tree, symbol(definition.name, *old.slots), old.slots)
     record(step, definition)
     return step.defined(f"this defines {definition.name.partition('(')[0]}")
 
@@ -167,7 +180,13 @@ def redefine(step: Step, definition: Definition) -> Finding:
 def refresh_head(step: Step) -> None:
     """The head of a chain equals its latest member, which may be the only one that can be evaluated."""
     head = definition_of(step, step.head, step.right)
-    if head and head.names and step.scope.current(head.name) and not has_role(step, head) and not is_circular(step, head):
+    if (
+        head
+        and head.names
+        and step.scope.current(head.name)
+        and not has_role(step, head)
+        and not is_circular(step, head)
+    ):
         record(step, head)
 
 

@@ -35,10 +35,15 @@ class _Statement:
 
     @property
     def may_be_any_function(self) -> bool:
-        return len(self.call.args) == 2 and self.call.arguments[0].kind == "sym" and self.call.name != "P" and not self.is_log
+        return (
+            len(self.call.args) == 2
+            and self.call.arguments[0].kind == "sym"
+            and self.call.name != "P"
+            and not self.is_log
+        )
 
     def tree(self, body: Node) -> Node:
-        tree = self.step.context.in_response(function("exp", body) if self.is_log else body, self.step.entry)
+        tree = self.step.in_response(function("exp", body) if self.is_log else body)
         if letter := self.class_index:
             return make("sum", BLANK, BLANK, BLANK, make("mul", symbol(RESPONSE, symbol(letter)), tree), text=letter)
         return tree
@@ -64,7 +69,9 @@ class _Statement:
         # A scale or a shape is seldom the parameter that a regression models.
         given = [argument.name for argument in self.call.arguments[1:]]
         modelled = min(set(names) - counts, key=lambda n: (n in "σνφr", n not in given, names.index(n)), default="")
-        return Density(f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names))
+        return Density(
+            f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names)
+        )
 
 
 def _statement(step: Step) -> _Statement | None:
@@ -76,7 +83,9 @@ def _statement(step: Step) -> _Statement | None:
     if call.kind != "call" or call.text or not is_about_response(call, step.trial.world({})):
         return None
     subject = call.arguments[0]
-    is_one_value = subject.kind == "num" or (subject.kind == "rel" and (subject.text, subject.args[1].kind) != ("=", "sym"))
+    is_one_value = subject.kind == "num" or (
+        subject.kind == "rel" and (subject.text, subject.args[1].kind) != ("=", "sym")
+    )
     is_joint = any(step.setting.runs_over_rows(node) for node in step.right.find("prod"))
     uses_densities = any(each.name in DENSITY_NAMES - {"f"} and len(each.args) > 2 for each in step.right.find("call"))
     return None if is_one_value or is_joint or uses_densities else _Statement(step, call, is_log)
@@ -109,9 +118,9 @@ def _as_template(step: Step, is_log: bool) -> Finding | None:
         if template is None or template.name("partition") in ("σ", "Φ"):
             continue
         old = step.scope.template
-        if old and not step.is_first and old.name("natural") == template.name("natural"):
-            if old.name("partition") != template.name("partition"):
-                return _define_normaliser(step, old, template)
+        is_the_same = [old is not None and old.name(role) == template.name(role) for role in ("natural", "partition")]
+        if old and not step.is_first and is_the_same == [True, False]:
+            return _define_normaliser(step, old, template)
         step.context.use_template(template)
         return step.defined("this sets out the general form of the density")
     return None
@@ -167,7 +176,12 @@ def _confirmed(step: Step, claim: Claim, holding: Attempt) -> Finding:
         if family is not step.scope.family:
             step.context.activate(family)
         if not family.is_stated:
-            family.is_stated, family.is_firm, family.section, family.origin = True, True, step.entry.section, step.entry.place
+            family.is_stated, family.is_firm, family.section, family.origin = (
+                True,
+                True,
+                step.entry.section,
+                step.entry.place,
+            )
     return finding
 
 
@@ -191,11 +205,19 @@ def _misnormalised(statement: _Statement) -> Finding | None:
 def up_to_a_factor(step: Step) -> Finding | None:
     """p(y; θ) ∝ … on a stated set is a density, and p(θ) ∝ … a prior."""
     left, family = step.left.core, step.scope.family
-    if left.name in DENSITY_NAMES | {"π"} and len(left.arguments) == 1 and left.arguments[0].name not in step.setting.responses:
+    if (
+        left.name in DENSITY_NAMES | {"π"}
+        and len(left.arguments) == 1
+        and left.arguments[0].name not in step.setting.responses
+    ):
         step.scope.define(Definition(f"§prior {left.arguments[0].name}", step.right, origin=step.entry.place))
         return step.defined("this defines a prior")
     statement, support = _statement(step), stated_support(step)
-    if statement is None or support is None or (family and family.section == step.entry.section and not family.is_generic):
+    if (
+        statement is None
+        or support is None
+        or (family and family.section == step.entry.section and not family.is_generic)
+    ):
         return None
     density, shape = statement.density(step.right, support), statement.tree(step.right)
     density.tree = make("div", shape, make("sum", BLANK, BLANK, BLANK, shape, text=RESPONSE))
@@ -206,7 +228,11 @@ def up_to_a_factor(step: Step) -> Finding | None:
 def posterior(step: Step) -> Node | None:
     """Likelihood times prior, if the left side is a parameter's distribution given the data."""
     left = step.left.core
-    if left.name not in DENSITY_NAMES | {"π"} or len(left.arguments) < 2 or not step.setting.responses & step.right.names:
+    if (
+        left.name not in DENSITY_NAMES | {"π"}
+        or len(left.arguments) < 2
+        or not step.setting.responses & step.right.names
+    ):
         return None
     prior = f"§prior {left.arguments[0].name}"
     return make("mul", function("exp", symbol("§ℓ")), symbol(prior)) if step.scope.current(prior) else None
@@ -223,7 +249,9 @@ def _adopt(step: Step, density: Density) -> None:
         distribution = _only_one_on(support)
     elif current and not current.is_stated and any(each.support.key == support.key for each in current.densities):
         distribution = current.distribution
-    step.context.activate(Family([density], step.entry.place, step.entry.section, distribution, is_stated=True, is_firm=True))
+    step.context.activate(
+        Family([density], step.entry.place, step.entry.section, distribution, is_stated=True, is_firm=True)
+    )
 
 
 def _only_one_on(support: Support) -> Distribution:
@@ -237,7 +265,13 @@ def _textbook_match(step: Step, density: Density) -> tuple[Distribution | None, 
         if all(read_support(form.support).kind != density.support.kind for form in distribution.forms):
             continue
         for textbook in densities_with_letters(distribution, set(density.parameters), ""):
-            is_alike = textbook.support.key == density.support.key and set(textbook.parameters) == set(density.parameters)
-            if textbook.tree and is_alike and step.search(Claim(textbook.tree, density.tree, given={("density",): density}), 1).holding:
+            is_alike = textbook.support.key == density.support.key and set(textbook.parameters) == set(
+                density.parameters
+            )
+            if (
+                textbook.tree
+                and is_alike
+                and step.search(Claim(textbook.tree, density.tree, given={("density",): density}), 1).holding
+            ):
                 return distribution, textbook
     return None, None

@@ -97,9 +97,11 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
     if has_cue("hedge", step.entry.words):
         return False
     if not usual:
-        return step.scope.is_canonical and step.context.is_credible()
+        return step.context.is_credible()
     needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
-    is_cued = any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
+    # V(μ) and d(y, μ) under a distribution's name can hardly mean anything else.
+    is_plain = step.left.name in ("V", "d") and "μ" in step.left.names and bool(step.scope.template)
+    is_cued = is_plain or any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
     return is_cued and (needs_no_family or step.context.is_credible())
 
 
@@ -109,7 +111,9 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
     if repair.is_compound:
         return False
     if not usual:
-        return not has_cue("link", words) and not has_cue("other_model", words) and len(step.right.nodes) > 5
+        is_canonical = step.scope.is_canonical and not has_cue("link", words) and not has_cue("other_model", words)
+        is_doubled = repair.is_rescaling and repair.changes[0].old.kind == "num"
+        return is_doubled or (is_canonical and len(step.right.nodes) > 5)
     if usual[0].objective:
         return is_sign and _is_cross_entropy(step) if repair.is_rescaling else not repair.inserts
     if repair.is_rescaling and usual[0].of_model:

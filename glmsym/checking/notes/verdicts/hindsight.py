@@ -36,7 +36,9 @@ class Hindsight:
     def _overturn(self, definition: Definition) -> bool:
         users = [(step, found) for step, found in self.recent if step.grounds and definition in step.grounds[1].used]
         accused = [(step, found) for step, found in users if found.status == Status.WRONG and found not in self.revised]
-        stated = next(((s, f) for s, f in self.recent if s.right is definition.tree and f.status == Status.DEFINITION), None)
+        stated = next(
+            ((s, f) for s, f in self.recent if s.right is definition.tree and f.status == Status.DEFINITION), None
+        )
         if len(accused) < 2 or stated is None or definition not in stated[0].scope.definitions[definition.name]:
             return False
         step = stated[0]

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
-from glmsym.checking.notes.meaning.survey import Setting, Survey, with_arrays_marked
+from glmsym.checking.notes.meaning.setting import Setting
+from glmsym.checking.notes.meaning.survey import Survey, with_arrays_marked
 from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
@@ -23,6 +24,10 @@ class Passage:
     place: Place
     level: int | None = None
     starts_row: bool = False
+
+    @property
+    def is_title(self) -> bool:
+        return self.level is not None or self.starts_row
 
 
 @dataclass(eq=False)
@@ -79,7 +84,9 @@ class Outline:
         return _prepared(statements[0].members[0]) if len(statements) == 1 else None
 
     def _tokenize(self, document: Document) -> dict[Math, list[Token]]:
-        headers = {part for block in document.blocks if isinstance(block, TableRow) for cell in block.header for part in cell}
+        headers = {
+            part for block in document.blocks if isinstance(block, TableRow) for cell in block.header for part in cell
+        }
         tokens = {}
         for math in [*document.formulas(), *(part for part in headers if isinstance(part, Math))]:
             try:
@@ -142,7 +149,7 @@ class Outline:
                 self._add(math, f"{_prose(header)}\n{words}")
             if is_value and len(self.entries) == start + 1 and not (entry := self.entries[-1]).statement.listed:
                 member = entry.members[0]
-                if heads and member.key == heads[-1].key or (entry.statement.relations and member.head):
+                if (heads and member.key == heads[-1].key) or (entry.statement.relations and member.head):
                     continue
                 entry.column = None if heads else column_meaning(_prose(header))
                 if heads or entry.column:
@@ -175,7 +182,9 @@ def _named_by_row(node: Node) -> Node | None:
     """One observation's share ℓᵢ of an objective has a definition of its own, apart from ℓ."""
     if node.kind != "sym" or len(node.args) != 1 or f"{node.text}_i" not in conventions():
         return None
-    return replace(node, text=f"{node.text}_i") if node.args[0].kind == "row" or node.args[0].text in ("i", "n") else None
+    return (
+        replace(node, text=f"{node.text}_i") if node.args[0].kind == "row" or node.args[0].text in ("i", "n") else None
+    )
 
 
 def _formulas(parts: Sequence[str | Math]) -> list[Math]:

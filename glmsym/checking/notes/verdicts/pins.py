@@ -32,13 +32,15 @@ def _density_of(spec: Spec) -> Density:
 
     model = build_model(spec)
     domain = model.support
-    if not model.is_univariate or domain.atoms and domain.kind != "points":
+    if not model.is_univariate or (domain.atoms and domain.kind != "points"):
         raise GlmsymError(f"notes cannot be checked against {spec.name}: its support is not a single interval or set")
     support = Support(domain.kind, _tree(domain.lower), _tree(domain.upper), tuple(map(float, domain.atoms)))
     domains = {_tree(each).text: bounds for each, bounds in (model.parameters | model.known).items()}
     ranges = {name: "count" for name, bounds in domains.items() if bounds.kind == "integers"}
     ranges |= {name: "large" for name, bounds in domains.items() if name not in ranges and (bounds.lower >= 1) is True}
-    return Density(spec.name.replace("_", " "), _tree(model.density), support, tuple(domains), next(iter(domains)), ranges)
+    return Density(
+        spec.name.replace("_", " "), _tree(model.density), support, tuple(domains), next(iter(domains)), ranges
+    )
 
 
 def _tree(expression: Any) -> Node:

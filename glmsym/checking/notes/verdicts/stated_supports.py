@@ -18,14 +18,20 @@ def plausible_supports(step: Step) -> list[Support]:
         texts = ["classes", *(f"counts of {name}" for name in sorted(names & set("nNM")))]
     else:
         texts = [*_USUAL, *(text % name for name in sorted(names & set("nNmMkr")) for text in _BY_A_COUNT)]
-    usable = [each for each in (*found, *map(read_support, texts)) if each.lower.names | each.upper.names <= names | {"x_m", "y_m"}]
+    usable = [
+        each
+        for each in (*found, *map(read_support, texts))
+        if each.lower.names | each.upper.names <= names | {"x_m", "y_m"}
+    ]
     return list({support.key: support for support in usable}.values())
 
 
 def stated_support(step: Step) -> Support | None:
     """From the nearest y ∈ {0, 1, 2}, y = 1, 2, … or y > m."""
     at, responses = step.entry.position, step.setting.responses
-    nearby = [entry for entry in step.context.outline.entries[max(at - 8, 0) : at + 4] if entry.section == step.entry.section]
+    nearby = [
+        entry for entry in step.context.outline.entries[max(at - 8, 0) : at + 4] if entry.section == step.entry.section
+    ]
     found = (_support_in(entry, responses) for entry in sorted(nearby, key=lambda entry: abs(entry.position - at)))
     return next(filter(None, found), None)
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from glmsym.checking.notes.document import Span
 from glmsym.checking.notes.finding import Code, Edit, Finding, Status
 from glmsym.checking.notes.meaning.scope import Scope
-from glmsym.checking.notes.meaning.survey import Setting
+from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE
@@ -16,17 +16,30 @@ from glmsym.checking.notes.repair.search import Repair, Repairer
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts import explain
 from glmsym.checking.notes.verdicts.context import Context
+from glmsym.checking.notes.verdicts.notation import in_response
 from glmsym.checking.notes.verdicts.outline import Entry
 from glmsym.checking.notes.verdicts.trial import MAX_READINGS, SEARCH_STEPS, Attempt, Claim, Outcome, Trial
 
 _CLEAR_GAP = 3e-3
 _NEARBY = 6
+_SETTLING_STEPS = 5000
 _READINGS_REPAIRED = 4
 _QUALIFIERS = {"offset": ", up to a constant term", "proportional": ", up to a constant factor"}
 # Choices that a passage makes once, and that later formulas must then respect.
 _BINDING = ("form", "meaning", "labels ±1", "turned")
 # Choices that later formulas try first.
-_HABITUAL = ("range", "parse", "response", "adds to 1", "row index", "objective", "picked", "spelling", "meaning", "baseline")
+_HABITUAL = (
+    "range",
+    "parse",
+    "response",
+    "adds to 1",
+    "row index",
+    "objective",
+    "picked",
+    "spelling",
+    "meaning",
+    "baseline",
+)
 
 
 @dataclass(eq=False)
@@ -65,6 +78,9 @@ class Step:
     def forget_values(self) -> None:
         """Call this when the scope has changed under the step."""
         self.__dict__.pop("trial", None)
+
+    def in_response(self, tree: Node) -> Node:
+        return in_response(self.context.outline, tree, self.entry)
 
     def claim(self) -> Claim:
         return Claim(self.left, self.right, guards=tuple(self.entry.guards))
@@ -177,6 +193,7 @@ class Step:
 
     def _keep_reading(self, claim: Claim, attempt: Attempt) -> None:
         """Later formulas try this reading first, and may not use a convention that this one rules out."""
+        self.trial.meter.left = _SETTLING_STEPS
         for key, (chosen, options) in attempt.consulted.items():
             is_convention = key[0] != "meaning" or all(getattr(each, "convention", True) for each in options)
             if key[0] in _BINDING and is_convention:

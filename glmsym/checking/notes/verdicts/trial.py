@@ -14,7 +14,7 @@ import numpy as np
 from glmsym.checking.notes.meaning.evaluate import RULES
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition, Scope
-from glmsym.checking.notes.meaning.survey import Setting
+from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
@@ -32,7 +32,7 @@ _UNLIKELINESS = {
 }
 _COSTLY = 6000
 _SEEDS = 8
-_SWITCHES = (("tall",), ("literal",), ("as written",), ("density",))
+_SWITCHES = (("tall",), ("literal",), ("as written",), ("density",), ("free",))
 
 # equal; equal up to a term or a factor that is free of the variables; equal up to a positive or to any number
 Mode = Literal["equal", "offset", "proportional", "positive multiple", "multiple"]
@@ -86,7 +86,11 @@ class Attempt:
     @property
     def is_strained(self) -> bool:
         """Whether the reading departs from the likeliest in the form of the formula, and not just in a convention."""
-        return any(_UNLIKELINESS.get(str(key[0]), 0) > 1 or key[0] in ("parse", "row index", "size", "spelling", "family") for key in self.choices)
+        return any(
+            _UNLIKELINESS.get(str(key[0]), 0) > 1
+            or key[0] in ("parse", "row index", "size", "spelling", "family", "free")
+            for key in self.choices
+        )
 
     @property
     def doubts(self) -> list[str]:
@@ -136,6 +140,13 @@ def _comparable(a: Value, b: Value) -> tuple[Value, Value]:
     return a, b
 
 
+def _refuse_underflow(a: Value, b: Value) -> None:
+    """Far out in a tail, any two densities agree to many decimals."""
+    sizes = [abs(side) if type(side) is float else np.abs(side).max() for side in (a, b)]
+    if 0 < min(sizes) <= max(sizes) < 1e-6 and (gap(1e9 * a, 1e9 * b) > 1e-8 or sizes[0] < 1e-14):
+        raise OutOfRange("both sides are too small to compare")
+
+
 def _ratio(a: Value, b: Value) -> float:
     """The multiple of `a` that is nearest to `b`."""
     a, b = _comparable(a, b)
@@ -167,7 +178,12 @@ class Trial:
         return World(self.scope, self.setting, RULES, self.meter, choices, seed, redrawn)
 
     def sample(
-        self, node: Node, choices: Choices, seed: int, guards: tuple[Node, ...] = (), redrawn: frozenset[str] = frozenset()
+        self,
+        node: Node,
+        choices: Choices,
+        seed: int,
+        guards: tuple[Node, ...] = (),
+        redrawn: frozenset[str] = frozenset(),
     ) -> Sample:
         known = self._samples.setdefault((node, seed, guards, redrawn), [])
         for earlier, sample in known:
@@ -196,11 +212,13 @@ class Trial:
     def _inverts(self, claim: Claim) -> bool:
         """Whether a matrix may be inverted, so that the design must not be square."""
         powers = [node for side in (claim.expected, claim.written) for node in side.find("pow", "optimum")]
-        return self.setting.is_regression and any(node.kind == "optimum" or node.args[1].kind == "neg" for node in powers)
+        return self.setting.is_regression and any(
+            node.kind == "optimum" or node.args[1].kind == "neg" for node in powers
+        )
 
     def _attempt(self, claim: Claim, choices: Choices, extra_worlds: int) -> Attempt:
         result, agreed, skipped, is_flat, ratio = Attempt(choices), 0, 0, True, None
-        has_cases = len(self.setting.letters) > 1 or "rel" in self.setting.kinds or bool(self.setting.letters)
+        has_cases = "rel" in self.setting.kinds or bool(self.setting.letters)
         started = self.meter.left
         wanted = (4 if has_cases else 3) + extra_worlds
         for seed in range(_SEEDS):
@@ -210,9 +228,8 @@ class Trial:
                     distance, ratio = multiple_gap(claim, pair[0], pair[1].value, ratio)
                 elif claim.mode == "equal":
                     distance = gap(pair[0].value, pair[1].value)
-                    if "rough" not in result.marks and all(0 < np.abs(side.value).max() < 1e-6 for side in pair):
-                        if gap(1e9 * pair[0].value, 1e9 * pair[1].value) > 1e-8 or np.abs(pair[0].value).max() < 1e-14:
-                            raise OutOfRange("both sides are too small to compare")
+                    if "rough" not in result.marks:
+                        _refuse_underflow(pair[0].value, pair[1].value)
                 else:
                     distance = self._variation(claim, result, seed, pair)
             except Undecided as error:
@@ -225,19 +242,25 @@ class Trial:
                 return replace(result, error=None, seed=seed, gap=distance)
             agreed += 1
             is_flat &= "flat" in result.marks and not np.any(pair[0].value)
-            if agreed == wanted or (agreed >= 2 and started - self.meter.left > _COSTLY and (not has_cases or seed > 1)):
+            if agreed == wanted or (
+                agreed >= 2 and started - self.meter.left > _COSTLY and (not has_cases or seed > 1)
+            ):
                 break
         if agreed and is_flat:
-            return replace(result, error=Unknown(result.doubts[0]))
+            return replace(result, error=Unknown(*result.doubts[:1]))
         is_enough = agreed >= 2 and (result.error is None or isinstance(result.error, OutOfRange))
-        return replace(result, holds=True, error=None) if is_enough else replace(result, error=result.error or Undecided())
+        return (
+            replace(result, holds=True, error=None) if is_enough else replace(result, error=result.error or Undecided())
+        )
 
     def _pair(self, claim: Claim, result: Attempt, seed: int, redrawn: frozenset[str]) -> tuple[Sample, Sample]:
         expected, written = (self.sample(side, result.choices, seed, claim.guards, redrawn) for side in claim.sides)
         for sample in (written, expected):
             result.consulted |= sample.trace.choices  # type: ignore[arg-type]
         if error := expected.error or written.error:
-            result.pair = result.pair if result.pair and not redrawn and isinstance(error, OutOfRange) else (expected, written)
+            result.pair = (
+                result.pair if result.pair and not redrawn and isinstance(error, OutOfRange) else (expected, written)
+            )
             raise error
         return expected, written
 
@@ -285,8 +308,10 @@ class Trial:
             while queue and len(attempts) < limit:
                 cost, _, choices, parent = heapq.heappop(queue)
                 if len(attempts) == 1:
-                    self.meter.left = min(self.meter.left, ALTERNATIVE_STEPS)
-                    limit = min(limit, 16) if self.loose_ends(attempts[0]) else limit
+                    # A claim with unexplained symbols will hardly be saved by a far-fetched reading.
+                    is_unpromising = bool(self.loose_ends(attempts[0]) or attempts[0].doubts)
+                    self.meter.left = min(self.meter.left, ALTERNATIVE_STEPS // (3 if is_unpromising else 1))
+                    limit = min(limit, 16) if is_unpromising else limit
                 attempt = self.attempt(claim, choices)
                 attempts.append(attempt)
                 if attempt.holds:
@@ -330,8 +355,12 @@ def value_of(node: Node, env: Env) -> Value:
 def tolerance(pair: tuple[Sample, Sample], claim: Claim) -> float:
     """Looser where differences or quadrature were used, or where the author has rounded a decimal."""
     is_rough = any("rough" in sample.trace.marks for sample in pair)
-    decimals = [node.typed for side in (claim.expected, claim.written) for node in side.find("num") if "." in node.typed]
-    digits = min((len(text.replace(".", "").lstrip("0")) for text in decimals if len(text) > 3 and text != "0.25"), default=9)
+    decimals = [
+        node.typed for side in (claim.expected, claim.written) for node in side.find("num") if "." in node.typed
+    ]
+    digits = min(
+        (len(text.replace(".", "").lstrip("0")) for text in decimals if len(text) > 3 and text != "0.25"), default=9
+    )
     return max(2e-4 if is_rough else 1e-8, 10.0 ** (1 - max(digits, 3)))
 
 

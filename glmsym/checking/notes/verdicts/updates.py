@@ -75,7 +75,9 @@ def _only_damps(repair: Repair) -> bool:
     """A step may be shortened by any constant."""
     change = repair.changes[0]
     is_outermost = change.parent is None or change.parent.kind in ("mul", "neg", "add")
-    is_by_a_constant = (change.old.names ^ change.new.names) <= set("mnNM") and change.new.kind != "pow" != change.old.kind
+    is_by_a_constant = (change.old.names ^ change.new.names) <= set(
+        "mnNM"
+    ) and change.new.kind != "pow" != change.old.kind
     return change.code == Code.FACTOR and is_outermost and is_by_a_constant and len(repair.changes) == 1
 
 
@@ -101,7 +103,9 @@ class _Update:
 
     @property
     def is_second_order(self) -> bool:
-        factors = [factor.core for change in self.changes for factor in (change.args if change.kind == "mul" else [change])]
+        factors = [
+            factor.core for change in self.changes for factor in (change.args if change.kind == "mul" else [change])
+        ]
         divides = any(factor.kind == "div" and len(factor.args[1].nodes) > 2 for factor in factors[-1:])
         inverts = any(node.args[1].kind == "neg" for node in self.written.find("pow"))
         return divides or inverts or "H" in self.written.names
