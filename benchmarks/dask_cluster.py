@@ -30,20 +30,26 @@ def cluster(folder, memory):
     )
 
 
-def timed(function, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
+def timed(function, repeats, client):
+    """The least time on the clock, the least CPU time of this process and the workers together, and the result."""
+
+    def clocks():
+        return np.array([time.perf_counter(), time.process_time() + sum(client.run(time.process_time).values())])
+
+    runs = []
+    while len(runs) < repeats and (not runs or runs[-1][0] < 20):
+        start = clocks()
         result = function()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        runs.append(clocks() - start)
+    wall, cpu = np.min(runs, axis=0)
+    return f"{wall:6.1f} s, {cpu:6.1f} s of CPU", result
 
 
 def against_dask_glm(rows, folder):
     """Logistic regression on arrays that the workers hold. Only glmsym's time includes standard errors."""
     from dask_glm import algorithms
 
-    with cluster(folder, "4GB") as workers, Client(workers):
+    with cluster(folder, "4GB") as workers, Client(workers) as client:
         rng = da.random.default_rng(0)
         X = rng.normal(size=(rows, len(SLOPES)), chunks=(rows // 8, -1))
         y = (rng.random(rows, chunks=rows // 8) < 1 / (1 + da.exp(-X @ SLOPES))).astype(float)
@@ -55,11 +61,12 @@ def against_dask_glm(rows, folder):
             "dask-glm, newton": lambda: algorithms.newton(X, y),
             "dask-glm, lbfgs": lambda: algorithms.lbfgs(X, y, lamduh=0.0),
         }
+        glmsym.fit(X[::100], y[::100], "bernoulli")  # so that the workers have done their imports
         print(f"Logistic regression, {rows:,} x {len(SLOPES)}, {WORKERS} workers")
         for name, fitter in fitters.items():
-            seconds, coef = timed(fitter, 3)
+            seconds, coef = timed(fitter, 3, client)
             error = np.max(np.abs(np.asarray(coef) - exact.coef) / exact.se)
-            print(f"  {name:18} {seconds:6.2f} s   {error:.0e} standard errors from the in-memory fit", flush=True)
+            print(f"  {name:18} {seconds}   {error:.0e} standard errors from the in-memory fit", flush=True)
 
 
 def write_partition(path, seed):
@@ -78,18 +85,18 @@ def larger_than_memory(times, folder):
     size = sum(write_partition(folder / f"part.{number}.parquet", number) for number in range(count))
     with cluster(folder / "workers", WORKER_BYTES) as workers, Client(workers) as client:
         frame, before = dd.read_parquet(sorted(map(str, folder.glob("*.parquet")))), set(client.nthreads())
-        seconds, result = timed(lambda: glmsym.fit("claims ~ .", frame, "poisson"), 1)
+        seconds, result = timed(lambda: glmsym.fit("claims ~ .", frame, "poisson"), 1, client)
         lost = len(before - set(client.nthreads()))
     truth = [0, *SLOPES, *list(REGIONS.values())[1:]]
     print(f"Poisson regression, {result.n:,} rows, {size / 1e9:.2f} GB of Parquet, {memory / 1e9:.2f} GB of memory")
     error = np.max(np.abs(result.coef - truth) / result.se)
-    print(f"  {seconds:.0f} s, {lost} workers lost, at most {error:.1f} standard errors from the truth")
+    print(f"  {seconds}, {lost} workers lost, at most {error:.1f} standard errors from the truth")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=["peers", "large"], default=["peers", "large"])
-    parser.add_argument("--rows", type=int, default=4_000_000, help="for the comparison with dask-glm")
+    parser.add_argument("--rows", type=int, default=2_000_000, help="for the comparison with dask-glm")
     parser.add_argument("--times", type=int, default=4, help="the size of the Parquet data over the workers' memory")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

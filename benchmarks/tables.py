@@ -77,12 +77,13 @@ def main():
             if name == "statsmodels" and factors != FACTORS:
                 continue
             FITTERS[name](f"{response} ~ bonus + fuel", data[:2000], family, link)  # imports and caches
-            times = []
-            while len(times) < options.repeats and max(times, default=0) < 15:
-                start = time.perf_counter()
+            runs = []
+            while len(runs) < options.repeats and max(runs, default=(0,))[0] < 15:
+                wall, cpu = time.perf_counter(), time.process_time()
                 coef, se = FITTERS[name](formula, data, family, link)
-                times.append(time.perf_counter() - start)
-            print(f"  {name:12} {min(times):6.2f} s   bonus = {coef:.7f} ({se:.7f})", flush=True)
+                runs.append((time.perf_counter() - wall, time.process_time() - cpu))
+            wall, cpu = np.min(runs, axis=0)
+            print(f"  {name:12} {wall:6.2f} s, {cpu:6.2f} s of CPU   bonus = {coef:.7f} ({se:.7f})", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.compute import utf8_normalize
+from pyarrow.compute import match_substring_regex, utf8_normalize
 
 from glmsym.core.errors import GlmsymError
 
@@ -133,7 +133,7 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     if not decimal and fits[","].all() and _matches(cells, r"-?\d{3}").any():  # 900 beside 1.250
         refuse(cells.str.contains(".", regex=False).to_numpy(bool) & ~missing, _TWO_WAYS)
     digits = cells.mask(missing, "nan").str.replace(f"[{groups} '’]", "", regex=True).str.replace(",", ".")
-    numbers = np.append(digits.to_numpy(object).astype(float), np.nan)
+    numbers = np.append(pa.array(digits).cast(pa.float64()), np.nan)
     return pd.Series(numbers[codes], column.index, name=column.name, copy=False)
 
 
@@ -153,7 +153,11 @@ def to_labels(column: pd.Series, *, from_file: bool) -> pd.Series:
     codes, cells = _distinct(column)
     cells = cells.str.normalize("NFC")
     labels = as_factor(cells.mask(_matches(cells, _NO_LABEL if from_file else ("",))).astype(object))
-    return pd.Series(labels.take(codes, allow_fill=True), column.index, name=column.name)
+    return pd.Series(
+        pd.Categorical.from_codes(np.append(labels.codes, np.int8(-1))[codes], dtype=labels.dtype),
+        column.index,
+        name=column.name,
+    )
 
 
 def check_spellings(name: str, levels: Iterable[Any]) -> None:
@@ -182,7 +186,9 @@ def _distinct_numerals(column: pd.Series) -> tuple[Any, pd.Series]:
 
 
 def _matches(cells: pd.Series, wanted: str | tuple[str, ...]) -> Any:
-    return (cells.str.fullmatch(wanted) if isinstance(wanted, str) else cells.isin(wanted)).to_numpy(bool)
+    if isinstance(wanted, tuple):
+        return cells.isin(wanted).to_numpy(bool)
+    return np.asarray(match_substring_regex(pa.array(cells), f"^(?:{wanted})$"), bool)
 
 
 def _plain_numbers(column: pd.Series) -> Any:

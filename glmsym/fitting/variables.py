@@ -81,7 +81,7 @@ class Evaluator:
 
     def _inspect(self, part: Columns) -> tuple[dict[str, Reading], str | None]:
         columns = {name: part.values[name] for name in self.inputs}
-        filled = {name: column for name, column in columns.items() if not _is_empty(column)}
+        filled = {name: column for name, column in columns.items() if _is_filled(column).any()}
         mark = None if self.from_file else cells.decimal_mark(filled.values())
         return {name: self._reading(name, column) for name, column in filled.items()}, mark
 
@@ -102,16 +102,15 @@ class Evaluator:
             return "numbers" if column.dtype.kind in "iuf" else "as is"
         if "number" in bare:
             return "numbers"
-        if not cells.holds_numbers(column.iloc[:: len(column) // 2000 + 1], factor_wanted=False):
-            return "labels"  # a sample can show this much; only all the cells can show that none is a stray
+        filled = np.flatnonzero(_is_filled(column))
+        if not cells.holds_numbers(column.iloc[filled[:: len(filled) // 2000 + 1]], factor_wanted=False):
+            return "labels"  # a sample is enough: among numbers, a stray cell is refused when they are read
         # In a dataframe, digits that were made text on purpose, such as postcodes, are a factor as in R.
         typed = not self.from_file and pd.api.types.infer_dtype(column) == "string"
         if typed and bare == {"term"} and len(users) == 1 and cells.holds_whole_numbers(column):
             return "labels"
         wanted = all(name in user.expression.factors or user.use in _LABELS for user in users)
-        if wanted and typed:
-            return "labels"
-        return "numbers" if cells.holds_numbers(column, factor_wanted=wanted) else "labels"
+        return "labels" if wanted and (typed or not cells.holds_numbers(column, factor_wanted=True)) else "numbers"
 
     def _read(self, name: str, column: Any) -> Any:
         if self.readings[name] == "numbers":
@@ -209,7 +208,7 @@ def _missing(column: Any) -> Array:
     return np.asarray(pd.isna(column).any(axis=1))
 
 
-def _is_empty(column: Any) -> bool:
+def _is_filled(column: Any) -> Array:
     if np.ndim(column) > 1:
-        return not len(column)
-    return bool((column.isna() | (column == "")).all() if cells.is_text(column) else column.isna().all())
+        return np.ones(len(column), bool)
+    return np.asarray(column.notna() & (column != "") if cells.is_text(column) else column.notna(), bool)
