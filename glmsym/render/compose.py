@@ -34,7 +34,8 @@ def title(derivation: Derivation) -> Paragraph:
     name, bracket, remark = family_name(derivation.model.spec).partition(" (")
     link = derivation.link.name if derivation.asked_link and derivation.link else ""
     suffix = f" with the {link.replace('_', ' ')} link" if link in link_table() else ""
-    return words(Quoted(f"The {name} model{bracket}{remark}{suffix}"))
+    subject = "A custom model" if derivation.model.spec.name == "custom" else f"The {name} model"
+    return words(Quoted(f"{subject}{bracket}{remark}{suffix}"))
 
 
 def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]) -> Iterator[Block]:
@@ -64,8 +65,9 @@ def _blocks(scene: Scene, kernel: "Kernel | None", figures: Mapping[str, Figure]
         yield from figure("response")
         yield from model.log_likelihood()
         yield from model.derivatives()
-        yield from solving.concavity(model)
-        yield from solving.newton(model)
-        yield from figure("newton")
+        if model.calculus.likelihood.kink is None:
+            yield from solving.concavity(model)
+            yield from solving.newton(model)
+            yield from figure("newton")
         yield from stable_forms(model, kernel) if kernel else ()
     yield from evidence(scene)

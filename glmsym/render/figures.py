@@ -36,7 +36,6 @@ _STYLE = {
     "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
     "legend.frameon": False,
     "text.usetex": False,
-    "pdf.fonttype": 42,
     "svg.hashsalt": "glmsym",  # so that the same figure has the same bytes
 }
 _SHARES = (0.2, 0.5, 0.75)
@@ -56,7 +55,8 @@ def draw(scene: Scene, suffix: str) -> Iterator[Figure]:
             solver = load_solver(scene.model.spec, derivation.asked_link, derivation=derivation)
             sample = draw_sample(derivation)
             yield from artist.response(solver, sample)
-            yield artist.newton(solver, sample)
+            if derivation.glm()[1].kink is None:
+                yield artist.newton(solver, sample)
 
 
 class _Artist:
@@ -95,7 +95,7 @@ class _Artist:
                 step = np.diff(ys).min() / 4
                 axes.bar(ys + (position - 1) * step, height, step, label=label)
         if model.support.kind == "interval":  # a pole would flatten every curve
-            axes.set_ylim(0, 1.05 * min(np.nanmax(heights), 1.5 * max(np.nanquantile(h, 0.97) for h in heights)))
+            axes.set_ylim(0, 1.05 * min(np.nanmax(heights), 1.5 * max(np.nanquantile(h, 0.99) for h in heights)))
         elif len(ys) <= 16:
             axes.set_xticks(ys)
         axes.set(xlabel=f"${scene.response}$", ylabel="density" if model.support.kind == "interval" else "probability")

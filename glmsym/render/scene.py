@@ -141,7 +141,8 @@ class Scene:
 
     def density(self) -> str:
         """p(y; phi), with the parameters that are modelled."""
-        letters = dict.fromkeys(self.letters.of[parameter].base for parameter in self.model.parameters)
+        by_base = sp.sift([self.letters.of[parameter] for parameter in self.model.parameters], lambda each: each.base)
+        letters = [base if len(entries) > 1 else str(entries[0]) for base, entries in by_base.items()]
         return f"{self.letters['density']}({self.response}{self.given}{', '.join(letters)})"
 
     def last_entry(self, has_reference: bool) -> str:

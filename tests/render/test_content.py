@@ -120,3 +120,16 @@ def test_the_catalogue_has_both_formats_and_an_index():
     assert r"| $\log \lambda$ | $y$ | $e^{\eta}$ | $\frac{1}{y!}$ | $\lambda = e^{\eta}$ |" in rows["Poisson"]
     assert rows["Laplace"].count("|") == rows["Poisson"].count("|")
     assert rows["Student's t"].count("|") == 3
+
+
+def test_a_kink_gets_no_newton_update():
+    text = text_of("exp(-abs(y - m))/2", "(-oo, oo)", parameters={"m": "(-oo, oo)"}, links={"m": "identity"})
+    assert "sgn(y⁽ⁱ⁾ − m⁽ⁱ⁾)" in text
+    assert "does not apply" in text
+    assert "←" not in text
+
+
+def test_special_functions_have_their_usual_signs():
+    text = text_of("y^(-s)/zeta(s)", "{1, 2, ...}", parameters={"s": "(1, oo)"})
+    assert "log ζ(−η)" in text
+    assert "ζ′(s)" in text

@@ -12,6 +12,7 @@ from glmsym.derivation.logarithms import is_residual
 from glmsym.derivation.probes import sign
 
 LOGARITHMS = (sp.log, sp.loggamma, LogSum)
+ODD = (sp.sin, sp.sign)
 REPEATED = (Total, Product, Series)
 
 
@@ -21,6 +22,10 @@ class Root(sp.Function):
 
 class Logarithm(sp.Function):
     """A logarithm that SymPy may not evaluate."""
+
+
+class Zeta(sp.Function):
+    """Zeta(n, s) is the nth derivative of Riemann's function."""
 
 
 class Bell(sp.Function):
@@ -66,7 +71,8 @@ class Arranger:
             terms.insert(0, terms.pop())
         positive = [term for term in terms if not is_negative(term)]
         if positive and is_negative(terms[0]) and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0])):
-            first = min(positive, key=_degree) if is_polynomial and self._role(terms[0]) == 2 else positive[0]
+            known = [term for term in positive if self._role(term) == 3 and is_polynomial]
+            first = (known or positive)[0]
             terms.remove(first)
             terms.insert(0, first)
         return terms
@@ -85,13 +91,13 @@ class Arranger:
 
     def quotient(self, product: sp.Expr) -> Quotient:
         number, powers = sp.S.One, []
-        for factor in _factors(product):
+        for factor in _factors(_with_tanh(product)):
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
             if factor.is_Rational:
                 number *= factor
-            elif isinstance(base, sp.sin) and exponent.is_Integer and self.is_backwards(base.args[0]):
+            elif isinstance(base, ODD) and exponent.is_Integer and self.is_backwards(base.args[0]):
                 number *= (-1) ** exponent
-                powers.append((sp.sin(-base.args[0], evaluate=False), exponent))
+                powers.append((base.func(-base.args[0], evaluate=False), exponent))
             elif base.is_Add and exponent.is_Integer and (content := base.primitive()[0]).is_Integer:
                 number *= content**exponent
                 powers.append((base / content, exponent))
@@ -120,14 +126,20 @@ class Arranger:
         signs = {is_negative(term) for term in total.args}
         if len(signs) == 1:
             return -1 if True in signs else 1
-        can_evaluate = all(symbol in self.points[0] for symbol in inputs(total)) and is_evaluable(total)
         has_natural_sign = self._role(total) in (1, 2) and not total.has(sp.log, sp.polygamma)
-        if has_natural_sign and can_evaluate and (side := sign(total, self.points)):
+        if has_natural_sign and (side := self._sign(total)):
             return side
+        if self._role(total) == 3 and self._sign(total) > 0:  # such as 2 - p, for a known p between 1 and 2
+            return 1
         observed = [term for term in total.args if term.has(*self.response)]
         if len(observed) == 1 and self._role(observed[0]) == 2 and not total.has(*REPEATED, Leading):
             return -1 if is_negative(observed[0]) else 1
         return 0
+
+    def _sign(self, total: sp.Expr) -> int:
+        """0 if it changes on the domain, or cannot be evaluated."""
+        is_evaluable = not total.has(Root, Logarithm, Zeta, Bell, Leading) and set(inputs(total)) <= set(self.points[0])
+        return sign(total, self.points) if is_evaluable else 0
 
     def _factor_key(self, factor: sp.Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
@@ -145,10 +157,6 @@ class Arranger:
         return kind, order, sp.count_ops(base), sp.default_sort_key(factor)
 
 
-def is_evaluable(expression: sp.Expr) -> bool:
-    return not expression.has(Root, Logarithm, Bell, Leading)
-
-
 def is_negative(term: sp.Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_negative)
 
@@ -156,6 +164,13 @@ def is_negative(term: sp.Expr) -> bool:
 def _follows_one(term: sp.Expr) -> bool:
     """People write 1 + e^x and 1 + y/s, but k + 1."""
     return is_negative(term) or term.has(sp.exp) or any(_goes_below(p.exp) for p in term.atoms(sp.Pow))
+
+
+def _with_tanh(product: sp.Expr) -> sp.Expr:
+    for node in sp.ordered(product.atoms(sp.sinh)):
+        shorter = product.xreplace({node: sp.tanh(node.args[0]) * sp.cosh(node.args[0])})
+        product = shorter if product.has(sp.cosh) and not shorter.has(sp.cosh) else product
+    return product
 
 
 def _degree(term: sp.Expr) -> int:

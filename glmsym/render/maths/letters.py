@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from glmsym.core.functions import Phi, Probit
+from glmsym.core.functions import Phi, Probit, ZetaExcess
 from glmsym.core.nodes import Series
 from glmsym.derivation.pipeline import Derivation
 from glmsym.spec.notations import Notation
@@ -35,6 +35,7 @@ _CUSTOMARY = {
     "location": r"\xi",
     "mean": r"\mu",
     "variance": "v",
+    "sigma2": "v",
     "sd": r"\sigma",
     "df": r"\nu",
     "lam": r"\lambda",
@@ -156,6 +157,7 @@ class Letters:
             sp.besseli: "I",
             sp.besselk: "K",
             sp.lowergamma: r"\gamma",
+            ZetaExcess: r"\zeta",
         }
         return [letter for function, letter in letters.items() if used.has(function)]
 
@@ -182,9 +184,9 @@ class Letters:
 
 
 def _split(name: str) -> tuple[str, str]:
-    """mu1 and mu_a have a subscript."""
+    """mu1 and mu_1 have a subscript."""
     match = re.fullmatch(r"(.+?)_?([0-9]+)", name)
-    return (match[1], match[2]) if match else (name, "")
+    return (match[1], match[2]) if match and name not in _CUSTOMARY else (name, "")
 
 
 def _letter(name: str) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer as SymPyPrinter
 
-from glmsym.core.functions import TABLE, Phi
+from glmsym.core.functions import TABLE, Phi, ZetaExcess
 from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Series, Total, When, rank
 from glmsym.core.precise import Point
 from glmsym.core.rational import tidy
 from glmsym.derivation.logarithms import exponential
-from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Leading, Logarithm, Quotient, Root
+from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Leading, Logarithm, Quotient, Root, Zeta
 from glmsym.render.maths.letters import Letter, Letters, braced, scripted
 from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.spec.model import Model
@@ -25,6 +25,7 @@ _OPERATORS = {
     **{f"a{name}": f"\\arc{name}" for name in ("sin", "cos", "tan")},
     "Logarithm": r"\log",
 }
+_UNBRACKETED = (Last, Phi, Zeta, sp.gamma, sp.factorial, sp.besseli, sp.cosh, sp.sinh)
 _NAMES = {
     "gamma": r"\Gamma",
     "beta": "B",
@@ -53,7 +54,7 @@ class Printer(SymPyPrinter):
         self._inline, self._index, self._depth = False, letters.indexes[0], 0
 
     def __call__(self, expression: sp.Expr) -> str:
-        expression = sp.sympify(expression, strict=True)
+        expression = expression.replace(ZetaExcess, lambda order, u: Zeta(order, u + 1) - int(order == 0))
         return self.but(_depth=rank(expression.replace(Leading, Total))).part(expression)
 
     def but(self, **settings: Any) -> "Printer":
@@ -102,14 +103,16 @@ class Printer(SymPyPrinter):
         denominators = {term.as_coeff_Mul()[0].as_numer_denom()[1] for term in total.args}
         if len(denominators) == 1 and 1 not in denominators and not total.atoms(sp.Function, sp.Pow):
             return self._print_Mul(sp.Mul(1 / max(denominators), total * max(denominators), evaluate=False))
-        first, *rest = (self.part(term) for term in self.arranger.terms(self._with_binomials(total)))
+        if not (total := self._with_binomials(total)).is_Add:
+            return self.part(total)
+        first, *rest = map(self.part, self.arranger.terms(total))
         return first + "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in rest)
 
     def _with_binomials(self, total: sp.Expr) -> sp.Expr:
         for node in sp.ordered(self.model.density.atoms(sp.binomial)):
             top, bottom = node.args
             parts = (sp.loggamma(top + 1), -sp.loggamma(bottom + 1), -sp.loggamma(top - bottom + 1))
-            if set(parts) < set(total.args):
+            if set(parts) <= set(total.args):
                 total = total - sp.Add(*parts) + Logarithm(node)
         return total
 
@@ -182,7 +185,7 @@ class Printer(SymPyPrinter):
     def _argument(self, node: sp.Expr) -> str:
         """After log or sin, brackets are left out where nobody would write them."""
         text = self.part(node)
-        is_whole = node.is_Symbol or node.is_Integer or type(node) in (Last, Phi, sp.gamma, sp.factorial, sp.besseli)
+        is_whole = node.is_Symbol or node.is_Integer or isinstance(node, _UNBRACKETED)
         is_tower = re.match(r"\\(frac|binom)", text) and TIMES not in _outside_braces(text) and not node.is_Add
         return f" {text}" if is_whole or node == sp.pi or is_tower or isinstance(node, REPEATED) else fenced(text)
 
@@ -213,6 +216,8 @@ class Printer(SymPyPrinter):
     def _print_sin(self, node: sp.Expr) -> str:
         return self._print_Mul(node) if self.arranger.is_backwards(node.args[0]) else self._print_Function(node)
 
+    _print_sign = _print_sin
+
     def _print_factorial(self, node: sp.Expr) -> str:
         text = self.part(node.args[0])
         return f"{text if node.args[0].is_Atom else fenced(text)}!"
@@ -226,8 +231,11 @@ class Printer(SymPyPrinter):
 
     def _print_polygamma(self, node: sp.Expr) -> str:
         order = node.args[0]
-        name = r"\psi" + ("'" * int(order) if order.is_Integer and order < 3 else f"^{{({self.part(order)})}}")
+        name = r"\zeta" if isinstance(node, Zeta) else r"\psi"
+        name += "'" * int(order) if order.is_Integer and order < 3 else f"^{{({self.part(order)})}}"
         return name + self._arguments(node.args[1])
+
+    _print_Zeta = _print_polygamma
 
     def _print_besseli(self, node: sp.Expr) -> str:
         order = self.but(_inline=True).part(node.args[0])

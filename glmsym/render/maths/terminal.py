@@ -100,7 +100,7 @@ def _node(node: Node) -> str:
         case r"\frac" if parts[1].startswith("∂"):
             return f"{parts[0]}/{parts[1].replace(' ', '')}"
         case r"\frac":
-            above = f"({parts[0]})" if re.search(r" [+−] |(log|sin|cos|Σ\S*) ", _outline(parts[0])) else parts[0]
+            above = f"({parts[0]})" if re.search(r" [+−] |([a-z]{3}|Σ)\S* ", _outline(parts[0])) else parts[0]
             return f"{above}/{_unit(parts[1])}"
         case r"\binom":
             return f"binom({parts[0]}, {parts[1]})"
@@ -126,7 +126,7 @@ def _script(kind: str, text: str) -> str:
 
 def _outline(text: str) -> str:
     """The text with the contents of its brackets taken out."""
-    while (shorter := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "\0", text)) != text:
+    while (shorter := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\|[^|()]*\|", "\0", text)) != text:
         text = shorter
     return text
 
@@ -134,6 +134,6 @@ def _outline(text: str) -> str:
 def _unit(text: str) -> str:
     """In brackets, unless it is one number, letter, call or bracket, perhaps with scripts."""
     is_unit = re.fullmatch(
-        f"√?([0-9.]+|[^\\W{_SCRIPTS}]|[ΓΦψBEI][{_SCRIPTS}]*\0|\0)([{_SCRIPTS}!]|[\\^_].)*", _outline(text)
+        f"√?([0-9.]+|[^\\W{_SCRIPTS}]|[ΓΦψζBEI][{_SCRIPTS}]*\0|\0)([{_SCRIPTS}!]|[\\^_].)*", _outline(text)
     )
     return text if is_unit else f"({text})"

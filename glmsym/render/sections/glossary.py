@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
-from glmsym.core.functions import Phi
+from glmsym.core.functions import Phi, ZetaExcess
 from glmsym.core.nodes import DELTA
 from glmsym.render.blocks import Block, Display, listed, words
 from glmsym.render.scene import Scene
@@ -25,6 +25,7 @@ def _meanings(scene: Scene) -> dict[str, str]:
     """By the LaTeX that marks a use."""
     of_density = {
         Phi: (r"\Phi", r"$\Phi$ is the standard normal distribution function"),
+        ZetaExcess: (r"\zeta", r"$\zeta$ is Riemann's zeta function"),
         sp.beta: ("B", "$B$ is the beta function"),
         sp.besseli: ("I_", "$I$ is the modified Bessel function of the first kind"),
         sp.besselk: ("K_", "$K$ is the modified Bessel function of the second kind"),

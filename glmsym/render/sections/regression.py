@@ -130,15 +130,19 @@ class Regression:
         yield words("in which each term is the logarithm of the density:")
         recorded = calculus.likelihood.log_likelihood
         is_canonical = self.link.acts_on == "natural parameter"
-        is_simpler = size(recorded) <= size(calculus.height) * (1.3 if is_canonical else 0.8) + 2 * is_canonical
+        is_simpler = size(recorded) <= size(calculus.height) * (1.3 if is_canonical else 0.8) + 6 * is_canonical
         yield display(equation(own, row(calculus.height), row(recorded) * is_simpler))
 
     def derivatives(self) -> Iterator[Block]:
         yield Heading("Gradient and Hessian")
-        yield from self._in_predictor()
+        yield from self._scores()
+        if self.calculus.likelihood.kink is not None:
+            yield from self._with_kink(self.calculus.likelihood.kink)
+            return
+        yield from self._weights()
         yield from self._in_coefficients() if self.calculus.is_scalar else self._in_blocks()
 
-    def _in_predictor(self) -> Iterator[Block]:
+    def _scores(self) -> Iterator[Block]:
         calculus, row, own = self.calculus, self.row, self.of_row("contribution")
         predictors, chains = [row(eta) for eta in self.link.eta], [""] * len(self.link.eta)
         opening = f"The coefficients enter ${own}$ only through the predictor{'s' * (not calculus.is_scalar)}. "
@@ -161,6 +165,21 @@ class Regression:
             direct = row(recorded) if self.link.acts_on == "natural parameter" and size(recorded) < 12 else ""
             equations.append(equation(self.of_row("score", entry), partial(own, eta), chain, direct, row(score)))
         yield display(*equations)
+
+    def _with_kink(self, kink: sp.Expr) -> Iterator[Block]:
+        yield words("By the chain rule the gradient is")
+        yield display(
+            equation(self.gradient, f"{self.over_rows} {self.of_row('score')}{TIMES}{self.of_row('features')}")
+        )
+        yield words(
+            f"The score jumps where the predictor passes ${self.row(kink)}$, so there is no Hessian at those points "
+            "and Newton's method does not apply as it stands. The generated solver applies it to a sequence of smooth "
+            "objectives that tend to the log-likelihood."
+        )
+
+    def _weights(self) -> Iterator[Block]:
+        calculus, row, own = self.calculus, self.row, self.of_row("contribution")
+        predictors = [row(eta) for eta in self.link.eta]
         yield words(f"Differentiating again gives the weight{'s' * (not calculus.is_scalar)}")
         if self.scene.model.size is not None:
             second = "-" + partial(own, predictors[0], row(Other(self.link.eta[0])))

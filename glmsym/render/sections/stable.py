@@ -45,7 +45,7 @@ def stable_forms(model: Regression, kernel: "Kernel") -> Iterator[Block]:
     remarks += [r"It computes $\log \Phi$ directly, and never from $\Phi$. "] * (LogPhi in functions)
     remarks += ["Subtracting the largest predictor keeps every exponential at most 1. "] * everything.has(Peak)
     if _is_rewritten(rest := sp.Tuple(*left_out)):
-        remarks += [f"The code's {'other ' * bool(shown)}forms are too long for the page: ", Code("glmsym generate")]
+        remarks += [f"The code's {'other ' * bool(shown)}forms are not printed here: ", Code("glmsym generate")]
         remarks += [" writes them. ", *_described(rest)]
     if remarks:
         yield words(*remarks)
@@ -57,7 +57,7 @@ def _forms(model: Regression, kernel: "Kernel") -> Iterator[tuple[str, sp.Expr, 
     forms = [(model.of_row("contribution"), kernel.objective / scale + kernel.base, likelihood.log_likelihood)]
     for entry, form, recorded in zip(model.entries, kernel.gradient, likelihood.gradient, strict=True):
         forms.append((model.of_row("score", entry), form / scale, recorded))
-    if model.calculus.is_scalar:
+    if model.calculus.is_scalar and likelihood.kink is None:
         forms.append((model.of_row("weight"), -kernel.hessian[0][0] / scale, -likelihood.hessian[0][0]))
     for name, form, recorded in forms:
         for symbol, definition in reversed(kernel.definitions.items()):
