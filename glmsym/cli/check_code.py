@@ -28,6 +28,9 @@ _OPTIONS = (
     click.option("--known", metavar="NAME=VALUE", multiple=True, help="For code: a known parameter that it assumes."),
     click.option("--of", type=click.Choice(["eta", "mu"]), help="For code: whether it takes eta or the mean."),
     click.option("--all-classes", is_flag=True, help="For code: the softmax has a column of eta for every class."),
+    click.option(
+        "--eta-range", type=(float, float), metavar="LOW HIGH", help="For code: check only this range of eta."
+    ),
     click.option("--allow", metavar="CODE", multiple=True, help="For code: let this code, or `unstable`, pass."),
 )
 

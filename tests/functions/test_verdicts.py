@@ -147,6 +147,7 @@ def test_the_counterexample_and_the_safe_range_hold_against_expm1():
     eta = np.linspace(*report.safe_range, 100_000)
     np.testing.assert_allclose(1 - exp(-exp(eta)), -np.expm1(-exp(eta)), rtol=3e-10)
     assert report.safe_range[0] < -12
+    assert check_function(lambda eta: 1 - exp(-exp(eta)), **CLOGLOG("mean"), eta_range=(-12, 5)).verdict == "right"
 
 
 @settings(max_examples=12)

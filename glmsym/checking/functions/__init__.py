@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from glmsym.checking.functions.arguments import settings, subject_of
+from glmsym.checking.functions.arguments import NothingToCheck, read_range, settings, subject_of
 from glmsym.checking.functions.calling import Caller, caller_of
 from glmsym.checking.functions.paste import stable_code
 from glmsym.checking.functions.quantities import OBJECTIVE, QUANTITIES, quantity_name
@@ -28,6 +28,7 @@ def check_function(
     known: Mapping[str, Any] | None = None,
     of: Literal["eta", "mu"] | None = None,
     all_classes: bool | None = None,
+    eta_range: Any = None,
     sizes: Mapping[str, int] | None = None,
 ) -> FunctionReport:
     """Judge `fn` as right, wrong (it differs in exact arithmetic) or unstable (it fails only in float64).
@@ -35,27 +36,33 @@ def check_function(
     `fn` takes (y, eta), (eta) or (theta, X, y). With quantity="objective" it is an XGBoost or LightGBM objective.
     `known` holds the values that it assumes; a known parameter that it takes by name is varied unless given here.
     With of="mu", or an argument named mu, it is given the mean in place of eta. With `all_classes`, a softmax has a
-    column of eta for every class; by default the last class is the reference and has none.
+    column of eta for every class; by default the last class is the reference and has none. `eta_range`, a pair
+    (lower, upper), narrows the check from |eta| <= 700.
     """
     name = quantity_name(quantity)
     if not isinstance(known or {}, Mapping):
         raise GlmsymError(f'known must be a dict, such as {{"dispersion": 0.5}}, not {type(known).__name__}')
     derivation = derived(load_spec(family, sizes), link)
     caller = caller_of(fn, [symbol.name for symbol in derivation.model.known], of)
-    judgements, tried = [], settings(derivation, caller, known or {})
+    caller = replace(caller, eta_range=read_range(derivation, eta_range))
+    judgements, tried = list[_Judgement](), settings(derivation, caller, known or {})
     for setting in tried:
         given = replace(caller, known=setting)
-        if name == OBJECTIVE:
-            judgements.append(_objective(derivation, given, all_classes))
-        else:
-            judgements.append(_judged(subject_of(derivation, given, QUANTITIES[name], all_classes)))
-        if _severity(judgements[-1].report) == _WORST:
+        try:
+            if name == OBJECTIVE:
+                judgements.append(_objective(derivation, given, all_classes))
+            else:
+                judgements.append(_judged(subject_of(derivation, given, QUANTITIES[name], all_classes)))
+        except NothingToCheck:
+            if not judgements and setting is tried[-1]:
+                raise
+        if judgements and _severity(judgements[-1].report) == _WORST:
             break
     report, parts = max(judgements, key=lambda judgement: _severity(judgement.report))
     assumed = tried[0].keys() - {*(known or ()), *caller.keywords}
     notes = [f"{key} was taken as {tried[0][key]:g}" for key in sorted(assumed) if len(tried) == 1]
-    if report.verdict == "right" and len(tried) > 1:
-        notes.append(f"it is right at each of {len(tried)} settings of the known parameters")
+    if report.verdict == "right" and len(judgements) > 1:
+        notes.append(f"it is right at each of {len(judgements)} settings of the known parameters")
     return replace(report, notes=(*report.notes, *notes), fix=None if report.verdict == "right" else stable_code(parts))
 
 

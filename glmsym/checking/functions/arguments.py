@@ -21,6 +21,20 @@ from glmsym.spec.source import suggestion
 _SHARES = (0.55, 0.12, 0.85)  # of each known parameter's domain; none gives 1, at which mistakes hide
 
 
+class NothingToCheck(GlmsymError):
+    """The quantity does not exist, at least for these known parameters."""
+
+
+def read_range(derivation: Derivation, eta_range: Any) -> Any:
+    try:
+        ends = np.array((-np.inf, np.inf) if eta_range is None else eta_range, float).reshape(-1, 2)
+    except (TypeError, ValueError):
+        ends = np.empty((0, 2))
+    if len(ends) not in (1, len(derivation.glm()[0].eta)) or not np.all(ends[:, 0] < ends[:, 1]):
+        raise GlmsymError(f"eta_range must be (lower, upper), or one such pair for each predictor, not {eta_range!r}")
+    return ends
+
+
 def settings(derivation: Derivation, caller: Caller, known: Mapping[str, Any]) -> list[dict[str, float]]:
     """Values for all the known parameters. Those that the function takes, and the user left open, are varied."""
     model, scaled = derivation.model, derivation.dispersion
@@ -69,7 +83,8 @@ def subject_of(derivation: Derivation, caller: Caller, quantity: Quantity, all_c
     errors = []
     for subject in _readings(derivation, caller, quantity, all_classes):
         if not len(subject.body):
-            raise GlmsymError(f"{quantity.words} of {derivation.model.spec.name} is not finite at ordinary values")
+            name = derivation.model.spec.name
+            raise NothingToCheck(f"{quantity.words} of {name} is not finite at any ordinary eta in the range checked")
         try:
             subject.call(subject.body)
         except GlmsymError:

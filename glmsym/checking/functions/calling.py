@@ -47,6 +47,7 @@ class Caller:
     weights: str | None  # its keyword for weights
     of_mean: bool
     known: Mapping[str, float] = field(default_factory=dict)
+    eta_range: Any = (-np.inf, np.inf)  # where it is meant to hold: one pair, or one for each predictor
     one_hot: bool = False  # it takes classes as rows of indicators
     part: int | None = None  # of the pair that an objective returns
 

@@ -49,7 +49,7 @@ class Subject:
     @cached_property
     def body(self) -> Rows:
         rows = self.usable(sample.body(self.truth))
-        return rows[np.isfinite(largest(self.expected(rows)))]
+        return rows[np.isfinite(largest(self.expected(rows)))] if len(rows) else rows
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -65,7 +65,8 @@ class Subject:
 
     def usable(self, rows: Rows) -> Rows:
         """Those within reach. For a function of mu, each is moved to where the mean is a float, or is left out."""
-        rows = rows[largest(rows.eta) <= self.truth.reach]
+        lower, upper = np.clip(self.caller.eta_range, -self.truth.reach, self.truth.reach).T
+        rows = rows[largest((rows.eta < lower) | (upper < rows.eta)) == 0]
         if not (self.caller.of_mean and len(rows)):
             return rows
         truth, mean = self.truth, self.truth(MEAN, rows)

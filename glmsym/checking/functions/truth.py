@@ -89,7 +89,7 @@ class Truth:
         self.support = concrete(self.model.support, self.setting)
         self.several = len(self.link.eta) > 1 or self.model.size is not None
         self._values: dict[tuple[str, Any, Any], Any] = {}
-        self._needs_limit = cache(self._is_singular_at)
+        self._step = cache(self._step_inwards)
         self._saturated = cache(self._greatest_log_likelihood)
         self.closed_form = cache(self._closed_form)
 
@@ -210,12 +210,14 @@ class Truth:
         run, at, y = program(expression), balls(point), point.get(self.model.y)
         most_bits = _CHEAP_BITS if cheaply and _is_special(expression) else math.inf
         at_edge = self.model.is_univariate and y in (self.support.lower, self.support.upper)
+        if (step := self._step(expression, y) if at_edge else 0) is None:
+            return math.nan
         at_zero = [symbol for symbol in self.link.eta if point[symbol] == 0]
 
         def compute() -> Any:
             if ctx.prec > most_bits:
                 raise Unresolved
-            moved = at | {self.model.y: self._beside(y)} if at_edge and self._needs_limit(expression, y) else at
+            moved = at | {self.model.y: y + step} if at_edge else at
             ball = run(moved)
             if not at_zero or self.model.size is not None or ball.is_finite():
                 return ball
@@ -225,13 +227,16 @@ class Truth:
 
         return resolve(compute, floor=floor)
 
-    def _beside(self, y: Any) -> Any:
-        return y + arb(2) ** (-100 if y else -100_000) * (1 if y == self.support.lower else -1)
-
-    def _is_singular_at(self, expression: sp.Expr, y: float) -> bool:
+    def _step_inwards(self, expression: sp.Expr, y: float) -> Any:
+        """The step inwards from an edge of the support that gives the limit there; None if there is no finite one."""
         eta = [self.link.points[0][symbol] for symbol in self.link.eta]
+        run, at = program(expression), balls(self.point(y, eta if self.several else eta[0]))
+        tiny, side = arb(2) ** (-100 if y else -100_000), 1 if y == self.support.lower else -1
         with ctx.workprec(_CHEAP_BITS):
-            return not program(expression)(balls(self.point(y, eta if self.several else eta[0]))).is_finite()
+            if run(at).is_finite():
+                return 0
+            near, nearer = (run(at | {self.model.y: y + side * step}) for step in (tiny, tiny**2))
+            return side * tiny if abs(near - nearer) < _NEGLIGIBLE else None
 
     def _deviance(self, y: Any, point: Point, cheaply: bool) -> float:
         scaled = self.derivation.dispersion
@@ -267,14 +272,17 @@ class Truth:
             return float(np.arcsinh(np.clip(self._row("gradient", y, eta, False), -HUGE, HUGE)))
 
         start = self.link.typical[0]
-        lower, upper = np.clip(np.nextafter(self.link.bounds[0], start), -LIMIT, LIMIT)
-        end = float(upper if slope(start) > 0 else lower)
-        for reached in (*(start + (end - start) / 2**power for power in range(8, 0, -1)), end):
-            if abs(slope(reached)) < _NEGLIGIBLE:
-                return reached
+        side = 1 if slope(start) > 0 else -1
+        bound = self.link.bounds[0][side > 0]
+        for power in range(50):
+            reached = start + side * 4.0**power
+            if is_last := side * (reached - bound) >= 0:
+                reached = bound - side * 1e-15 * (abs(bound) or 1e-200)
             if slope(reached) * slope(start) <= 0:
                 return float(optimize.brentq(slope, start, reached, xtol=1e-300, rtol=1e-12, disp=False))
-        return end if abs(end) < LIMIT else math.nan
+            if is_last or abs(slope(reached) * reached) < _NEGLIGIBLE < abs(reached):
+                return reached
+        return math.nan
 
     def _integrated(self, quantity: Quantity, rows: Rows) -> Array:
         if self.module is None or not self.model.is_univariate:
