@@ -1,5 +1,6 @@
 """The `glmsym` command. Each subcommand is the `command` of the module of its name, and imports its work lazily."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +25,15 @@ class _Commands(click.Group):
         except GlmsymError as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(1 if isinstance(error, VerificationError) else 2)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            # Python's own exit status, 1, would mean that something was found wrong.
+            if os.environ.get("GLMSYM_DEBUG"):
+                raise
+            click.echo(f"error: glmsym could not handle this input ({type(error).__name__}: {error})", err=True)
+            click.echo("This is a fault in glmsym. GLMSYM_DEBUG=1 shows where.", err=True)
+            ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

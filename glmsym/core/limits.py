@@ -15,19 +15,34 @@ MAX_EXPONENT = 1000
 MAX_DIGITS = 3000
 
 
+# Functions that SymPy expands, or that take long to evaluate, at a large number.
+_GROWING: tuple[Any, ...] = (
+    sp.exp,
+    sp.sinh,
+    sp.cosh,
+    sp.factorial,
+    sp.gamma,
+    sp.loggamma,
+    sp.binomial,
+    sp.beta,
+    sp.polygamma,
+)
+_GROWING += (sp.besseli, sp.besselk, sp.lowergamma, sp.uppergamma)
+
+
 def checked(operation: Any, *arguments: Any) -> Any:
     """`operation(*arguments)`, unless SymPy would compute an enormous integer, which no timer can interrupt."""
     if operation is sp.Pow:
         base, exponent = arguments
-        power = max((abs(term.as_coeff_Mul()[0]) for term in sp.Add.make_args(exponent)), default=0)
+        factors = (term.as_independent(*term.free_symbols, as_Add=False)[0] for term in sp.Add.make_args(exponent))
+        power = max((abs(factor) for factor in factors if factor.is_real), default=0)
         bits = max((max(abs(n.p), n.q).bit_length() for n in base.atoms(sp.Rational)), default=0)
-        if power > MAX_EXPONENT or power * bits > MAX_DIGITS * 4:
+        if power > MAX_EXPONENT or power * bits > MAX_DIGITS * 3.33:
             raise GlmsymError(f"a power is too large (limits: exponent {MAX_EXPONENT}, result {MAX_DIGITS} digits)")
-    elif operation in (sp.factorial, sp.gamma, sp.loggamma, sp.binomial, sp.polygamma):
-        if any(argument.is_Rational and abs(argument) > MAX_EXPONENT for argument in arguments):
-            raise GlmsymError(f"{operation.__name__} of a number above {MAX_EXPONENT} is too large")
-    elif operation is sp.exp:
-        for term in sp.Add.make_args(arguments[0]):
+    elif operation in _GROWING:
+        if any(argument.is_number and argument.is_real and abs(argument) > MAX_EXPONENT for argument in arguments):
+            raise GlmsymError(f"{operation.__name__} of a number beyond {MAX_EXPONENT} is too large")
+        for term in sp.Add.make_args(arguments[0]) if operation is sp.exp else ():
             power, rest = term.as_coeff_Mul()
             if isinstance(rest, sp.log):
                 checked(sp.Pow, rest.args[0], power)
@@ -63,5 +78,7 @@ def time_limit(seconds: float, work: str) -> Iterator[None]:
             yield
         finally:
             finished.set()
+    except (RecursionError, OverflowError, MemoryError):
+        raise GlmsymError(f"{work} needs expressions or numbers that are too large; try a simpler form") from None
     except _OutOfTime:
         raise GlmsymError(f"{work} ran past the limit of {seconds:g} s; try a simpler form of the density") from None

@@ -53,7 +53,7 @@ def agreement(
         compared += 1
     if compared < enough:
         return Verdict("undecided", "too few points could be evaluated")
-    return Verdict("agrees", f"{method} at {compared} points")
+    return Verdict("agrees", f"{method} at {compared} points" if compared > 1 else method)
 
 
 def weakest(verdicts: Iterable[Verdict]) -> Verdict:

@@ -38,7 +38,7 @@ def normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -
             ys = np.round(nodes[model.y]) if model.support.kind == "integers" else nodes[model.y]
             for y in ys[(evaluate(model.density, {**point, model.y: ys}) < 0) & (masses > 1e-12)][:3]:
                 _require_nonnegative_at(model, {**point, model.y: y})
-    totals = np.array([masses.sum() for _, masses in found])
+    totals = np.array([masses.sum() or np.nan for _, masses in found])
     settings = sp.Tuple(*model.parameters, *model.known)
     for point, total in zip(points, totals, strict=True):
         if abs(total - 1) > accuracy(model):
@@ -47,6 +47,8 @@ def normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -
             raise GlmsymError(f"{place} {verb} to {amount} over {model.spec.support}, not to 1")
     if np.isnan(totals).mean() > 0.5:
         at = describe(points[int(np.argmax(np.isnan(totals)))], settings)
-        raise GlmsymError(f"{place} {verb} to no finite total that could be found over {model.spec.support}, at {at}")
+        raise GlmsymError(
+            f"{place} {verb} to no finite total, or none above 0, that could be found over {model.spec.support}, at {at}"
+        )
     detail = f"it {verb} to 1 at {np.isfinite(totals).sum()} values of the parameters"
     return Step("normalisation", model.density, sp.S.One, Verdict("agrees", detail))

@@ -64,7 +64,7 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
         ("sample_hessian", summed[1], summed[2], curvature, true_curvature),
         ("newton_update", THETA, newton, step, true_step),
     )
-    method = "against the density and its finite differences in theta, on a small design,"
+    method = "against the density and its finite differences in theta, on a small design"
     return [
         Step(rule, before, after, agreement([({}, got, truth)], method, 1e-7, enough=1))
         for rule, before, after, got, truth in claims

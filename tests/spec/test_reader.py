@@ -77,6 +77,8 @@ def test_agrees_with_python_arithmetic(case):
         ("exp(10^12 * log(2))", "too large"),
         ("factorial(10^9)", "too large"),
         ("(10^9)!", "too large"),
+        ("exp(exp(exp(100)))", "too large"),
+        ("besseli(10^900, x)", "too large"),
         ("(" * 4000 + "x" + ")" * 4000, "nested more deeply"),
         ("x+" * 6000 + "x", "longer than the limit"),
         ("sum(x, j, 1, 10^12)", "more terms than the limit"),
