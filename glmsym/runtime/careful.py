@@ -18,7 +18,7 @@ from glmsym.runtime.inputs import Census, refuse_bad_rows
 from glmsym.runtime.linear import ILL_CONDITIONED
 from glmsym.runtime.newton import Optimum, Progress, newton
 from glmsym.runtime.objective import VALUE, Objective, has_several_predictors
-from glmsym.runtime.starts import Start, central_gap, feasible_start, robust_start, scoring_start
+from glmsym.runtime.starts import Start, central_gap, feasible_start, open_sides, robust_start, scoring_start
 
 
 class Problem(NamedTuple):
@@ -42,15 +42,6 @@ def pose(objective: Objective, rows: Rows, census: Census, centre: Array) -> Pro
     if start is None:
         raise InvalidData("the weights are too large or too small to sum; rescale them")
     return Problem(objective, rows, census, start)
-
-
-def open_sides(family: Family, block: Block) -> Array:
-    """1 or -1 for the rows that fit best at that infinity, and 0 for the others."""
-    assert family.best_eta is not None
-    best = family.best_eta(block.y, **block.known)
-    # On a discrete support, an infinity such as tan(pi / 2) can come out as a large number.
-    rounded = (np.abs(best) > 1e15) & (family.support(**block.known).kind != "interval") & (np.abs(block.y) < 1e6)
-    return np.where(np.isinf(best) | rounded, np.sign(best), 0.0)
 
 
 def signed_terms(family: Family, block: Block, eta: Array) -> Iterator[Array]:

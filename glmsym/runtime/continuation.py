@@ -9,7 +9,6 @@ import numpy as np
 from glmsym.runtime.blocks import Block, Rows, Sums
 from glmsym.runtime.errors import BoundaryOptimum, NotConverged
 from glmsym.runtime.family import Array
-from glmsym.runtime.linear import Inverse
 from glmsym.runtime.newton import Optimum, Progress, newton
 from glmsym.runtime.objective import Objective, diagonal_rows, linear_predictor
 
@@ -33,11 +32,11 @@ def boundary_gaps(objective: Objective, coef: Array, block: Block) -> tuple[Arra
     return eta, np.minimum(eta - objective.bounds[0], objective.bounds[1] - eta)
 
 
-def closing_rows(before: Optimum, after: Optimum, block: Block) -> Sums:
-    """The rows whose gap has shrunk with the barrier, and how near to rounding error the least of those gaps is."""
-    eta, gaps = boundary_gaps(after.objective, after.coef, block)
-    closing = gaps < boundary_gaps(before.objective, before.coef, block)[1] / 2
-    least = (gaps / np.abs(eta).max(axis=0)).min(where=closing, initial=1.0)
+def closing_rows(before: tuple[Objective, Array], after: tuple[Objective, Array], block: Block) -> Sums:
+    """The rows whose gap to the boundary has halved, and the least such gap as a share of eta."""
+    eta, gap = boundary_gaps(*after, block)
+    closing = gap < boundary_gaps(*before, block)[1] / 2
+    least = (gap / np.abs(eta).max(axis=0)).min(where=closing, initial=1.0)
     return np.asarray(block.numbers)[closing.reshape(len(eta), -1).any(axis=1)].tolist(), [least]
 
 
@@ -48,19 +47,16 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
         eta = linear_predictor(objective.family, block.X, objective.basis.table(coef), block.offset)
         return ([np.mean(np.abs(next(objective.terms(block, eta))) * span)],)
 
-    optimum, pull = (
-        Optimum(objective, coef, Inverse(np.eye(0), np.inf)),
-        np.median(objective.total(rows, pulls)[0]),
-    )
-    for strength in (pull or 1.0) * 10.0 ** np.arange(-1, -15, -1):
-        stage = optimum.objective._replace(terms=partial(barrier_terms, objective, strength, span))
-        before, optimum = optimum, newton(stage, rows, optimum.coef, progress, tolerance=1e50, rest=0.1)
-        closing, least = rows.total(partial(closing_rows, before, optimum))
-        if not closing and strength < 1e-3 * pull:
+    pull = np.median(objective.total(rows, pulls)[0]) or 1.0
+    for share in np.logspace(-1, -14, 14):
+        before = objective, coef
+        stage = objective._replace(terms=partial(barrier_terms, objective, share * pull, span))
+        optimum = newton(stage, rows, coef, progress, tolerance=1e50, rest=0.1)  # only the gaps need to settle
+        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
+        closing, least = rows.total(partial(closing_rows, before, (objective, coef)))
+        if not closing and share < 1e-3:
             with suppress(NotConverged):
-                return newton(
-                    optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress, edge_steps=0
-                )
+                return newton(objective, rows, coef, progress, edge_steps=0)
         if min(least) < 1e-10:
             break
     if closing:
@@ -69,7 +65,7 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
             "Use a link under which every predictor is possible",
             rows=closing,
         )
-    return newton(optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress)
+    return newton(objective, rows, coef, progress)
 
 
 def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Array, Array]:
@@ -84,26 +80,26 @@ def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Arra
 def rounded_terms(objective: Objective, width: float, block: Block, eta: Array) -> Iterator[Array]:
     """The terms with each kink |r| replaced by sqrt(r^2 + width^2)."""
     r, jump = kink_distances(objective, block, eta)
-    eta = np.where(np.abs(r) > 1e-13 * np.abs(eta), eta, eta + 1e-12 * np.abs(eta) + 1e-150)  # clear of the kink itself
-    side = np.where(np.abs(r) > 1e-13 * np.abs(eta), np.sign(r), 1.0)
-    terms, rounded = objective.terms(block, eta), np.hypot(r, width)
-    yield next(terms) + jump * (side - r / rounded)
+    clear = np.abs(r) > 1e-13 * np.abs(eta)  # the other rows are on their kinks, and are taken as just past them
+    terms = objective.terms(block, np.where(clear, eta, eta + 1e-12 * np.abs(eta) + 1e-150))
+    rounded = np.hypot(r, width)
+    yield next(terms) + jump * (np.where(clear, np.sign(r), 1.0) - r / rounded)
     yield next(terms) - jump * width**2 / (np.abs(r) + rounded)
-    yield np.nan_to_num(next(terms)) - jump * (width / rounded) ** 2 / rounded
+    yield np.nan_to_num(next(terms)) - jump * ((width / rounded) ** 2 + 1e-9) / rounded
 
 
 def follow_kinks(objective: Objective, rows: Rows, coef: Array, progress: Progress) -> Optimum:
     """Round the kinks off, less and less."""
-    table = objective.basis.table(coef)
 
-    def spread(block: Block) -> Sums:
-        eta = linear_predictor(objective.family, block.X, table, block.offset)
-        r = np.abs(kink_distances(objective, block, eta)[0])
-        return [np.median(r)], [np.median(np.abs(eta))]
+    def magnitudes(block: Block) -> Sums:
+        eta = linear_predictor(objective.family, block.X, objective.basis.table(coef), block.offset)
+        return tuple([np.median(np.abs(part))] for part in (eta, *kink_distances(objective, block, eta)))
 
-    typical, size = (np.median(part) for part in objective.total(rows, spread))
-    for width in np.geomspace(max(typical, 1e-6 * size) or 1.0, max(1e-9 * typical, 1e-12 * size) or 1e-12, 12):
-        stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=objective.unit or width)
+    size, distance, jump = (np.median(part) for part in objective.total(rows, magnitudes))
+    for width in np.geomspace(max(distance, 1e-6 * size) or 1.0, max(1e-9 * distance, 1e-12 * size) or 1e-12, 12):
+        unit = (objective.unit or 1.0) * min(1.0, 1e4 * width * (jump or 1.0))
+        stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=unit)
         optimum = newton(stage, rows, coef, progress, rest=None)
-        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
-    return optimum._replace(objective=objective)
+        # On a flat top the last step, which no line search has checked, can go anywhere.
+        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef - optimum.step
+    return Optimum(objective, coef, optimum.unit, optimum.inverse)

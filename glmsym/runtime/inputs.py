@@ -20,6 +20,7 @@ class Census(NamedTuple):
     known: dict[str, Any]  # likewise
     constants: dict[str, Any]  # the known parameters that are one number, and None for the others
     predictors: int
+    absent: list[int]  # the class codes that no row has
 
 
 def read_numbers(name: str, values: Any) -> Array:
@@ -173,11 +174,11 @@ def refuse_bad_rows(family: Family, rows: Rows) -> None:
 def block_census(family: Family, block: Block) -> Sums:
     faults = sum(1 for _ in block_faults(family, block, design=False))
     weight = len(block.y) if block.weights is None else block.weights.sum()
-    known = {name: block.sum(value) if np.ndim(value) else value * weight for name, value in block.known.items()}
+    known = np.array([block.sum(value) if np.ndim(value) else value * weight for value in block.known.values()])
+    codes = np.unique(block.y).tolist() if family.per_class and block.y.ndim == 1 else []
     constants = {name: None if np.ndim(value) else value for name, value in block.known.items()}
-    classes = block.y.shape[1] if block.y.ndim == 2 else block.y.max() + 1 if family.per_class else 0
-    offsets = 0 if block.offset is None else block.offset[0].size
-    return faults, len(block.y), weight, block.sum(block.y), [known], [constants], [classes], [offsets]
+    offsets = None if block.offset is None else block.offset[0].size
+    return faults, len(block.y), weight, block.sum(block.y), known, codes, [(constants, offsets)]
 
 
 def take_census(family: Family, rows: Rows) -> Census:
@@ -185,17 +186,19 @@ def take_census(family: Family, rows: Rows) -> Census:
     sums = rows.total(partial(block_census, family))
     if not sums or not sum(rows.widths):
         raise InvalidData("X has no columns" if sums else "there is no row to fit, or none with a positive weight")
-    faults, count, weight, y, known, constants, classes, offsets = sums
+    faults, size, weight, y, known, codes, ((constants, offsets), *_) = sums
     if faults:
         refuse_bad_rows(family, rows)
-    predictors, size = len(family.predictors), family.support(**known[0]).size
-    if size not in (None, classes[0]):
-        raise InvalidData(f"y must have {size} columns, but has {classes[0]}")
+    means = dict(zip(constants, known / weight, strict=True))
+    if (length := family.support(**means).size) not in (None, np.size(y)):
+        raise InvalidData(f"y must have {length} columns, but has {np.size(y)}")
+    predictors, absent = len(family.predictors), []
     if family.per_class:
-        if not 2 <= max(classes) <= (np.inf if np.ndim(y) else count):
-            raise InvalidData(f"y must hold two or more classes, coded 0 to k - 1, but k would be {max(classes):g}")
-        predictors = int(max(classes)) - (family.per_class == "reference")
-    if offsets[0] not in (0, predictors):
-        raise InvalidData(f"offset must have a column for each of {predictors} predictors, but has {offsets[0]}")
-    means = {name: sum(part[name] for part in known) / weight for name in known[0]}
-    return Census(count, weight, y / weight, means, constants[0], predictors)
+        classes = int(max(codes)) + 1 if codes else len(y)
+        if classes < 2 or (codes and classes > max(size, 100)):
+            raise InvalidData(f"y must hold two or more classes, coded 0 to k - 1, but k would be {classes}")
+        predictors = classes - (family.per_class == "reference")
+        absent = sorted(set(range(classes)) - set(codes)) if codes else []
+    if offsets not in (None, predictors):
+        raise InvalidData(f"offset must have a column for each of {predictors} predictors, but has {offsets}")
+    return Census(size, weight, y / weight, means, constants, predictors, absent)

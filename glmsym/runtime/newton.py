@@ -20,6 +20,7 @@ TOLERANCE = 1e-6  # the error allowed in each coefficient, in standard errors
 class Optimum(NamedTuple):
     objective: Objective
     coef: Array
+    unit: float
     inverse: Inverse  # of the curvature near the optimum
     final_curvature: bool = False  # or at it, and from all rows
     step: Any = None  # Newton's last
@@ -40,7 +41,7 @@ class Progress:
     def visit(self, objective: Objective, rows: Rows, coef: Array, *, step: bool = True) -> None:
         if step and self.steps >= self.limit:
             raise NotConverged(f"the fit has not converged after {self.limit} iterations; raise max_iterations")
-        self.steps += step
+        self.steps += bool(step)
         self.last = objective, coef
         if self.path is not None and (step or not self.path):
             self.path.append((objective.basis.original(coef), objective.plain_value(rows, coef)))
@@ -88,12 +89,12 @@ def newton(
         if small and definite and reach.change <= (rest or 0.0):
             progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
             final = objective.family.observed_is_expected and rest is not None and reach.change < 1e-9
-            return Optimum(objective, point.coef + step, inverse, final, step)
+            return Optimum(objective, point.coef + step, point.unit, inverse, final, step)
         if not definite or reach.trust < 0.01:
             step = cautious_step(objective, rows, point, inverse)
             reach, gain = measure_step(objective, rows, point.coef, step), float(point.gradient @ step)
         if noise > point.unit and len(objective.basis.free) > 1 and reach.change > 1e-3:
-            raise no_finite_estimate(moving_columns(objective, rows, step))  # one predictor is collapsing onto y
+            raise no_finite_estimate(objective, moving_columns(objective, rows, step))  # a spread is collapsing
         if gain <= reach.flat * (point.unit if objective.unit is None else reach.weight):
             refuse_runaway(objective, rows, point, step, gain)
         following = line_search(objective, rows, point, step * min(1.0, reach.trust, reach.edge), CURVATURE)
@@ -102,7 +103,7 @@ def newton(
         progressed = gain < 0.9 * least or following.value > point.value + 1e-12 * abs(point.value)
         point, least, idle = following, min(gain, least), 0 if progressed else idle + 1
         edge_steps -= reach.edge < 1
-        if progress.steps == progress.limit:
+        if progress.steps == progress.limit or progress.steps % 40 == 39:
             refuse_runaway(objective, rows, point, step, 0.0)
         progress.visit(objective, rows, point.coef)
     if edge_steps >= 0:
@@ -128,15 +129,13 @@ def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse
     return objective, point, inverse
 
 
-def quasi_newton(
-    objective: Objective, rows: Rows, coef: Array, inverse: Inverse, progress: Progress, tolerance: float, *, near: bool
-) -> Optimum:
+def quasi_newton(guess: Optimum, rows: Rows, progress: Progress, tolerance: float, *, near: bool) -> Optimum:
     """BFGS from a guess at the optimum and its curvature. It cannot tell whether an estimate exists.
 
     `near` the optimum, gradients alone are enough to judge a step.
     """
-    order = GRADIENT if near else VALUE
-    point: Point | None = begin(objective, rows, coef, order)
+    objective, inverse, order = guess.objective, guess.inverse, GRADIENT if near else VALUE
+    point: Point | None = begin(objective, rows, guess.coef, order)
     history: list[tuple[Array, Array, float]] = []
     variances, gains = np.vecdot(inverse.root, inverse.root), []
     while point is not None and len(history) < 50:
@@ -144,9 +143,10 @@ def quasi_newton(
         gains.append(point.gradient @ step)
         # The step leaves a share of the error, judged by how the last two shrank it.
         share = min(1.0, 4 * max(b / a for a, b in pairwise(gains[-3:]))) if history else 1.0
-        if share * np.max(step**2 / variances) <= tolerance**2 * point.unit + rounding_gain(point, 1 / variances):
+        unit = min(point.unit, guess.unit)  # far from the optimum, a dispersion seems huge
+        if share * np.max(step**2 / variances) <= tolerance**2 * unit + rounding_gain(point, 1 / variances):
             progress.visit(objective, rows, point.coef + step)
-            return Optimum(objective, point.coef + step, inverse)
+            return Optimum(objective, point.coef + step, unit, inverse)
         if not near and len(history) < 3:
             step *= min(1.0, measure_step(objective, rows, point.coef, step).trust)
         previous, point = point, line_search(objective, rows, point, step, order)

@@ -35,16 +35,17 @@ def has_dear_curvature(problem: Problem) -> bool:
     return problem.start.informed and problem.census.size * len(problem.start.coef) ** 2 > 3e6
 
 
-def is_steady(optimum: Optimum, rows: Rows) -> bool:
-    """Whether the last Newton step left every row's curvature much as it was. Under separation, some falls by 1/e."""
-    objective = optimum.objective
+def curvature_changes(objective: Objective, rows: Rows, coef: Array, step: Array) -> tuple[float, float]:
+    """The relative change that a step makes to the rows' curvatures: in the row where it is greatest, and in all."""
 
-    def unsteady(block: Block) -> Sums:
-        eta, move = predictor_and_move(objective, optimum.coef, optimum.step, block)
-        before, after = (list(objective.terms(block, at))[2] for at in (eta - move, eta))
-        return (np.count_nonzero(~(np.abs(after - before) <= 0.3 * np.abs(before))),)
+    def changes(block: Block) -> Sums:
+        eta, move = predictor_and_move(objective, coef, step, block)
+        before, after = (list(objective.terms(block, at))[2] for at in (eta, eta + move))
+        change, size = np.abs(after - before), np.abs(before)
+        return [np.max(change / (size + 1e-300))], change.sum(), size.sum()
 
-    return not objective.total(rows, unsteady)[0]
+    worst, change, size = objective.total(rows, changes)
+    return np.max(worst), change / size
 
 
 def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
@@ -52,13 +53,16 @@ def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
     objective, rows, _, start = problem
     if not is_tame(objective):
         return careful_optimum(problem, None, progress, ROUGH)
+    guess = Optimum(objective, start.coef, np.inf, start.inverse)
     if start.exact:
-        return Optimum(objective, start.coef, start.inverse)
-    coef = start.coef
+        return guess
     if has_dear_curvature(problem):
-        coef = quasi_newton(objective, rows, coef, start.inverse, progress, 10 * ROUGH, near=False).coef
-    optimum = newton(objective, rows, coef, progress, ROUGH * len(coef) ** 0.5, rest=0.2)
-    return optimum if is_steady(optimum, rows) else newton(optimum.objective, rows, optimum.coef, progress, ROUGH)
+        guess = quasi_newton(guess, rows, progress, 10 * ROUGH, near=False)
+    guess = newton(objective, rows, guess.coef, progress, ROUGH * len(start.coef) ** 0.5, rest=0.2)
+    # Under separation, a Newton step divides the curvature of some row by about e.
+    if curvature_changes(guess.objective, rows, guess.coef - guess.step, guess.step)[0] < 0.3:
+        return guess
+    return newton(guess.objective, rows, guess.coef, progress, ROUGH)
 
 
 def sample_stride(objective: Objective, rows: Rows, census: Census) -> float:
@@ -87,11 +91,27 @@ def finish(guess: Optimum, rows: Rows, progress: Progress, tolerance: float) -> 
         return newton(objective, rows, guess.coef, progress, tolerance, edge_steps=4)
     if not rows.in_memory:
         return newton(objective, rows, guess.coef, progress, tolerance, rest=None)
-    return quasi_newton(objective, rows, guess.coef, guess.inverse, progress, tolerance, near=True)
+    return quasi_newton(guess, rows, progress, tolerance, near=True)
+
+
+def from_sample(
+    sample: Problem, stride: float, objective: Objective, rows: Rows, progress: Progress, tolerance: float
+) -> Optimum:
+    """If the sample has an estimate, so have all the rows; and near it, its curvature serves for theirs."""
+    guess = rough_optimum(sample, Progress(40))
+    whole = guess.objective._replace(ridge=objective.ridge)
+    inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
+    optimum = finish(Optimum(whole, guess.coef, guess.unit, inverse), rows, progress, tolerance)
+    if (
+        optimum.step is None
+        and not curvature_changes(whole, sample.rows, guess.coef, optimum.coef - guess.coef)[1] < 0.7
+    ):
+        raise NotConverged("the sample is unlike the rest")
+    return optimum
 
 
 def maximise(objective: Objective, rows: Rows, census: Census, request: Request, progress: Progress) -> Optimum:
-    """Many rows begin with a sample: if that has an estimate, so have they, and its curvature serves for theirs."""
+    """Try a sample, then BFGS on all the rows, then the careful route, as far as each applies."""
     centre, problem = central_eta(objective, rows, census), None
     quick = request.start is None and progress.path is None
     stride = sample_stride(objective, rows, census) if quick else 1.0
@@ -108,10 +128,7 @@ def maximise(objective: Objective, rows: Rows, census: Census, request: Request,
             sampled = pose_sample(problem.objective, rows, census, centre, stride)
         if sampled is not None:
             with suppress(FitError):
-                guess = rough_optimum(sampled, Progress(40))
-                inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
-                guess = Optimum(guess.objective._replace(ridge=objective.ridge), guess.coef, inverse)
-                return finish(guess, rows, progress, request.tolerance)
+                return from_sample(sampled, stride, objective, rows, progress, request.tolerance)
             progress.restart()
     problem = problem or pose(objective, rows, census, centre)
     if quick and is_tame(objective) and (problem.start.exact or (rows.in_memory and has_dear_curvature(problem))):

@@ -9,7 +9,7 @@ from glmsym.runtime.errors import NoFiniteEstimate
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import invert
 from glmsym.runtime.objective import Objective, Point, diagonal_rows, held_in_range
-from glmsym.runtime.steps import predictor_and_move
+from glmsym.runtime.steps import measure_step, predictor_and_move
 
 
 def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[int], block: Block) -> Sums:
@@ -21,7 +21,7 @@ def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[i
         far = eta + distance * move
         gradient = next(objective.terms(block, held_in_range(far, [next(objective.terms(block, far))])))
         slopes.append(np.vdot(block.weigh(gradient), move) if objective.allows(far).all() else np.nan)
-    return np.array(slopes), [np.abs(move).max()]
+    return (np.array(slopes),)
 
 
 def flat_part(objective: Objective, rows: Rows, point: Point) -> Array:
@@ -54,11 +54,13 @@ def moving_columns(objective: Objective, rows: Rows, step: Array) -> set[int]:
 
 def runaway_columns(objective: Objective, rows: Rows, coef: Array, step: Array, gain: float) -> set[int]:
     """The step's columns, if the likelihood never turns down along it, next to the `gain` that is left there."""
+    if not measure_step(objective, rows, coef, step).change > 1e-3:
+        return set()
     # With several predictors and no concavity, the path may curve: then only its next stretch can be followed.
     curved = gain > 0 and len(objective.basis.free) > 1 and not objective.family.concave
     distances = [2, 4, 8] if curved else [2, 16, 128, 1024, 8192]
-    slopes, lengths = objective.total(rows, partial(far_slopes, objective, coef, step, distances))
-    if not (max(lengths) > 1e-3 and (slopes >= -0.01 * gain).all()):
+    (slopes,) = objective.total(rows, partial(far_slopes, objective, coef, step, distances))
+    if not (slopes >= -0.01 * gain).all():
         return set()
     columns = moving_columns(objective, rows, step)
     return set() if objective.ridge is not None and objective.ridge[list(columns)].any() else columns
@@ -67,13 +69,16 @@ def runaway_columns(objective: Objective, rows: Rows, coef: Array, step: Array, 
 def refuse_runaway(objective: Objective, rows: Rows, point: Point, step: Array, gain: float) -> None:
     """Raise if the step, the flat part of the coefficients, or all of them can grow for ever at no loss."""
     along = partial(runaway_columns, objective, rows, point.coef, gain=gain)
-    if columns := along(step) | along(flat_part(objective, rows, point)) or along(point.coef):
-        raise no_finite_estimate(columns)
+    flat = flat_part(objective, rows, point)
+    change = measure_step(objective, rows, point.coef, flat).change
+    if columns := along(step) | (along(flat / change) if change > 0.01 else set()) or along(point.coef):
+        raise no_finite_estimate(objective, columns)
 
 
-def no_finite_estimate(columns: set[int]) -> NoFiniteEstimate:
+def no_finite_estimate(objective: Objective, columns: set[int]) -> NoFiniteEstimate:
+    simpler = "; or the data may suit a family with fewer parameters" * (len(objective.family.predictors) > 1)
     return NoFiniteEstimate(
         "no finite estimate exists: the likelihood keeps rising as the coefficients go to infinity (separation). "
-        "Remove these columns, merge their levels with others, or penalise them with ridge",
+        "Remove these columns, merge their levels with others, or penalise them with ridge" + simpler,
         sorted(columns),
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from glmsym.runtime.basis import Basis, plain_basis
 from glmsym.runtime.blocks import Rows
-from glmsym.runtime.errors import AliasedColumns, FitError, InvalidData
+from glmsym.runtime.errors import AliasedColumns, FitError, InvalidData, NoFiniteEstimate
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inference import infer
 from glmsym.runtime.inputs import Census, in_predictor_order, read_numbers, read_rows, take_census
@@ -84,6 +84,8 @@ def solve_rows(
     try:
         optimum = climber(objective, rows, census, Request(given, tolerance, inference), progress)
     except FitError as error:
+        if census.absent and isinstance(error, NoFiniteEstimate):
+            error.reason += f". No row has the class {census.absent[0]}: the codes must run from 0 with no gap"
         if progress.last is not None:
             error.coef = shaped(progress.last[0].basis.original(progress.last[1]))
         error.trace = read_trace(progress, shaped)

@@ -9,7 +9,7 @@ import numpy as np
 
 from glmsym.runtime.blocks import Block, Rows, Sums, join_blocks
 from glmsym.runtime.errors import FitError, NotConverged
-from glmsym.runtime.family import Array
+from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import Inverse, column_sums, gram_matrix, invert
 from glmsym.runtime.newton import Progress, newton
@@ -153,6 +153,15 @@ def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
     )
 
 
+def open_sides(family: Family, block: Block) -> Array:
+    """1 or -1 for the rows that fit best at that infinity, and 0 for the others."""
+    assert family.best_eta is not None
+    best = family.best_eta(block.y, **block.known)
+    # On a discrete support, an infinity such as tan(pi / 2) can come out as a large number.
+    rounded = (np.abs(best) > 1e15) & (family.support(**block.known).kind != "interval") & (np.abs(block.y) < 1e6)
+    return np.where(np.isinf(best) | rounded, np.sign(best), 0.0)
+
+
 def robust_start(objective: Objective, rows: Rows, start: Start) -> Array:
     """Least absolute deviations from each row's best predictor, roughly, by reweighting."""
     best_eta, coef = objective.family.best_eta, start.coef
@@ -160,7 +169,8 @@ def robust_start(objective: Objective, rows: Rows, start: Start) -> Array:
 
     def reweighted(coef: Array, width: float, block: Block) -> Sums:
         residual = best_eta(block.y, **block.known) - block.X @ objective.basis.table(coef)[0]
-        residual = np.nan_to_num(residual - (0.0 if block.offset is None else block.offset), posinf=0.0, neginf=0.0)
+        residual -= 0.0 if block.offset is None else block.offset
+        residual[np.isnan(residual) | (open_sides(objective.family, block) != 0)] = 0.0
         weights = block.weigh(1 / np.hypot(residual / width, 1.0))
         return gram_matrix(block.X, weights), column_sums(weights * residual, block.X), [np.median(np.abs(residual))]
 

@@ -50,6 +50,10 @@ def test_a_response_of_zeros():
     assert refusal(load_solver("poisson"), "NoFiniteEstimate", np.ones((4, 1)), np.zeros(4)).columns == [0]
 
 
+def test_classes_counted_from_one():
+    assert "class 0" in str(refusal(load_solver("categorical"), "NoFiniteEstimate", np.ones((4, 1)), [1, 2, 2, 1]))
+
+
 @pytest.mark.parametrize("absent", [0, 2])
 def test_a_class_that_one_level_lacks(absent):
     y = np.array([0, 1, 2, 0, 1, 2, 0, 1, 2])

@@ -146,10 +146,12 @@ def location_family(tmp_path, density):
 def test_a_kinked_likelihood_matches_linear_programming(tmp_path):
     X, rng = design(101)
     y = X @ [1, 2, 3] + rng.laplace(size=101)
-    fit = location_family(tmp_path, "exp(-abs(y - m)) / 2").fit(X, y)
+    laplace = location_family(tmp_path, "exp(-abs(y - m)) / 2")
+    fit = laplace.fit(X, y)
     dual = optimize.linprog(-y, A_eq=X.T, b_eq=np.zeros(3), bounds=(-1, 1))
     assert fit.coef == pytest.approx(-dual.eqlin.marginals, abs=1e-7)
     assert fit.covariance == pytest.approx(np.linalg.inv(X.T @ X))
+    assert 1 <= laplace.fit(np.ones((4, 1)), [-9, 1, 3, 4]).coef[0] <= 3  # any median will do
 
 
 def test_heavy_tails_end_on_the_main_peak(tmp_path):

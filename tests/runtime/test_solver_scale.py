@@ -9,6 +9,7 @@ import pytest
 from glmsym.build.cache import load_solver
 from glmsym.runtime.blocks import add_sums
 from glmsym.runtime.inputs import read_rows
+from glmsym.runtime.linear import gram_matrix
 from glmsym.runtime.solve import solve_rows
 
 
@@ -76,3 +77,29 @@ def test_partitions_give_the_same_fit_in_few_passes():
     assert rows.passes <= 8
     assert np.abs((fit.coef - whole.coef) / whole.se).max() < 2e-6
     assert fit.log_likelihood == pytest.approx(whole.log_likelihood, rel=1e-12)
+
+
+@pytest.mark.parametrize("family", ["gamma", "gaussian"])
+def test_rows_that_the_sample_cannot_foresee(family):
+    """A few rows have columns so large that the sample's estimate is absurd for them."""
+    rng, solver = np.random.default_rng(2), load_solver(family, "log")
+    X = np.column_stack([np.ones(40_000), rng.standard_normal((40_000, 4))])
+    y = rng.gamma(4, np.exp(X[:, 1:].sum(axis=1) / 3))
+    X[[7, 20_011, 33_333], [1, 2, 3]] = [200, -150, 90]
+    fit = solver.fit(X, y)
+    assert np.abs(fit.covariance @ X.T @ solver.gradient(y, X @ fit.coef) / fit.dispersion / fit.se).max() < 1e-5
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-4, 1e-8])
+def test_tolerance_is_in_standard_errors(tolerance):
+    solver, (X, y) = load_solver("bernoulli"), logistic_data(p=60)
+    fit = solver.fit(X, y, tolerance=tolerance)
+    assert np.abs(fit.covariance @ X.T @ (y - fit.predict(X)) / fit.se).max() < tolerance
+
+
+@pytest.mark.parametrize("columns", [7, 90, 300])
+@pytest.mark.parametrize("lowest", [-1, 0])
+def test_gram_matrices_of_any_width(columns, lowest):
+    rng = np.random.default_rng(0)
+    X, weights = rng.standard_normal((6001, columns)), rng.uniform(lowest, 1, 6001)
+    assert np.allclose(gram_matrix(X, weights), X.T * weights @ X)
