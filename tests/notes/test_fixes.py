@@ -21,6 +21,10 @@ def only_error(formula):
         (r"\frac{1}{1 + 1/e^x}", r"\frac{1}{1+e^x}", r"\frac{1}{1+e^{-x}}"),
         (r"(x v)^2/2", r"\frac{x^2}{2v^2}", r"\frac{v^2 x^2}{2}"),
         (r"\ln(u v) + x", r"\ln u + v + x", r"\ln u + \ln(v) + x"),
+        (r"\log(e^u e^v)", "u v", "u + v"),
+        (r"\log\frac{e^x}{1+e^x} - x", r"-(1 + \log e^x)", r"-(\log(1 + e^x))"),
+        (r"\log\frac{u}{v}", r"\frac{\log u}{\log v}", r"\log u - \log v"),
+        (r"e^u/e^v", r"\exp(u) - v", r"\exp(u - v)"),
         ("1/(1 + 1/e^x)", "1/(1 + e^x)", "1/(1 + e^(-x))"),
     ],
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from glmsym.checking.notes.finding import Code
+from glmsym.checking.notes.repair.regroupings import regroupings
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, product, symbol
 
 ZERO, ONE, TWO = number(0), number(1), number(2)
@@ -181,11 +182,28 @@ def _inversions(site: Site) -> Iterator[Change]:
         yield site.becomes(node.args[1].args[0], Code.INVERTED, f"{text} is written for its complement", 3.3)
 
 
+def _structure(site: Site) -> Iterator[Change]:
+    node = site.node
+    for new, code, what in regroupings(node):
+        yield site.becomes(new, code, what, 3.7)
+    if node.kind in ("sym", "call") and site.parent_kind in ("", "fn", "paren"):
+        complement, name = make("add", ONE, negated(node)), f"1 − {node.typed}"
+        yield site.becomes(make("mul", node, complement), Code.FACTOR, f"a factor {name} is missing", 4.1)
+        yield site.becomes(
+            make("div", node, complement, text="frac"), Code.FACTOR, f"a division by {name} is missing", 4.1
+        )
+    for at in range(len(node.args) - 1) if node.kind == "mul" and len(node.args) > 2 else ():
+        first, second = node.args[at : at + 2]
+        if first.names and first.names == second.names:  # a derivative such as p(1 − p) that was meant to cancel
+            kept = product([*node.args[:at], *node.args[at + 2 :]])
+            yield site.becomes(kept, Code.FACTOR, f"the factor {first.typed}{second.typed} does not belong", 4.1)
+
+
 def _shapes(site: Site) -> Iterator[Change]:
     node = site.node
     if node.kind == "transpose":
         yield site.becomes(node.args[0], Code.SHAPE, "the transpose does not belong", 3)
-    if node.kind == "sym" and node.bold and site.parent_kind == "mul":
+    if node.kind == "sym" and (node.bold or node.text == "X") and site.parent_kind == "mul":
         yield site.becomes(make("transpose", node), Code.SHAPE, "a transpose is missing", 3)
     if node.kind == "mul" and any(part.bold for part in node.nodes):
         for n in range(len(node.args) - 1):
@@ -214,7 +232,12 @@ def _indexes(site: Site, letters: Sequence[Node]) -> Iterator[Change]:
 def _symbols(site: Site, symbols: Sequence[Node]) -> Iterator[Change]:
     node = site.node
     for other in symbols:
-        if (node.kind == "sym" and other.key != node.key) or (node.text == "1" and other.text in "nNmM"):
+        is_predictor = node.kind == "mul" and len(node.args) == 2 and node.args[0].kind == "transpose"
+        if (
+            (node.kind == "sym" and other.key != node.key)
+            or is_predictor
+            or (node.text == "1" and other.text in "nNmM")
+        ):
             yield site.becomes(other, Code.SYMBOL, f"{node.typed} is written for {other.typed or other.text}", 4.2)
 
 
@@ -226,8 +249,10 @@ def _insertions(site: Site, piece: Node) -> Iterator[Change]:
         for term in (piece, negated(piece)):
             yield site.becomes(make("add", node, term), Code.TERM, f"a term {name} is missing", 6)
     if len(piece.nodes) <= _FACTOR_SIZE:
-        yield site.becomes(make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5)
-        divided = make("mul", make("div", ONE, piece), node)
+        yield site.becomes(
+            piece if node.text == "1" else make("mul", piece, node), Code.FACTOR, f"a factor {name} is missing", 5
+        )
+        divided = make("div", ONE, piece) if node.text == "1" else make("mul", make("div", ONE, piece), node)
         if site.parent_kind != "div":  # a factor on the other side of the bar says the same
             yield site.becomes(divided, Code.FACTOR, f"a division by {name} is missing", 5)
         if piece.head:
@@ -238,7 +263,7 @@ def _insertions(site: Site, piece: Node) -> Iterator[Change]:
 def plain_changes(tree: Node, letters: Sequence[str]) -> list[Change]:
     """The changes that bring in no new symbol, cheapest first."""
     indexes = [symbol(letter) for letter in letters]
-    kinds = (_signs, _factors, _terms, _functions, _inversions, _shapes, partial(_indexes, letters=indexes))
+    kinds = (_signs, _factors, _terms, _functions, _inversions, _shapes, _structure, partial(_indexes, letters=indexes))
     found = [change for site in sites(tree) for kind in kinds for change in kind(site)]
     return sorted(found, key=lambda change: change.cost)
 

@@ -87,6 +87,9 @@ def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
         yield start, after.start, ""
     if parent is not None and parent.kind == "mul" and new is ONE:
         yield start, end + (source[end : end + 1] == " "), ""
+    is_complement = new.kind == "add" and new.args[0] is ONE and new.args[1].args[:1] == (old,)
+    if is_complement and (one := re.search(r"(?<=[({])\s*1\s*[-−]\s*$", source[:start])):
+        yield one.start(), end, old.typed  # rather than 1 − (1 − y)
     text = _in_the_authors_style(printed(new, plain), source)
     before = source[:start].rstrip()
     is_bare_argument = before[-1:] in ("^", "_") or (
