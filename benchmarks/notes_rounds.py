@@ -20,6 +20,7 @@ from glmsym.checking.notes.judge import judge_document
 from glmsym.checking.notes.reports.fixes import Change, apply
 from glmsym.checking.notes.sources.folders import read_paths
 
+BLOCKS_AFTER = 12
 GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
 # A change here would alter a label or a condition, not a value.
 NOT_A_VALUE = re.compile(
@@ -127,7 +128,9 @@ def with_error(document: Document, math: Math, change: Change) -> Document:
                 return replace(block, cells=tuple(map(swapped, block.cells)))
         return block
 
-    return replace(document, blocks=tuple(map(rebuilt, document.blocks)))
+    # Blame falls on the line itself or soon after it, so the rest of the document need not be judged again.
+    place = next(n for n, block in enumerate(document.blocks) if any(part is math for part in block.parts))
+    return replace(document, blocks=tuple(map(rebuilt, document.blocks[: place + BLOCKS_AFTER])))
 
 
 def line_of(finding: Finding) -> tuple[str, int | None, int]:

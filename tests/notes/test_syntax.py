@@ -107,6 +107,11 @@ def test_words_in_the_place_of_an_operand_are_a_name():
     assert parsed(r"\text{log odds} = z")[0].members[0].name == "log-odds"
 
 
+def test_open_dots_run_over_every_feature():
+    _, run = member(r"b_0 + b_1 x_1 + b_2 x_2 + \dots").args
+    assert (run.kind, run.args[0].text, run.args[1].kind, run.names) == ("sum", "1", "blank", {"b", "x"})
+
+
 def test_an_ambiguous_expression_keeps_each_reading():
     assert {reading.key for reading in member(r"1/2 x").args} == {member("(1/2) x").key, member("1/(2 x)").key}
 

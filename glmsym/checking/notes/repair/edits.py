@@ -186,12 +186,6 @@ def _structure(site: Site) -> Iterator[Change]:
     node = site.node
     for new, code, what in regroupings(node):
         yield site.becomes(new, code, what, 3.7)
-    if node.kind in ("sym", "call") and site.parent_kind in ("", "fn", "paren"):
-        complement, name = make("add", ONE, negated(node)), f"1 − {node.typed}"
-        yield site.becomes(make("mul", node, complement), Code.FACTOR, f"a factor {name} is missing", 4.1)
-        yield site.becomes(
-            make("div", node, complement, text="frac"), Code.FACTOR, f"a division by {name} is missing", 4.1
-        )
     for at in range(len(node.args) - 1) if node.kind == "mul" and len(node.args) > 2 else ():
         first, second = node.args[at : at + 2]
         if first.names and first.names == second.names:  # a derivative such as p(1 − p) that was meant to cancel
@@ -241,6 +235,16 @@ def _symbols(site: Site, symbols: Sequence[Node]) -> Iterator[Change]:
             yield site.becomes(other, Code.SYMBOL, f"{node.typed} is written for {other.typed or other.text}", 4.2)
 
 
+def _complements(site: Site) -> Iterator[Change]:
+    node = site.node
+    if node.kind == "sym" and site.parent_kind in ("", "fn", "paren"):
+        complement, name = make("add", ONE, negated(node)), f"1 − {node.typed}"
+        yield site.becomes(make("mul", node, complement), Code.FACTOR, f"a factor {name} is missing", 5.5)
+        yield site.becomes(
+            make("div", node, complement, text="frac"), Code.FACTOR, f"a division by {name} is missing", 5.5
+        )
+
+
 def _insertions(site: Site, piece: Node) -> Iterator[Change]:
     node, name = site.node, piece.typed or piece.text
     if not site.is_term or node.kind in ("rel", "prod") or piece.key == node.key:
@@ -272,5 +276,6 @@ def bold_changes(tree: Node, symbols: Sequence[Node], pool: Sequence[Node]) -> I
     """The changes that put one of `symbols` in a symbol's place, or insert a piece from the `pool`."""
     places = sorted(sites(tree), key=lambda site: (site.parent_kind == "paren", len(site.node.nodes)))
     yield from (change for site in places for change in _symbols(site, symbols))
+    yield from (change for site in places if pool for change in _complements(site))
     for piece in pool:
         yield from (change for site in places for change in _insertions(site, piece))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from glmsym.checking.notes.finding import Code
-from glmsym.checking.notes.syntax.tree import Node, function, make, product, total
+from glmsym.checking.notes.syntax.tree import Node, function, make, number, product, total
 
 # The new tree, the kind of mistake, and its name.
 Regrouping = tuple[Node, Code, str]
@@ -21,7 +21,8 @@ def regroupings(node: Node) -> Iterator[Regrouping]:
     if node.kind == "mul" and len(node.args) <= _MOST_PARTS:
         for at in range(1, len(node.args)):
             halves = product(list(node.args[:at])), product(list(node.args[at:]))
-            yield make("add", *halves), Code.TERM, "a product is written for a sum"
+            if halves[1].key != _complement(halves[0]).key:  # p + (1 − p) would match any 1
+                yield make("add", *halves), Code.TERM, "a product is written for a sum"
     if node.kind == "div" and node.args[0].core.kind in ("fn", "sym") and node.args[1].core.text == "log":
         yield make("add", node.args[0], make("neg", node.args[1])), Code.TERM, "a ratio is written for a difference"
     if node.kind == "sum" and node.args[3].core.text == "log":
@@ -62,6 +63,10 @@ def _adjacent_factors(left: Node, right: Node) -> Iterator[Regrouping]:
         *kept, last = left.core.args
         scaled = make("neg", make("mul", last.args[0], right)) if last.kind == "neg" else make("mul", last, right)
         yield make("add", *kept, scaled), Code.TERM, "a pair of brackets does not belong"
+
+
+def _complement(node: Node) -> Node:
+    return make("add", number(1), make("neg", node))
 
 
 def _with_last(node: Node, argument: Node) -> Node:

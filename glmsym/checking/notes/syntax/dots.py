@@ -1,8 +1,21 @@
 """Read "…" by finding the pattern in the items around it."""
 
-from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make, number, product, symbol, total
+from glmsym.checking.notes.syntax.tree import (
+    BLANK,
+    Node,
+    Unreadable,
+    make,
+    number,
+    product,
+    rewritten,
+    substituted,
+    symbol,
+    total,
+)
 
 Difference = tuple[Node, Node]
+
+_ONE = number(1).key
 
 
 def expand_dots(items: list[Node], kind: str) -> list[Node]:
@@ -28,9 +41,29 @@ def expand_dots(items: list[Node], kind: str) -> list[Node]:
         if last := _index_at_hole(body, after[0], index):
             upper = total([last, make("neg", number(1))])
             return [*before[:-2], _run(kind, index, lower, upper, body, items), *expand_dots(after, kind)]
+    if kind == "sum" and not after and before and (run := _open_ended(before, index)):
+        return run
     if kind == "seq":
         return [*before, make("dots"), *expand_dots(after, kind)]
     raise Unreadable("the pattern behind its dots is not clear")
+
+
+def _open_ended(terms: list[Node], index: str) -> list[Node] | None:
+    """β₀ + β₁x₁ + β₂x₂ + … runs over every feature."""
+    first = next((n for n, term in enumerate(terms) if any(node.key == _ONE for node in term.find("num"))), None)
+    if first is None:
+        return None
+    indexed = rewritten(terms[first], lambda node: _with_index(node, index))
+    expected = [substituted(indexed, {index: number(n + 1)}).key for n in range(len(terms) - first)]
+    if index not in indexed.names or expected != [term.key for term in terms[first:]]:
+        return None
+    return [*terms[:first], _run("sum", index, number(1), BLANK, indexed, terms)]
+
+
+def _with_index(node: Node, index: str) -> Node | None:
+    if node.kind != "sym":
+        return None
+    return make("sym", *(symbol(index) if arg.key == _ONE else arg for arg in node.args), text=node.text)
 
 
 def _apart_from_dots(item: Node) -> list[Node]:
