@@ -176,6 +176,15 @@ def test_a_black_box_is_judged_and_called_one(function, verdict):
     assert "black box" in str(report)
 
 
+def test_an_entry_that_cancels_to_zero_in_a_black_box_is_not_called_wrong():
+    def hessian(y, eta):
+        p = special.softmax(np.frombuffer(eta.astype(float).tobytes()).reshape(eta.shape), axis=1)
+        return p * (1 - p)
+
+    report = check_function(hessian, **SOFTMAX("loss_hessian"), all_classes=True)
+    assert (report.verdict, report.method) == ("unstable", "black box")
+
+
 def test_tracing_leaves_the_libraries_as_they_were():
     def now():
         return np.asarray, np.zeros, np.vectorize.__call__, math.exp, special.logsumexp, log1p, "float" in globals()

@@ -203,7 +203,8 @@ def _wrong_by_appearance(comparison: Comparison) -> Array:
     is_undefined = ~np.isfinite(largest(comparison.got))[in_body & is_inside]  # at an edge it may be 0 log 0
     if len(is_undefined) and np.mean(is_undefined) > 0.4:
         return np.asarray(failed & in_body)
-    candidates = failed & np.isfinite(largest(comparison.got)) & (in_body | (largest(comparison.got) > 0))
+    is_flushed = largest((comparison.got == 0) * np.nan_to_num(comparison.expected)) > comparison.slack
+    candidates = failed & np.isfinite(largest(comparison.got)) & (in_body | ~is_flushed)
     ahead = _is_ahead(subject, comparison.rows)
     for side in (ahead, ~ahead):
         first = _innermost(subject, comparison.rows, np.flatnonzero(candidates & side), 6)

@@ -207,7 +207,7 @@ class Truth:
 
     def _resolved(self, expression: sp.Expr, point: Point, floor: float, cheaply: bool) -> Any:
         """The value, or its limit where the formula reads 0 log 0 or 0/0."""
-        run, at, y = program(expression), balls(point), point.get(self.model.y)
+        run, at, y = program(expression), balls(point), point.get(self.model.y, math.nan)
         most_bits = _CHEAP_BITS if cheaply and _is_special(expression) else math.inf
         at_edge = self.model.is_univariate and y in (self.support.lower, self.support.upper)
         if (step := self._step(expression, y) if at_edge else 0) is None:
