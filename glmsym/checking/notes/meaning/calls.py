@@ -118,7 +118,7 @@ def _as_an_entry(definition: Definition, call: Node, env: Env) -> Node | None:
 def _opaque(name: str, call: Node, env: Env) -> Value:
     if env.world.scope.current(name):
         return env.value(symbol(name))
-    env.world.doubt(f"nothing says what {call.typed} is")
+    env.world.trace.opaque[name] = f"nothing says what {call.typed} is"
     env.world.trace.roots[name] = None
     indexes = [value for letter, value in env.indexes if letter in call.names] or [
         env.world.index(letter) for letter in env.world.setting.letters if letter in call.names

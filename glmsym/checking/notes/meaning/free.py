@@ -207,7 +207,7 @@ def shape_of(name: str, world: World) -> Shape:
 def free_cell(name: str, node: Node, env: Env) -> Cell:
     """The entries of `name` that a symbol stands for. A capital such as X stacks the rows of its small letter."""
     world = env.world
-    shape, is_capital = shape_of(name, world), node.text != name and node.text.lower() == name
+    shape, is_capital = shape_of(name, world), node.text != name and node.text.isupper()
     indexes = list(node.args)
     rows = [arg for arg in indexes if arg.kind == "row"]
     if shape.per_row and not rows and indexes and shape.axes > 1:
@@ -242,7 +242,7 @@ def free_cell(name: str, node: Node, env: Env) -> Cell:
 
 
 def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
-    density = env.world.density if env.world.scope.family and cell.name in "nNmMkr" else None
+    density = env.world.density if env.world.scope.family and cell.name in env.world.scope.family.parameters else None
     is_count = density is not None and density.ranges.get(cell.name) == "count"
     if (is_count or not (node.args or node.bold)) and (constant := _constant(cell.name, env)) is not None:
         return lambda _: constant

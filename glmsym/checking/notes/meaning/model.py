@@ -17,7 +17,7 @@ from glmsym.checking.notes.meaning.world import Env, World
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import Node, make, substituted, symbol
 
-_MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "y", "a", "φ", "λ", "q", "s", "o", "f", "p\u0302", "P")
+_MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "a", "φ", "λ", "q", "s", "o", "f", "p\u0302", "P")
 _PREDICTOR = symbol("§η")
 _MEAN = make("call", symbol("𝔼"), symbol(RESPONSE))
 
@@ -66,8 +66,9 @@ def _predictor(env: Env) -> Value:
     setting = env.world.setting
     if not setting.is_coefficient(setting.coefficient):
         return env.value(symbol("§z"))
-    feature = next((name for name in setting.survey.features if setting.is_feature(name)), "x")
-    coefficients, features = (env.value(Node("sym", name, bold=True)) for name in (setting.coefficient, feature))
+    coefficients, features = (
+        env.value(Node("sym", name, bold=True)) for name in (setting.coefficient, setting.feature)
+    )
     if rank(features) != 1 or rank(coefficients) == 0:
         raise Misshapen("the linear predictor has an unexpected shape")
     return inner(coefficients, features) if rank(coefficients) == 1 else coefficients @ features
@@ -94,6 +95,8 @@ def _deviance(env: Env) -> Value:
 
 def _dispersion(env: Env) -> Value:
     roles = roles_in(env)
+    if "dispersion" not in roles.template.parts and "φ" in set(roles.density.parameters) - set(roles.varying):
+        return env.value(symbol("φ"))
     return roles.value("dispersion", env) if roles.template.origin is None else env.value(roles.template.scale)
 
 
@@ -176,7 +179,8 @@ def parameter_ties(name: str, world: World) -> list[Definition | None]:
 
 def _means(world: World, density: Density) -> list[Definition]:
     """The author's definitions that may be the mean of the response, latest first."""
-    found = [definition for name in _MEAN_NAMES for definition in world.scope.current(name)[:1]]
+    names = (*_MEAN_NAMES, "y") if world.setting.survey.targets_are_t else _MEAN_NAMES
+    found = [definition for name in names for definition in world.scope.current(name)[:1]]
     circular = MOMENT_NAMES | DENSITY_NAMES - {"f", "p", "q"} | set(density.parameters)
     usable = [each for each in found if not each.is_pure and not world.scope.closure(each.names) & circular]
     return sorted(usable, key=lambda definition: (definition.name not in world.setting.names, -definition.position))

@@ -35,6 +35,8 @@ def true_name(name: str, called: bool, world: World) -> str:
     if name[0] == "§" or name.endswith("_i") or _is_known(name, called, world):
         return name
     small, base = name.lower(), name.partition("_")[0]
+    if not called and name in setting.survey.designs:
+        return setting.feature
     is_stacked_coefficient = small in "θw" and setting.is_coefficient(small) and name in setting.survey.coefficients
     if not called and small != name and (setting.is_feature(small) or is_stacked_coefficient):
         return small
@@ -104,6 +106,8 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
             if is_free_to_define or (d.family == scope.model and d.position > scope.template_position)
         ]
         if not current:
+            if roles.is_disputed and role not in roles.trusted:
+                world.doubt(f"it rests on a formula for {name} that could not be checked")
             return [roles.definitions[role]]
     if current:
         return _latest(current, called, scope)

@@ -51,6 +51,7 @@ class Roles:
     considered: Mapping[str, Node] = field(default_factory=dict)
     blamed: int = 0
     assumes_one: bool = False
+    is_disputed: bool = False  # the author wrote something else for a role, and it could not be explained
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:

@@ -1,6 +1,6 @@
 """The survey of a document, as it bears on one statement."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
@@ -67,12 +67,15 @@ class Setting:
 
     @cached_property
     def is_regression(self) -> bool:
-        return any(self.is_coefficient(name) for name in self.names) or "X" in self.names - self.responses
+        return any(self.is_coefficient(name) or self.is_design(name) for name in self.names)
 
     @cached_property
     def spans_rows(self) -> bool:
         """Whether the statement itself adds over observations."""
-        stacked = any(node.bold and node.kind == "sym" and node.text in ("X", "Φ", "y", "Y") for node in self.nodes)
+        stacked = any(
+            node.bold and node.kind == "sym" and (node.text in ("y", "Y") or self.is_design(node.text))
+            for node in self.nodes
+        )
         return stacked or any(node.kind in BINDERS and self.runs_over_rows(node) for node in self.nodes)
 
     @cached_property
@@ -114,7 +117,23 @@ class Setting:
     def _is_feature(self, name: str) -> bool:
         if name in self.responses:
             return False
-        return name == "x" or self.survey.is_near(self.survey.features.get(name, ()), self.position)
+        positions = self.survey.features.get(name, [])
+        has_lasted = bool(positions) and positions[0] < self.position and name not in self.parameters
+        return name == "x" or self.survey.is_near(positions, self.position) or (has_lasted and name == self.feature)
+
+    @cached_property
+    def feature(self) -> str:
+        """The name of the features in the latest linear predictor."""
+        latest = {
+            name: positions[max(bisect_right(positions, self.position) - 1, 0)]
+            for name, positions in self.survey.features.items()
+        }
+        return min(latest, key=lambda name: abs(self.position - latest[name]), default="x")
+
+    def is_design(self, name: str) -> bool:
+        """Whether a capital letter stacks the features of all the observations."""
+        is_capital = name != name.lower() and name not in self.responses
+        return is_capital and (self.is_feature(name.lower()) or name in self.survey.designs)
 
     def is_row_letter(self, letter: str) -> bool:
         known = self.survey.row_letters

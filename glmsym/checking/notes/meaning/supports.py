@@ -17,7 +17,7 @@ _ZERO = number(0)
 _TERMS = 160
 _NARROW = np.exp(np.arange(57) * 0.175 - 5.4)
 _COUNTS = (2, 1, 4, 0, 3)
-_CLASSES = (1, 2, 3, 3, 2, 3, 1, 2)
+_CLASSES = (1, 1, 3, 3, 1, 2, 2, 1)
 _FRACTIONS = (0.65, 0.3, 0.85, 0.2, 0.45)
 
 

@@ -115,6 +115,7 @@ class Survey:
     vector_features: set[str] = field(default_factory=set)
     predictors: list[tuple[int, Node]] = field(default_factory=list)
     responses: list[tuple[int, str]] = field(default_factory=list)
+    designs: set[str] = field(default_factory=set)  # letters that the prose calls the design matrix
     row_letters: set[str] = field(default_factory=set)
     sizes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # with the indexes that they bound
     limits: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -160,6 +161,8 @@ class Survey:
         elif node.kind == "pow" and node.args[0].text == "ℝ":
             for name in node.args[1].names:
                 self.sizes[name].add("")
+        elif node.kind == "mul" and node.args[0].name == "t" and node.args[1].text == "log":
+            self.targets_are_t |= "y" in node.args[1].names
         elif node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg":
             self.targets_are_t |= {node.args[0].name or node.args[0].text, node.args[1].args[0].name} in (
                 {"1", "t"},

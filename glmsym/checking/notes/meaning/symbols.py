@@ -18,7 +18,8 @@ from glmsym.checking.notes.meaning.free import (
 )
 from glmsym.checking.notes.meaning.names import meaning, true_name
 from glmsym.checking.notes.meaning.scope import Definition
-from glmsym.checking.notes.meaning.values import Misshapen, Undecided, Value, rank, stacked, tidy
+from glmsym.checking.notes.meaning.setting import Setting
+from glmsym.checking.notes.meaning.values import Misshapen, OutOfRange, Undecided, Value, rank, stacked, tidy
 from glmsym.checking.notes.meaning.world import Env
 from glmsym.checking.notes.syntax.tree import Node, make, symbol
 
@@ -181,8 +182,7 @@ def _is_stacked(definition: Definition, node: Node, one: Instance, env: Env) -> 
 def locate(node: Node, env: Env) -> Location | None:
     """Where a symbol's value is kept; None for the response, an index or a size."""
     world = env.world
-    if node.args and node.args[0].kind != "row" and (spelt := _spelt_out(node, env)):
-        node = symbol(spelt)
+    node = (node.args and _spelt_out(node, env)) or node
     name = node.text if node.text in env.bound else true_name(node.text, False, world)
     if name in env.bound:
         indexes = [arg for arg in node.args if arg.kind != "row"]
@@ -196,17 +196,29 @@ def locate(node: Node, env: Env) -> Location | None:
     return free_cell(name, node, env)
 
 
-def _spelt_out(node: Node, env: Env) -> str | None:
-    """The name under which one entry, such as η₁ or x_m, has a meaning of its own."""
-    scope = env.world.scope
-    name = literal_name(node)
+def split_row(indexes: tuple[Node, ...], setting: Setting) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
+    """The index that picks an observation, if there are others beside it, and the rest."""
+    has_row = bool(indexes) and (
+        indexes[0].kind == "row" or (len(indexes) > 1 and setting.is_row_letter(indexes[0].text))
+    )
+    return indexes[:has_row], indexes[has_row:]
+
+
+def _spelt_out(node: Node, env: Env) -> Node | None:
+    """The symbol under which one entry, such as η₁, w₁₂ or x_m, has a meaning of its own."""
+    scope, (rows, others) = env.world.scope, split_row(node.args, env.world.setting)
+    name = literal_name(node.with_args(*others))
     if name != node.text and scope.family and name in scope.family.parameters:
-        return name
-    if len(node.args) == 1 and any(scope.current(f"{node.text}_{n}") for n in range(4)):
-        name = f"{node.text}_{index_value(node.args[0], env)}"
-        latest = scope.current(node.text)
-        if (own := scope.current(name)) and not (latest and latest[0].position > own[0].position):
-            return name
+        return symbol(name, *rows)
+    if not others or not any(scope.current(node.text + f"_{n}" * len(others)) for n in range(4)):
+        return None
+    values, whole = [index_value(index, env) for index in others], scope.current(node.text)
+    for order in (values, values[::-1]):
+        own = scope.current(name := node.text + "".join(f"_{value}" for value in order))
+        if own and not (whole and whole[0].position > own[0].position):
+            return symbol(name, *rows)
+    if not whole and scope.current(node.text + "_2" * len(others)) and min(values) > 0:
+        raise OutOfRange("an index is out of range")
     return None
 
 

@@ -121,6 +121,7 @@ def named_in(text: str) -> list[tuple[Distribution, bool]]:
         for pattern in (distribution.words, distribution.models)
         if pattern
         for match in re.finditer(pattern, text, re.IGNORECASE)
+        if not has_cue("variant", text[max(match.start() - 20, 0) : match.start()])
     ]
     # "Negative binomial" does not also name the binomial.
     kept: list[tuple[int, int, Distribution, bool]] = []

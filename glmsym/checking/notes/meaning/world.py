@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,6 +49,7 @@ class Trace:
     readings: dict[Reading, None] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)
+    opaque: dict[str, str] = field(default_factory=dict)  # doubts about a symbol, void if both sides have it
 
     @property
     def names(self) -> set[str]:
@@ -143,7 +144,8 @@ class World:
         return min(_INDEXES[self.seed % len(_INDEXES)][place % 3], self.size)
 
     def draw(self, name: str) -> Value:
-        return random_table(name, self.seed + 1000 * (name in self.redrawn))
+        table = random_table(name, self.seed)
+        return np.round(0.2 + (table + 0.07) % 0.61, 2) if name in self.redrawn else table
 
     def enter(self) -> "Env":
         return Env(self, {}, {}, {}, None, (), self.row)
@@ -231,7 +233,7 @@ class Env:
     def traced(self, evaluate: Callable[["Env"], Value]) -> tuple[Value, Trace]:
         """A value, and what it alone depends on."""
         whole = self.world.trace
-        self.world.trace = part = Trace(whole.choices, {}, {}, whole.shown, whole.readings, whole.doubts, whole.marks)
+        self.world.trace = part = replace(whole, roots={}, used={})
         try:
             return evaluate(self.changed()), part
         finally:

@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from glmsym.checking.notes.finding import Code
+from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, plain_changes, sites
@@ -114,9 +115,21 @@ class Repairer:
                 and not success.doubts
                 and _keeps_its_unknowns(own, other, success, side is self.claim.written)
             )
-            if is_sound and (edits := self._typed(side, tree, group, failure)):
+            if (
+                is_sound
+                and not self._is_hollow(other_side, group[0], failure)
+                and (edits := self._typed(side, tree, group, failure))
+            ):
                 return Repair(side, edited, group, edits, failure, success)
         return None
+
+    def _is_hollow(self, other_side: Node, change: Change, failure: Attempt) -> bool:
+        """A side that should vary but comes out constant has been misread, and any formula can be divided into it."""
+        if change.cost < 4 or not other_side.names or other_side.core.kind in ("int", "sum"):
+            return False
+        samples = [self.trial.sample(other_side, failure.choices, seed, self.claim.guards) for seed in range(3)]
+        values = [sample.value for sample in samples if type(sample.value) is float]
+        return len(values) == 3 and max(values) - min(values) < 1e-6
 
     def _candidates(self, side: Node, tree: Node, failure: Attempt, twice: bool) -> Iterator[tuple[Change, ...]]:
         assert failure.pair is not None
@@ -162,6 +175,7 @@ class Repairer:
         bodies = [definition.tree for definition in other.trace.used if definition.tree and definition.origin]
         typed = [site.node for formula in (tree, other_side, *bodies, *self.nearby) for site in sites(formula.core)]
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
+        known |= {name for body in bodies for name in body.names & self.trial.setting.responses}
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
         pieces = {
             node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 16
@@ -169,6 +183,8 @@ class Repairer:
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
+        if RESPONSE in other.trace.roots and not tree.names & (responses := self.trial.setting.responses):
+            symbols += [Node("sym", name, bold=True) for name in sorted(responses & known)[:1]]
         return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]
 
     def _typed(self, side: Node, tree: Node, group: tuple[Change, ...], failure: Attempt) -> tuple[TextEdit, ...]:

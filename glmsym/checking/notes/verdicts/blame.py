@@ -5,7 +5,7 @@ from dataclasses import replace
 from glmsym.checking.notes.finding import Code, Finding
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition
-from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import has_cue, is_objective
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ZERO
@@ -100,9 +100,14 @@ def _may_be_a_new_definition(
     head, change = step.left.core, repair.changes[0]
     is_inversion = head.kind == "sym" and head.text in traces[1].roots
     swaps_a_name = change.code == Code.SYMBOL and head.kind != "sym" and step.right.head and repair.side is step.right
-    if _states_a_link(step, repair) or (repair.is_compound and not is_inversion) or swaps_a_name:
+    is_abstract = restated is not None and step.right.name in MOMENT_NAMES | DENSITY_NAMES and step.right.arguments
+    if is_abstract or _states_a_link(step, repair) or (repair.is_compound and not is_inversion) or swaps_a_name:
         return True
-    if restated and repair.inserts and (restated.parameters or len(step.right.nodes) < _SHORT - 1):
+    if (
+        restated
+        and (repair.inserts or change.code == Code.SYMBOL)
+        and (restated.parameters or len(step.right.nodes) < _SHORT - 1)
+    ):
         return True
     relied_on = [d for trace in traces for d in trace.used if d.position >= 0 and (restated or not d.is_general)]
     if not relied_on:

@@ -27,6 +27,11 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
     brings_coefficients = any(map(step.setting.is_coefficient, right - left))
     if restated and definitions.is_linear_predictor(step.right) and (brings_coefficients or not old):
         return definitions.define(step, restated)
+    # After η = xᵀβ, the equation η = log μ says what μ is.
+    is_predictor = bool(old) and old[0].tree is not None and definitions.is_linear_predictor(old[0].tree)
+    names_a_link = is_predictor and step.is_first and not any(map(step.setting.is_coefficient, right))
+    if names_a_link and (finding := definitions.define_implicitly(step, step.right, step.left, only_free=True)):
+        return finding
     sets_up_a_model = brings_coefficients and not step.scope.is_canonical
     if sets_up_a_model and (finding := definitions.define_implicitly(step, step.left, step.right, only_free=True)):
         return finding
@@ -35,7 +40,10 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
         # It may hold only through a guess at how the distribution depends on the author's symbols.
         is_guess = brings_coefficients or (right and not left & right and any(name[0] == "§" for name in left))
         finding = definitions.define_implicitly(step, step.left, step.right, only_free=True) if is_guess else None
-        return finding if finding and not step.scope.is_canonical else step.verified(claim, outcome.holding)
+        finding = finding if finding and not step.scope.is_canonical else step.verified(claim, outcome.holding)
+        if restated and old and old[0].tree is None and not outcome.holding.choices:
+            definitions.record_solution(step, restated)
+        return finding
     return inherited_or_wrong(step, claim, outcome, restated) or _not_a_claim(step, restated) or _open(step, outcome)
 
 

@@ -157,13 +157,10 @@ class Context:
                 self.scope.define(Definition(name.text, argument, origin=entry.place, family=self.scope.model))
 
     def promote(self, family: Family | None) -> None:
-        """A formula held only for one of the alternatives, so that is what the text is about."""
+        """A formula held only for another of the distributions mentioned, so that is what the text is about."""
         current = self.scope.family
-        if (
-            family is not None
-            and family is not current
-            and not (current and current.is_firm and self._is_open(current))
-        ):
+        is_protected = current is not None and current.is_firm and self._is_open(current)
+        if family and not is_protected and not (family.is_generic and current and current.is_stated):
             self._arrange(family, self.scope.families)
 
     def forget_family(self) -> None:

@@ -10,6 +10,7 @@ from glmsym.checking.notes.meaning.model import implicit
 from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, INDEX_LETTERS, linear_predictors
+from glmsym.checking.notes.meaning.symbols import split_row
 from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Value
 from glmsym.checking.notes.meaning.world import Env
@@ -86,8 +87,13 @@ def _indexed(step: Step, head: Node, slots: Nodes, parameters: Nodes, body: Node
     """pₖ = … defines every entry of p, whereas η₁ = … and φ_K = … define one."""
     letters = [slot.args[0] if slot.kind == "row" else slot for slot in slots]
     if not all(each.kind == "sym" and not each.args and each.text in INDEX_LETTERS | body.names for each in letters):
-        is_one_entry = len(letters) == 1 and letters[0].kind in ("num", "sym")
-        return _made(step, literal_name(head), body, (), parameters) if is_one_entry else None
+        rows, others = split_row(slots, step.setting)
+        is_one_entry = all(each.kind == "num" for each in others) or [each.kind for each in others] == ["sym"]
+        return (
+            _made(step, literal_name(head.with_args(*others)), body, rows, parameters)
+            if others and is_one_entry
+            else None
+        )
     if len(letters) == 1 and step.setting.is_size(letters[0].text):
         return _made(step, f"{head.text}_{step.trial.world({}).size}", body, (), parameters)
     return None if head.text in body.names else _made(step, head.text, body, slots, parameters)
@@ -97,7 +103,8 @@ def is_new(step: Step, definition: Definition) -> bool:
     """Whether the name has no meaning yet."""
     scope, (base, _, index) = step.scope, definition.name.partition("_")
     is_vector = scope.family and base in scope.family.parameters and scope.family.densities[0].support.is_multivariate
-    if index.isdigit() and (scope.current(base) or is_vector):
+    is_role = scope.template is not None and base == scope.template.name("natural")
+    if index.isdigit() and (scope.current(base) or is_vector) and not (is_role and is_linear_predictor(step.right)):
         return False
     if definition.parameters:
         is_known = any(each.parameters or each.section == step.entry.section for each in scope.current(definition.name))
@@ -175,6 +182,13 @@ def redefine(step: Step, definition: Definition) -> Finding:
             if definition.name in between.names and between in scope.definitions.get(between.name, ()):
                 scope.definitions[between.name].clear()
     return define(step, definition)
+
+
+def record_solution(step: Step, definition: Definition) -> None:
+    """Once the author has solved an implicit definition, the solution serves instead, and far faster."""
+    step.forget_values()
+    if not is_circular(step, definition):
+        step.scope.define(definition)
 
 
 def refresh_head(step: Step) -> None:

@@ -11,7 +11,7 @@ from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
 from glmsym.checking.notes.meaning.template import Template, recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, symbol
-from glmsym.checking.notes.verdicts.stated_supports import plausible_supports, stated_support
+from glmsym.checking.notes.verdicts.stated_supports import plausible_supports, stated_ranges, stated_support
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import Attempt, Claim
 
@@ -62,13 +62,17 @@ class _Statement:
             and not (setting.is_feature(name) or setting.is_coefficient(name))
             and not (setting.is_size(name) and support.is_multivariate and name not in counts)
         ]
-        ranges = dict.fromkeys(counts, "count")
+        ranges = stated_ranges(self.step, names) | dict.fromkeys(counts, "count")
         if support.is_multivariate:
             indexed = {node.text for node in tree.find("sym") if node.args} & set(names)
             ranges |= dict.fromkeys(indexed & set("φπpμθ") if any(tree.find("div")) else indexed, "simplex")
         # A scale or a shape is seldom the parameter that a regression models.
         given = [argument.name for argument in self.call.arguments[1:]]
-        modelled = min(set(names) - counts, key=lambda n: (n in "σνφr", n not in given, names.index(n)), default="")
+        modelled = min(
+            (name for name in names if ranges.get(name) != "count"),
+            key=lambda n: (n in "σνφr", n not in given, names.index(n)),
+            default="",
+        )
         return Density(
             f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names)
         )
@@ -140,18 +144,25 @@ def _judge(statement: _Statement) -> Finding | None:
     family, claim = step.scope.family, step.claim()
     if statement.call.arguments[0].text == RESPONSE:
         claim = replace(claim, expected=function("log", statement.call))
-    outcome = step.search(claim, 24) if family and not family.is_generic else None
+    outcome = step.search(claim, 24) if any(each and not each.is_generic for each in step.scope.families) else None
     if outcome and outcome.holding and not _rests_on_a_guess(outcome.holding):
         return _confirmed(step, claim, outcome.holding)
     if RESPONSE not in statement.tree(step.right).names and RESPONSE not in step.trace(step.right).roots:
         return None
+    stated = stated_support(step)
     for support in [read_support("classes")] if statement.class_index else plausible_supports(step):
         density = statement.density(step.right, support)
         total = Claim(_ONE, statement.total(step.right), given={("density",): density})
-        if holding := step.search(total, 4 if support.is_multivariate else 1).holding:
+        is_stated = stated is not None and stated.key == support.key
+        if holding := step.search(total, 6 if support.is_multivariate or is_stated else 1).holding:
+            ranges = {
+                str(key[1]): kind for key, kind in holding.choices.items() if key[0] == "range" and kind == "large"
+            }
+            density.ranges = {**density.ranges, **ranges}
             _adopt(step, density)
             return step.verified(total, holding, f"this density adds up to 1 over {support}")
-    if family and outcome and step.context.is_credible() and (repair := step.find_repair(claim, outcome, [step.right])):
+    is_named = family is not None and not family.is_generic and step.context.is_credible()
+    if family and outcome and is_named and (repair := step.find_repair(claim, outcome, [step.right])):
         family.is_stated = family.is_firm = True
         return step.wrong(claim, repair, f"this is not {family.densities[0].full_title}", Code.NOT_A_DENSITY)
     if (finding := _misnormalised(statement)) or statement.may_be_any_function:

@@ -101,8 +101,13 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
     needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
     # V(μ) and d(y, μ) under a distribution's name can hardly mean anything else.
     is_plain = step.left.name in ("V", "d") and "μ" in step.left.names and bool(step.scope.template)
+    is_plain |= step.left.name in ("W", "R") and step.right.core.text == "diag"
     is_cued = is_plain or any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
     return is_cued and (needs_no_family or step.context.is_credible())
+
+
+def _is_discrete(step: Step) -> bool:
+    return step.scope.family is not None and step.scope.family.densities[0].support.kind != "interval"
 
 
 def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
@@ -114,6 +119,11 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
         is_canonical = step.scope.is_canonical and not has_cue("link", words) and not has_cue("other_model", words)
         is_doubled = repair.is_rescaling and repair.changes[0].old.kind == "num"
         return is_doubled or (is_canonical and len(step.right.nodes) > 5)
+    is_by_a_number = repair.is_rescaling and not repair.changes[0].old.names and not is_sign
+    if is_by_a_number and (step.left.name in ("V", "d") or (step.left.name in ("ℓ", "l") and _is_discrete(step))):
+        return True
+    if step.left.name in ("W", "R"):  # other weights are in use, but none with a wrong sign or complement
+        return not repair.is_rescaling and (is_sign or repair.changes[0].new.kind == "add")
     if usual[0].objective:
         return is_sign and _is_cross_entropy(step) if repair.is_rescaling else not repair.inserts
     if repair.is_rescaling and usual[0].of_model:

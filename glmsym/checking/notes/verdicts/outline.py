@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.setting import Setting
-from glmsym.checking.notes.meaning.survey import Survey, with_arrays_marked
+from glmsym.checking.notes.meaning.survey import Survey, is_matrix_letter, with_arrays_marked
 from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
@@ -67,6 +67,9 @@ class Outline:
         self.called = {call.name for entry in self.entries for member in entry.members for call in member.find("call")}
         for entry in self.entries:
             self.survey.note(entry.members, entry.section)
+            if entry.leading and isinstance(passage := entry.leading[-1], Passage) and len(entry.members) == 1:
+                is_named = has_cue("design", passage.text) and is_matrix_letter(entry.members[0])
+                self.survey.designs |= {entry.members[0].text} if is_named else set()
 
     def setting(self, entry: Entry, members: Sequence[Node], parameters: Collection[str] = ()) -> Setting:
         return Setting(self.survey, entry.position, members, entry.words, parameters)

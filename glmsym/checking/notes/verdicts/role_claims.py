@@ -33,9 +33,11 @@ def judge_role(step: Step) -> Finding | None:
     if outcome.holding:
         return step.verified(claim, outcome.holding, "this agrees with the density")
     roles = roles_of(step.trial.world({}))
-    if roles and roles.blamed <= len(roles.considered) and step.context.is_credible():
-        return inherited_or_wrong(step, claim, outcome, None) or step.undecided(outcome)
-    return step.undecided(outcome)
+    is_sound = roles is not None and roles.blamed <= len(roles.considered) and step.context.is_credible()
+    finding = inherited_or_wrong(step, claim, outcome, None) if is_sound else None
+    if roles and finding is None:
+        roles.is_disputed = True
+    return finding or step.undecided(outcome)
 
 
 def _assigned(step: Step, density: Density, claimed: Mapping[str, Node]) -> Roles:
@@ -49,7 +51,7 @@ def _settle_on_the_best_forms(step: Step, family: Family, role: str, ahead: Mapp
     for density in family.densities:
         if density.roles is None or (role in ahead and role not in density.roles.considered):
             density.roles = _assigned(step, density, {**ahead, **(density.roles.trusted if density.roles else {})})
-        blamed[density] = density.roles.blamed
+        blamed[density], density.roles.is_disputed = density.roles.blamed, False
     allowed = step.scope.settled.get(("form", family), [*family.densities])
     best: list[object] = [each for each in blamed if blamed[each] == min(blamed.values()) and each in allowed]
     step.scope.settled["form", family] = best or allowed

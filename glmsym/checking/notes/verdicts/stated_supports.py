@@ -11,9 +11,11 @@ _BY_A_COUNT = ("{0, ..., %s}", "fractions of %s", "{%s, ...}")
 
 def plausible_supports(step: Step) -> list[Support]:
     """The set that the text states, those of the distribution that it names, and then the usual ones."""
-    family, names, stated = step.scope.family, step.right.names, stated_support(step)
+    names, stated = step.right.names, stated_support(step)
     found = [stated] if stated else []
-    found += [density.support for density in family.densities] if family and not family.is_generic else []
+    found += [
+        density.support for family in step.scope.families if family for density in family.densities if density.tree
+    ]
     if any(step.right.find("prod", "sum")):
         texts = ["classes", *(f"counts of {name}" for name in sorted(names & set("nNM")))]
     else:
@@ -28,11 +30,25 @@ def plausible_supports(step: Step) -> list[Support]:
 
 def stated_support(step: Step) -> Support | None:
     """From the nearest y ∈ {0, 1, 2}, y = 1, 2, … or y > m."""
-    at, responses = step.entry.position, step.setting.responses
-    nearby = [
-        entry for entry in step.context.outline.entries[max(at - 8, 0) : at + 4] if entry.section == step.entry.section
-    ]
-    found = (_support_in(entry, responses) for entry in sorted(nearby, key=lambda entry: abs(entry.position - at)))
+    return _stated_set(step, step.setting.responses)
+
+
+def stated_ranges(step: Step, names: list[str]) -> dict[str, str]:
+    """The parameters that the text confines to whole numbers, or to values above 1."""
+    ranges = {}
+    for name in names:
+        if domain := _stated_set(step, frozenset([name])):
+            if domain.kind == "integers":
+                ranges[name] = "count"
+            elif domain.kind == "interval" and domain.upper.text == "inf" and (_number(domain.lower) or 0) >= 1:
+                ranges[name] = "large"
+    return ranges
+
+
+def _stated_set(step: Step, names: frozenset[str]) -> Support | None:
+    at, entries = step.entry.position, step.context.outline.entries
+    nearby = [entry for entry in entries[max(at - 8, 0) : at + 4] if entry.section == step.entry.section]
+    found = (_support_in(entry, names) for entry in sorted(nearby, key=lambda entry: abs(entry.position - at)))
     return next(filter(None, found), None)
 
 
@@ -44,6 +60,8 @@ def _support_in(entry: Entry, responses: frozenset[str]) -> Support | None:
         return Support("interval", members[0], last)
     if is_response != [True, False]:
         return None
+    if last.text == "ℝ":
+        return read_support("(-oo, oo)")
     if relations[0] in (">", "≥"):
         return Support("interval", last, INFINITY)
     listed = last.args if last.kind in ("set", "vec") else (last, *entry.statement.listed)

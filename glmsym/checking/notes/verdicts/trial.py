@@ -94,7 +94,13 @@ class Attempt:
 
     @property
     def doubts(self) -> list[str]:
-        return [doubt for sample in self.pair or () for doubt in sample.trace.doubts]
+        if self.pair is None:
+            return []
+        a, b = (sample.trace for sample in self.pair)
+        one_sided = [
+            doubt for name, doubt in (a.opaque | b.opaque).items() if name not in a.opaque.keys() & b.opaque.keys()
+        ]
+        return [*a.doubts, *b.doubts, *one_sided]
 
     @property
     def used(self) -> list[Definition]:
