@@ -96,6 +96,8 @@ def test_plain_text(plain, latex):
         (r"a &= x && (\because b = 2) \\ &= y", r"a = x \text{ so } = y"),
         (r"a &= x & \text{because } b = 2 \\ &= y", r"a = x \text{ so } = y"),
         (r"a = \{\text{by parts}\} = x", "a = x"),
+        (r"w_{k+1} &= w_k - g", r"w^{(t+1)} = w^{(t)} - g"),
+        (r"w^{t+1} = w^t - g", r"w^{new} = w^{old} - g"),
         (r"a = x \\ -b = y", r"a = x, -b = y"),
     ],
 )

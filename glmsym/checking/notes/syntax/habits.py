@@ -14,6 +14,7 @@ class Habits:
     indexes: set[str] = field(default_factory=lambda: set("ijklmncKNMCdDptrsJqy"))
     iterations: set[str] = field(default_factory=set)
     bare_iterations: set[str] = field(default_factory=set)  # written θ^t, without brackets
+    stepped: dict[str, str] = field(default_factory=dict)  # β: k, where β_k is an iterate
     pi_varies: bool = False
 
 
@@ -26,6 +27,14 @@ def is_one_symbol(tokens: list[Token]) -> bool:
     for index in "ijknm":
         rest = rest.replace(f"^({index})", "").replace(f"^{index}", "")
     return not rest or (rest[0] == "_" and rest[1:].isalnum() and len(rest) <= 3 and tokens[-1].kind != "op")
+
+
+def _opens_an_update(texts: list[str]) -> bool:
+    """β_{k+1} = β_k − …"""
+    match [text for text in texts if text != "&"]:
+        case [name, "_", step, "+", "1", "=" | ":=" | "←", again, "_", same, *_]:
+            return (name, step) == (again, same)
+    return False
 
 
 def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
@@ -46,6 +55,8 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
             elif token.is_op("^") and after[1:3] == ["+", "1"] and after[3:4] in (["="], [":="], ["←"]):
                 habits.iterations.add(after[0])
                 habits.bare_iterations.add(after[0])
+            elif token.is_op("_") and at and _opens_an_update(texts[at - 1 : at + 11]):
+                habits.stepped[texts[at - 1]] = after[0]
             elif token.text == "π" and (texts[max(at - 2, 0) : at] == ["1", "-"] or after[:1] in (["="], ["_"])):
                 habits.pi_varies = True
             call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])

@@ -1,4 +1,7 @@
-"""Brings other layouts of a summary to the one that is judged: a row for each family, a column for each quantity."""
+"""Brings other layouts of a summary to the one that is judged: a row for each family, a column for each quantity.
+
+A row whose first cell is empty speaks of the family that the text is about.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,9 +35,11 @@ def _turned(rows: Sequence[TableRow]) -> Iterator[TableRow]:
         return
     labels = tuple(row.cells[0] for row in rows)
     for column, title in enumerate(header[1:], start=1):
-        is_values = len(header) == 2 and _VALUE_COLUMN.fullmatch(_words(title)) and all(map(_is_quantity, labels))
-        if is_values or (named_in(_words(title)) and any(map(_is_quantity, labels))):
-            yield TableRow((title, *(row.cells[column] for row in rows)), ((), *labels), rows[0].place)
+        values = tuple(row.cells[column] for row in rows)
+        if len(header) == 2 and _VALUE_COLUMN.fullmatch(_words(title)) and all(map(_is_quantity, labels)):
+            yield TableRow(((), *values), ((), *labels), rows[0].place)
+        elif named_in(_words(title)) and any(map(_is_quantity, labels)):
+            yield TableRow((title, *values), ((), *labels), rows[0].place)
 
 
 def _is_quantity(cell: Inlines) -> bool:
