@@ -9,11 +9,10 @@ import numpy as np
 
 from glmsym.build.report import Check
 from glmsym.build.subject import Subject, shown
-from glmsym.core.nodes import Series
 from glmsym.core.precise import Point
 from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.bounds import Interval
-from glmsym.derivation.probes import concrete, known_values, responses
+from glmsym.derivation.probes import settings
 from glmsym.derivation.reference import Derivatives
 from glmsym.lower.grid import exact_fits, predictor_values
 
@@ -41,8 +40,8 @@ class _Error:
 class Accuracy:
     """Grows a box of eta outwards from a typical value, one face at a time, for as long as every point on it passes."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.link, self.model = subject, subject.link, subject.model
+    def __init__(self, subject: Subject, far_y: bool) -> None:
+        self.subject, self.link, self.model, self.far_y = subject, subject.link, subject.model, far_y
         self.settings = self._settings()
         self.truths: dict[str, Derivatives] = {}
 
@@ -90,19 +89,15 @@ class Accuracy:
         """Values of y and of the known parameters."""
         if not self.model.is_univariate:
             return list(self.link.points)
-        known = known_values(self.model, (0.5, 0.08, 0.93))
-        far = not self.model.density.has(Series)
-        return [
-            at | {self.model.y: y} for at in known for y in responses(concrete(self.model.support, at), far, spread=1.3)
-        ]
+        return list(settings(self.model, (0.5, 0.08, 0.93), far=self.far_y, spread=1.3))
 
     def _points(self, box: list[list[float]], axis: int, rung: float) -> list[Point]:
         generator, reference = random.Random(f"{axis} {rung}"), self.subject.reference
-        settings = cycle(sorted(self.settings, key=lambda _: generator.random()))
+        shuffled = cycle(sorted(self.settings, key=lambda _: generator.random()))
         if not self.subject.several:
-            return [reference.placed(setting, [rung]) for setting in islice(settings, min(len(self.settings), 9))]
+            return [reference.placed(setting, [rung]) for setting in islice(shuffled, min(len(self.settings), 9))]
         points: list[Point] = []
-        for turn, setting in enumerate(islice(settings, 9 if len(box) < 3 else 3)):
+        for turn, setting in enumerate(islice(shuffled, 9 if len(box) < 3 else 3)):
             width = len(reference.coordinates(setting)) if self.model.size is not None else len(box)
             sides = [
                 self._within(box, i % len(box), (turn + (i > 2 and generator.random() < 0.5)) % 3, generator)

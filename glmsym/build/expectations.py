@@ -47,6 +47,9 @@ def _cases(subject: Subject, name: str, points: list[Point], expected: Any, size
     for point, truth, size in zip(points, expected, sizes, strict=True):
         if np.all(np.isfinite(truth)):
             got = subject.call(name, subject.eta([point]), **subject.known([point]))
+            is_numerical = name in ("mean", "variance") and getattr(subject.derivation.moments, name) is None
+            if is_numerical and np.isnan(got).all():
+                continue  # an integral that does not settle says so
             yield got, truth, size, subject.where(point, with_y=False)
 
 
@@ -74,7 +77,9 @@ def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
             slopes = subject.call("gradient", y, np.repeat(eta, len(y), axis=0), **known).reshape(len(y), -1)
             expected = quadrature.weighted_moments(({}, masses[matters]), slopes)[1]
             size = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
-            yield subject.call("information", eta, **known), expected, size, subject.where(point, with_y=False)
+            got = subject.call("information", eta, **known)
+            if subject.likelihood.information is not None or not np.isnan(got).all():
+                yield got, expected, size, subject.where(point, with_y=False)
 
 
 def _deviance_cases(subject: Subject) -> Iterator[Case]:

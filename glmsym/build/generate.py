@@ -11,6 +11,7 @@ from glmsym.build.verify import SECONDS, other_checks
 from glmsym.codegen.module import ModuleText, Packaging, shared_solver
 from glmsym.core.errors import VerificationError
 from glmsym.core.limits import time_limit
+from glmsym.core.nodes import Series
 from glmsym.derivation.pipeline import Derivation
 from glmsym.lower.kernel import Kernel, lower
 
@@ -34,10 +35,14 @@ def generate(
         progress("searching for accurate forms")
         text = ModuleText(derivation, kernel or lower(derivation), packaging)
         progress("verifying")
-        draft = load_source(text.source([(typical, typical) for typical in link.typical]), solver)
-        checks, accurate = Accuracy(Subject(draft, derivation)).run(None)
-        # The final source differs from the draft only in stating that range.
-        source = text.source(accurate)
+        draft = Subject(load_source(text.source([(eta, eta) for eta in link.typical], far_y=False), solver), derivation)
+        # Far out in y a series is too long for the reference, and other densities may be inaccurate only there.
+        for far_y in (False,) if derivation.model.density.has(Series) else (True, False):
+            checks, accurate = Accuracy(draft, far_y).run(None)
+            if all(check.passed for check in checks):
+                break
+        # The final source differs from the draft only in stating what was confirmed.
+        source = text.source(accurate, far_y)
         report = Report((*checks, *other_checks(Subject(load_source(source, solver), derivation))), accurate)
     if not report.passed:
         raise VerificationError(f"the solver for {name} failed verification, so nothing was written\n\n{report}")

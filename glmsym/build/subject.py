@@ -24,8 +24,7 @@ class Subject:
         self.link, self.likelihood = derivation.glm()
         self.reference = Reference(self.model, self.link)
         self.several = len(self.link.eta) > 1 or self.model.size is not None
-        scaled = derivation.dispersion
-        self.dispersion = scaled.dispersion if scaled and scaled.scale == scaled.dispersion else None
+        self.dispersion = derivation.dispersion.estimable if derivation.dispersion else None
 
     def eta(self, points: Sequence[Point]) -> Array:
         rows = np.array([self.reference.coordinates(point) for point in points], float)

@@ -57,7 +57,7 @@ class ModuleText:
             re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
         )
 
-    def source(self, accurate: Sequence[Interval]) -> str:
+    def source(self, accurate: Sequence[Interval], far_y: bool) -> str:
         link, _ = self.derivation.glm()
         names = ["each eta"] if self.derivation.model.size is not None else [symbol.name for symbol in link.eta]
         ranges = [_interval(name, *pair) for name, *pair in zip(names, accurate, link.bounds, strict=True)]
@@ -75,6 +75,7 @@ class ModuleText:
             public=self.public,
             made_from=constants,
             accurate=tuple(accurate),
+            far_y=far_y,
         )
         return f"{text}\n\n{self.body}"
 

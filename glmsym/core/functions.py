@@ -235,12 +235,15 @@ LogScaledBessel: Any = _opaque(
     None,
     lambda order, x: BesselRatio(order, x) + order / x - 1,
 )
-ScaledBesselK: Any = _opaque(
-    "ScaledBesselK",
-    Entry("special.kve({}, {})", _scaled_bessel_k, lambda order, x: sp.besselk(order, x) * sp.exp(x)),
+LogScaledBesselK: Any = _opaque(
+    "LogScaledBesselK",
+    Entry(
+        "log_scaled_bessel_k({}, {})",
+        lambda order, x: _scaled_bessel_k(order, x).log(),
+        lambda order, x: sp.log(sp.besselk(order, x)) + x,
+    ),
     None,
-    lambda order, x: (1 + order / x) * ScaledBesselK(order, x) - ScaledBesselK(order + 1, x),
-    positive=True,
+    lambda order, x: 1 + order / x - sp.exp(LogScaledBesselK(order + 1, x) - LogScaledBesselK(order, x)),
 )
 BesselRatio: Any = _opaque(
     "BesselRatio",
@@ -302,7 +305,7 @@ def spelled_out(expression: sp.Expr, keep: tuple[Any, ...] = ()) -> sp.Expr:
 
 
 def with_complements(expression: sp.Expr) -> sp.Expr:
-    """1 - Phi(x) as Phi(-x): no precision is enough for the difference far out in the tail."""
+    """1 - Phi(x) as Phi(-x), and probit(Phi(x)) as x: far out in the tail no precision is enough for either."""
 
     def complement(total: sp.Expr) -> sp.Expr:
         for node in sp.ordered(total.atoms(Phi)):
@@ -311,4 +314,7 @@ def with_complements(expression: sp.Expr) -> sp.Expr:
                 total = flipped
         return total
 
+    expression = expression.replace(
+        lambda n: isinstance(n, Probit) and isinstance(n.args[0], Phi), lambda n: n.args[0].args[0]
+    )
     return expression.replace(lambda node: node.is_Add and node.has(Phi), complement)

@@ -176,6 +176,8 @@ def _terms(term: Callable[[int], Any], first: float, last: float) -> list[tuple[
     """Every term that matters, outwards from the largest. The rest is dropped, so these balls are not rigorous."""
     if not first <= last:
         return []
+    if last - first < 300:
+        return [(j, term(j)) for j in range(int(first), int(last) + 1)]
     peak, step = int(first if math.isfinite(first) else min(0, last)), 1
     while step:  # climb with a step that doubles on success and halves on failure
         better = [j for j in (peak + step, peak - step) if first <= j <= last and abs(term(j)) > abs(term(peak))]

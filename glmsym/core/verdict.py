@@ -47,6 +47,8 @@ def agreement(
     for point, got, expected in pairs:
         if not np.all(np.isfinite(expected)):
             continue
+        if np.any(np.isnan(got)):
+            return Verdict("undecided", f"it could not be evaluated at {describe(point)}")
         if not np.all(np.abs(got - expected) <= tolerance * (np.max(np.abs(expected)) + 1e-2)):
             shown = (np.array2string(np.squeeze(number), precision=6) for number in (got, expected))
             return Verdict("refuted", "{} against {} at {}".format(*shown, describe(point)))

@@ -40,7 +40,7 @@ def predictors(count: int) -> tuple[sp.Symbol, ...]:
 def group(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> CanonicalForm | None:
     """The form with the fewest statistics that can be found, or None if y and the parameters do not separate."""
     parameters = list(model.parameters)
-    pairs = separate(log_density, parameters, model.response)
+    pairs = separate(log_density, parameters, model.response, points)
     if model.support.kind == "points" and any(u.has(model.y) for u, _ in pairs):
         splitter = Splitter(parameters, points)
         heights = [splitter.log(substitute(model.density, {model.y: atom})) for atom in model.support.atoms]

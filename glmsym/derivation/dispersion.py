@@ -36,6 +36,11 @@ class DispersionModel:
     saturated: sp.Expr | None = None  # the parameter that fits y best
     deviance: sp.Expr | None = None  # in y and MU
 
+    @property
+    def estimable(self) -> sp.Symbol | None:
+        """The dispersion, if Var[y] is proportional to it; `fit` can then estimate it."""
+        return self.dispersion if self.scale == self.dispersion else None
+
 
 def dispersion_model(
     model: Model, log_density: sp.Expr, form: CanonicalForm, moments: Moments, points: Sequence[Point]

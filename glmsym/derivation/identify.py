@@ -11,14 +11,15 @@ from glmsym.runtime.family import Array
 from glmsym.spec.model import Model
 
 
-def monomial(values: Array, model: Model, points: Sequence[Point]) -> sp.Expr | None:
-    """A constant times powers of the parameters and their complements that has these values, if there is one."""
+def monomial(values: Array, model: Model, points: Sequence[Point], more: Sequence[sp.Expr] = ()) -> sp.Expr | None:
+    """A constant times powers of the parameters and their complements (and `more`) that has these values, if there is one."""
     if model.size is not None or not np.all(np.isfinite(values)):
         return None
-    if np.all(np.abs(values) < 1e-12):
+    if len(values) > 2 and np.all(np.abs(values) < 1e-12):
         return sp.S.Zero
     domains = model.known | model.parameters
     bases = [*domains, *(domain.upper - symbol for symbol, domain in domains.items() if domain.upper.is_finite)]
+    bases += [base for base in more if base not in bases]
     table = np.array([[1.0, *(value(base, point) for base in bases)] for point in points])
     if len(points) < len(bases) + 3 or not (np.all(table) and np.all(values)):
         return None

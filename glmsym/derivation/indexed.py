@@ -36,6 +36,12 @@ def derivative(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return slope.xreplace({unknown: node for node, unknown in sums.items()})
 
 
+def differentiated(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
+    for symbol in symbols:  # one at a time, since SymPy rearranges a higher derivative
+        expression = derivative(expression, symbol)
+    return expression
+
+
 def inner_product(natural: Sequence[sp.Expr], statistics: Sequence[sp.Expr]) -> sp.Expr:
     products = sp.Add(*(u * t for u, t in zip(natural, statistics, strict=True)))
     return Total(products) if rank(products) else products
@@ -56,7 +62,7 @@ def group_entries(model: Model, log_density: sp.Expr, points: Sequence[Point]) -
     joint = [term.as_independent(y, as_Add=False) for term in terms if term.has(y) and term.has(parameter)]
     if not all(isinstance(node, Total) and not factor.has(parameter) for factor, node in joint):
         return None
-    pairs = separate(sp.Add(*(factor * node.args[0] for factor, node in joint)), [parameter], [y])
+    pairs = separate(sp.Add(*(factor * node.args[0] for factor, node in joint)), [parameter], [y], points)
     statistics = {t for _, t in pairs}
     if len(statistics) != 1 or any(u.has(y, Total) for u, _ in pairs):
         return None

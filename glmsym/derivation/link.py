@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
+from glmsym.core.nodes import Below
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import factored, tidy
 from glmsym.core.verdict import Step, equal, weakest
@@ -62,6 +63,8 @@ def tie(
     asked = asked or ("" if model.links else model.spec.link or "canonical")
     eta = (ETA,) if model.size is not None else predictors(len(model.parameters))
     mean = moments.mean[0] / (trials_symbol(model) or 1) if moments.mean and model.is_univariate else None
+    if isinstance(mean, Below) and mean.args[1].free_symbols <= set(model.known):
+        mean = mean.args[2]  # whether it exists does not depend on what is modelled
     if plain_name(asked) == "canonical":
         link, step = _canonical(model, form, scaled, points)
         return replace(link, same_as=_named_like(link, mean, model) if mean is not None else ""), step

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import LogAbs, with_complements
+from glmsym.core.functions import LogAbs, XLogY, with_complements
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import LogSum, Product, Series, Terms, Total, When, rank
 from glmsym.core.precise import Point
@@ -37,12 +37,20 @@ class Splitter:
             return sp.expand_log(sp.log(abs(node.p)), factor=True) - sp.expand_log(sp.log(node.q), factor=True)
         if isinstance(node, sp.exp):
             return self.inside(node.args[0])
+        if node.is_Pow and _can_be_zero_to_the_zero(node) and not node.has(*self.varying):
+            return XLogY(node.exp, node.base)
         if node.is_Pow:
             return self.inside(node.exp) * self.log(node.base)
         if isinstance(node, sp.Abs):
             return self.log(node.args[0])
         if isinstance(node, sp.factorial | sp.binomial | sp.beta):
-            return self.log(_as_gammas(node))
+            powers = (factor.as_base_exp() for factor in sp.Mul.make_args(_as_gammas(node)))
+            return sp.Add(
+                *(
+                    n * (sp.loggamma(self.inside(f.args[0])) if isinstance(f, sp.gamma) else self.log(f))
+                    for f, n in powers
+                )
+            )
         if isinstance(node, sp.gamma) and sign(node.args[0], self.points) > 0:
             return sp.loggamma(self.inside(node.args[0]))
         if isinstance(node, Product):
@@ -90,6 +98,10 @@ class Splitter:
         slope = varying.coeff(index)
         by_logarithm = sp.collect(slope, list(sp.ordered(slope.atoms(sp.log))), factored)
         return constant + LogSum(Terms(distributed(varying - slope * index) + by_logarithm * index, index, first, last))
+
+
+def _can_be_zero_to_the_zero(power: sp.Expr) -> bool:
+    return all(part.is_nonnegative and not part.is_positive for part in power.args)
 
 
 def _as_gammas(node: sp.Expr) -> sp.Expr:
@@ -146,7 +158,9 @@ def exponential(logarithm: sp.Expr) -> sp.Expr:
     factors, exponent = [], []
     for term in sp.Add.make_args(distributed(logarithm)):
         parts = [
-            f for f in sp.Mul.make_args(term) if isinstance(f, sp.log | LogAbs | sp.loggamma | When | LogSum | Total)
+            f
+            for f in sp.Mul.make_args(term)
+            if isinstance(f, sp.log | LogAbs | sp.loggamma | XLogY | When | LogSum | Total)
         ]
         if len(parts) == 1:
             factors.append(_antilog(parts[0]) ** (term / parts[0]))
@@ -159,6 +173,8 @@ def _antilog(node: sp.Expr) -> sp.Expr:
     argument = node.args[0]
     if isinstance(node, When):
         return When(*node.args[:2], *map(exponential, node.args[2:]))
+    if isinstance(node, XLogY):
+        return node.args[1] ** argument
     if isinstance(node, LogSum):
         return Series(exponential(argument.args[0]), *argument.args[1:])
     if isinstance(node, Total):

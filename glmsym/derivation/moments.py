@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import sympy as sp
 
-from glmsym.core.nodes import DELTA, Below, Other, Total
+from glmsym.core.nodes import DELTA, Below, Other, Terms, Total, When
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import factored, tidy
 from glmsym.core.verdict import Step, Verdict, agreement
@@ -189,10 +190,25 @@ def _of_entries(model: Model, form: CanonicalForm) -> tuple[Vector | None, Matri
 
 
 def _recognised(model: Model, log_density: sp.Expr) -> tuple[Vector | None, Matrix | None]:
-    points = probes(model, 8 + 2 * len(model.parameters | model.known), seed=5)
-    means, variances = quadrature.moments(model, log_density, model.response, points)
-    mean, variance = monomial(means.ravel(), model, points), monomial(variances.ravel(), model, points)
+    """Moments that are simple products, found from their values. Under a power tail they exist only if it is steep."""
+    points = probes(model, 14 + 2 * len(model.parameters | model.known), seed=5)
+    power, found = _tail_power(model, log_density), []
+    for order, values in enumerate(quadrature.moments(model, log_density, model.response, points), start=1):
+        margins = [] if power is None or power.is_number else [sp.expand(power - order - 1)]
+        safe = [all(value(margin, point) > 0.7 for margin in margins) for point in points]
+        formula = monomial(values.ravel()[safe], model, list(compress(points, safe)), margins)
+        found.append(Below(0, margins[0], formula, sp.nan) if margins and formula is not None else formula)
+    mean, variance = found
     return (None, None) if mean is None else ((mean,), None if variance is None else ((variance,),))
+
+
+def _tail_power(model: Model, log_density: sp.Expr) -> sp.Expr | None:
+    """The p for which the density falls like y^-p, if its logarithm has a rational slope."""
+    slope = factored(-model.y * derivative(log_density, model.y)) if not log_density.has(When, Terms) else None
+    if slope is None or model.support.upper != sp.oo or not slope.is_rational_function(model.y):
+        return None
+    above, below = (sp.Poly(part, model.y) for part in sp.fraction(slope))
+    return factored(above.LC() / below.LC()) if above.degree() == below.degree() else None
 
 
 def _against_density(

@@ -12,12 +12,13 @@ from glmsym.core.precise import Point, value
 from glmsym.core.verdict import Step, Verdict, describe
 from glmsym.derivation.identify import monomial
 from glmsym.derivation.probes import probes
-from glmsym.derivation.quadrature import accuracy, affordable, rules
+from glmsym.derivation.quadrature import Rule, accuracy, affordable, mass_at_the_ends, rules
 from glmsym.spec.model import Model
 
 
 def require_nonnegative(model: Model) -> None:
-    for point in probes(model, 8 if model.density.has(Series) else 40, seed=4):
+    is_quick = not model.density.has(Series)
+    for point in probes(model, 8, seed=4) + (probes(model, 80, seed=4, wide=True) if is_quick else []):
         _require_nonnegative_at(model, point)
 
 
@@ -38,7 +39,7 @@ def normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -
             ys = np.round(nodes[model.y]) if model.support.kind == "integers" else nodes[model.y]
             for y in ys[(evaluate(model.density, {**point, model.y: ys}) < 0) & (masses > 1e-12)][:3]:
                 _require_nonnegative_at(model, {**point, model.y: y})
-    totals = np.array([masses.sum() or np.nan for _, masses in found])
+    totals = np.array([_total(model, point, rule) for point, rule in zip(points, found, strict=True)])
     settings = sp.Tuple(*model.parameters, *model.known)
     for point, total in zip(points, totals, strict=True):
         if abs(total - 1) > accuracy(model):
@@ -47,8 +48,26 @@ def normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -
             raise GlmsymError(f"{place} {verb} to {amount} over {model.spec.support}, not to 1")
     if np.isnan(totals).mean() > 0.5:
         at = describe(points[int(np.argmax(np.isnan(totals)))], settings)
-        raise GlmsymError(
-            f"{place} {verb} to no finite total, or none above 0, that could be found over {model.spec.support}, at {at}"
-        )
+        raise GlmsymError(f"{place} {verb} to no finite total above 0 over {model.spec.support}, at {at}")
     detail = f"it {verb} to 1 at {np.isfinite(totals).sum()} values of the parameters"
     return Step("normalisation", model.density, sp.S.One, Verdict("agrees", detail))
+
+
+def _total(model: Model, point: Point, rule: Rule) -> float:
+    """NaN where it is not known. A total other than 1 is believed only if float64 cannot be to blame."""
+    nodes, masses = rule
+    total = float(masses.sum()) or np.nan
+    if not model.is_univariate or not abs(total - 1) > accuracy(model) or total == np.inf:
+        return total
+    if abs(total - 1) < 20 * mass_at_the_ends(model, point, rule):
+        return np.nan
+    # A node to which overflow or underflow gave no mass may have some after all.
+    order = np.argsort(nodes[model.y])
+    beside_mass = np.convolve(masses[order] > 1e-9, [1, 0, 1], "same") > 0
+    lost = nodes[model.y][order][beside_mass & (masses[order] == 0)]
+    heights = [
+        value(model.density, {**point, model.y: float(y)}, floor=1e-30)
+        for y in lost
+        if y not in nodes[model.y][masses > 0]
+    ]
+    return np.nan if any(height > 1e-12 for height in heights) else total

@@ -18,8 +18,8 @@ from glmsym.spec.model import Model
 LENGTHS = (3, 2, 5)  # what a symbolic length is tried at
 
 
-def probes(model: Model, count: int = 8, seed: int = 0) -> list[dict[sp.Symbol, Any]]:
-    """A Latin hypercube over the known parameters, the parameters and y."""
+def probes(model: Model, count: int = 8, seed: int = 0, wide: bool = False) -> list[dict[sp.Symbol, Any]]:
+    """A Latin hypercube over the known parameters, the parameters and y. `wide` reaches for the domains' ends."""
     generator = random.Random(seed)
     indexes = {node.args[1]: Domain("integers", *node.args[2:]) for node in sp.ordered(model.density.atoms(Series))}
     domains = model.known | model.parameters | dict.fromkeys(model.response, model.support) | indexes
@@ -31,7 +31,7 @@ def probes(model: Model, count: int = 8, seed: int = 0) -> list[dict[sp.Symbol, 
             if model.size is not None and symbol not in model.known:
                 point[symbol] = _vector(bounds, LENGTHS[position % len(LENGTHS)], generator)
             else:
-                point[symbol] = at_share(bounds, share)
+                point[symbol] = _near_an_end(bounds, share) if wide else at_share(bounds, share)
     return points
 
 
@@ -40,7 +40,7 @@ def concrete(domain: Domain, point: Point) -> Domain:
     if domain.kind == "classes":
         return domain
     lower, upper = (float(end) if end.is_number else value(end, point) for end in (domain.lower, domain.upper))
-    if not lower < upper:
+    if not (lower < upper or (lower == upper and domain.kind == "integers")):
         raise GlmsymError(f"the domain from {domain.lower} to {domain.upper} is empty for some allowed values")
     return replace(domain, lower=lower, upper=upper, atoms=tuple(map(float, domain.atoms)))
 
@@ -59,6 +59,16 @@ def at_share(domain: Domain, share: float) -> float:
     if math.isfinite(lower) or math.isfinite(upper):
         return float(lower + distance if math.isfinite(lower) else upper - distance)
     return round(5 * share - 2.5, 3) or 0.001
+
+
+def _near_an_end(domain: Domain, share: float) -> float:
+    if domain.kind != "interval" or 0.35 < share < 0.65:
+        return at_share(domain, share)
+    end, other = (domain.lower, domain.upper)[:: 1 if share < 0.5 else -1]
+    nearness = 10 ** (10 * min(share, 1 - share) - 4)
+    if math.isfinite(end):
+        return float(end + nearness * math.copysign(min(abs(other - end), 1), other - end))
+    return float(at_share(domain, share) + math.copysign(nearness**-0.5, end))
 
 
 def _vector(domain: Domain, length: int, generator: random.Random) -> list[float]:
@@ -85,7 +95,7 @@ def sign(expression: sp.Expr, points: Sequence[Point]) -> int:
     """1 or -1 if the expression keeps to that side of zero at the points, and otherwise 0."""
     if expression.is_nonnegative or expression.is_nonpositive:
         return 1 if expression.is_nonnegative else -1
-    values = np.concatenate([np.ravel(value(expression, point, floor=1e-25)) for point in points])
+    values = np.concatenate([[0], *(np.ravel(value(expression, point, floor=1e-25)) for point in points)])
     return int(np.any(values > 0)) - int(np.any(values < 0))
 
 
@@ -115,13 +125,33 @@ def responses(support: Domain, far: bool = True, spread: float = 1.0) -> list[fl
 
 def known_values(model: Model, shares: Sequence[float]) -> list[dict[sp.Symbol, float]]:
     """Settings of the known parameters. A share near 0 or 1 is far out in a domain that has no end."""
-    settings: list[dict[sp.Symbol, float]] = [{} for _ in (shares if model.known else shares[:1])]
+    chosen: list[dict[sp.Symbol, float]] = [{} for _ in (shares if model.known else shares[:1])]
     for position, (symbol, domain) in enumerate(model.known.items()):
-        for turn, setting in enumerate(settings):
+        for turn, setting in enumerate(chosen):
             share = shares[(turn + position * (turn > 0) - (turn > 0)) % (len(shares) - 1) + 1 if turn else 0]
             bounds = concrete(domain, setting)
             setting[symbol] = at_share(bounds, share)
             if math.isfinite(bounds.lower) and bounds.upper == math.inf and abs(share - 0.5) > 0.45:
                 distance = (setting[symbol] - bounds.lower) * (40 if share > 0.5 else 0.1)
                 setting[symbol] = bounds.lower + (round(distance) if bounds.kind == "integers" else round(distance, 3))
-    return settings
+    for symbol, domain in model.known.items():  # terms often vanish at an end that belongs to the domain
+        for end, is_closed in zip((domain.lower, domain.upper), domain.closed, strict=True):
+            if is_closed and domain.kind == "interval" and end.is_number:
+                chosen.append(chosen[0] | {symbol: float(end)})
+    return chosen
+
+
+def settings(
+    model: Model, shares: Sequence[float], far: bool = True, spread: float = 1.0
+) -> list[dict[sp.Symbol, float]]:
+    """Combinations of the known parameters and a univariate y, which may also equal a known location."""
+    combinations = []
+    for known in known_values(model, shares):
+        support = concrete(model.support, known)
+        locations = [
+            s for s in model.known if any(node.free_symbols == {s, model.y} for node in model.density.atoms(sp.Add))
+        ]
+        is_smooth = support.kind == "interval" and not model.density.has(sp.Abs)
+        coincident = [known[s] for s in locations if is_smooth and support.lower < known[s] < support.upper]
+        combinations += [known | {model.y: y} for y in responses(support, far, spread) + coincident]
+    return combinations

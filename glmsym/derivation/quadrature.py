@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.numpy_form import evaluate
-from glmsym.core.precise import Point, value
+from glmsym.core.precise import Point
 from glmsym.derivation.probes import concrete, probes
 from glmsym.derivation.stable import StableSplitter
 from glmsym.runtime.distribution import LogDensity, discretise, expectation
@@ -130,17 +130,21 @@ def accuracy(model: Model) -> float:
     return 1e-6 if (model.support.size or 2) <= 2 else 1e-3
 
 
+def mass_at_the_ends(model: Model, point: Point, rule: Rule) -> float:
+    """The mass so near an end of the support that floats cannot place it."""
+    support, (nodes, masses) = concrete(model.support, point), rule
+    if support.kind != "interval":
+        return 0.0
+    ends = {support.lower, support.upper} - {0, *support.atoms}
+    return float(sum(masses[np.isclose(nodes[model.y], end, rtol=1e-14, atol=0)].sum() for end in ends))
+
+
 def resolvable(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Sequence[Point]:
-    """The affordable points, less those with mass so near an end of the support that floats cannot place it."""
-    ends = [end for end in (model.support.lower, model.support.upper) if end.is_finite and end != 0]
-    if model.support.kind != "interval" or not ends:
+    """The affordable points at which there is no such mass."""
+    if model.support.kind != "interval" or {model.support.lower, model.support.upper} <= {0, sp.oo, -sp.oo}:
         return affordable(model, points)
-    return [
-        point
-        for point, (nodes, masses) in zip(points, rules(model, log_density, points), strict=True)
-        if all(masses[np.isclose(nodes[model.y], value(end, point), 1e-14, 0)].sum() < 1e-9 for end in ends)
-        or model.support.atoms
-    ]
+    found = zip(points, rules(model, log_density, points), strict=True)
+    return [point for point, rule in found if mass_at_the_ends(model, point, rule) < 1e-9]
 
 
 def affordable(model: Model, points: Sequence[Point]) -> Sequence[Point]:

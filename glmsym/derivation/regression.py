@@ -62,7 +62,7 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
         ("sample_log_likelihood", likelihood.log_likelihood, summed[0], total, true_height),
         ("sample_gradient", summed[0], summed[1], slope, true_slope),
         ("sample_hessian", summed[1], summed[2], curvature, true_curvature),
-        ("newton_update", THETA, newton, step, true_step),
+        ("newton_update", THETA, newton, step, true_step + 0 * true_curvature.sum()),
     )
     method = "against the density and its finite differences in theta, on a small design"
     return [

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from glmsym.core.precise import Point
 from glmsym.derivation import quadrature
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import extended
@@ -41,8 +42,17 @@ def response_rows(model: Model, columns: Mapping[sp.Symbol, Any]) -> Array:
 def draw_sample(derivation: Derivation) -> Sample:
     """A few groups of rows, each stratified and with a fixed seed, so that chance cannot fail a test on them."""
     model, (link, _) = derivation.model, derivation.glm()
-    reference = Reference(model, link)
-    home = max(quadrature.affordable(model, link.points), key=lambda point: len(reference.coordinates(point)) == 2)
+    reference, samples = Reference(model, link), []
+    homes = sorted(quadrature.affordable(model, link.points), key=lambda point: len(reference.coordinates(point)) != 2)
+    for home in homes if model.known else homes[:1]:  # some known values give tails that no data ever has
+        samples.append(_draw_at(derivation, reference, home))
+        if np.abs(samples[-1].y).max() < 1e5:
+            break
+    return min(samples, key=lambda sample: np.nan_to_num(np.abs(sample.y).max(), nan=np.inf))
+
+
+def _draw_at(derivation: Derivation, reference: Reference, home: Point) -> Sample:
+    model, link = derivation.model, reference.link
     width = len(reference.coordinates(home))
     gaps = [
         min(3, typical - lower, upper - typical)

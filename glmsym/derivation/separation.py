@@ -11,13 +11,16 @@ from glmsym.core.limits import substitute
 from glmsym.core.nodes import When, indicator
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import factored, merged
+from glmsym.derivation.probes import sign
 
 Pair = tuple[sp.Expr, sp.Expr]
 
 MAX_PAIRS = 2000
 
 
-def separate(node: sp.Expr, varying: Sequence[sp.Symbol], response: Sequence[sp.Symbol]) -> list[Pair]:
+def separate(
+    node: sp.Expr, varying: Sequence[sp.Symbol], response: Sequence[sp.Symbol], points: Sequence[Point]
+) -> list[Pair]:
     """Pairs (u, t) whose products sum to `node`. Each t is free of `varying`; each u is free of y where it can be.
 
     Factors in neither, such as known parameters, go with u.
@@ -58,7 +61,8 @@ def separate(node: sp.Expr, varying: Sequence[sp.Symbol], response: Sequence[sp.
             return [(base ** sp.Add(*rest), base ** sp.Add(*in_y))]
         parts = pairs(factored(base))
         if len(parts) == 1 and not exponent.has(*varying, *response):
-            return [(parts[0][0] ** exponent, parts[0][1] ** exponent)]
+            side = -1 if sign(parts[0][1], points) < 0 else 1
+            return [((side * parts[0][0]) ** exponent, (side * parts[0][1]) ** exponent)]
         return []
 
     return pairs(node)

@@ -9,8 +9,8 @@ from glmsym.core.functions import (
     LogAbs,
     LogPhi,
     LogScaledBessel,
+    LogScaledBesselK,
     Phi,
-    ScaledBesselK,
     Softplus,
     with_complements,
 )
@@ -33,7 +33,7 @@ class StableSplitter(Splitter):
         if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
             return self.inside(node.rewrite(sp.exp))
         if isinstance(node, sp.besselk):
-            return ScaledBesselK(*map(self.inside, node.args)) * sp.exp(-self.inside(node.args[1]))
+            return sp.exp(LogScaledBesselK(*map(self.inside, node.args)) - self.inside(node.args[1]))
         if isinstance(node, sp.besseli):
             return sp.exp(self.irreducible(node.func(*map(self.inside, node.args))))
         if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):
@@ -51,7 +51,10 @@ class StableSplitter(Splitter):
         if node.is_Add and node.has(Softplus) and not (shorter := oriented(node)).is_Add:
             return self.log(shorter)
         if node.is_Add:
-            is_exponential = any(part.has(*self.varying) for part in node.atoms(sp.exp, Phi))
+            is_exponential = any(part.has(*self.varying) for part in node.atoms(sp.exp, Phi)) or any(
+                power.base in self.varying and power.base.is_positive and not power.exp.is_number
+                for power in node.atoms(sp.Pow)
+            )
             if is_exponential and all(map(self.never_zero, node.args)):
                 return self._of_exponentials(node)
             if (side := sign(node, self.points)) and (side * node).as_coeff_Add()[0] == 1:

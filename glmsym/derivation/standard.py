@@ -20,6 +20,7 @@ from glmsym.core.nodes import (
     When,
     rank,
 )
+from glmsym.derivation.canonical import CanonicalForm
 from glmsym.derivation.regression import X_J, X_L, OverRows
 from glmsym.spec.model import Model
 
@@ -32,6 +33,17 @@ def standard(value: Any, model: Model) -> Any:
     if isinstance(value, tuple | list):
         return tuple(standard(part, model) for part in value)
     return value if value is None or value.is_Matrix else _converted(spelled_out(value), model, sp.Symbol("i"), 0)
+
+
+def defining_sum(form: CanonicalForm, model: Model) -> sp.Expr | None:
+    """a(eta) as the logarithm of the sum or integral that defines it, for where it has no closed form."""
+    if model.support.kind not in ("interval", "integers") or model.support.atoms:
+        return None
+    exponent = sp.Add(*(eta * t for eta, t in zip(form.eta, form.sufficient_statistic, strict=True)))
+    summand, *limits = standard(
+        (form.base_measure * sp.exp(exponent), model.y, model.support.lower, model.support.upper), model
+    )
+    return sp.log((sp.Sum if model.support.kind == "integers" else sp.Integral)(summand, tuple(limits)))
 
 
 def _converted(node: sp.Expr, model: Model, index: sp.Expr, depth: int) -> sp.Expr:

@@ -40,8 +40,8 @@ from glmsym.core.functions import (
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import PRECISIONS, Point, balls, program
 from glmsym.core.rational import distributed, factored, merged
+from glmsym.derivation.indexed import differentiated
 from glmsym.derivation.logarithms import is_residual
-from glmsym.lower.pieces import differentiated
 from glmsym.lower.regimes import cost
 
 MAX_ORDER = 4

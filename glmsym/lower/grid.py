@@ -11,7 +11,7 @@ from glmsym.core.precise import Point
 from glmsym.core.tolerance import LIMIT
 from glmsym.derivation.bounds import Interval
 from glmsym.derivation.link import Link
-from glmsym.derivation.probes import concrete, known_values, responses
+from glmsym.derivation.probes import concrete, known_values, settings
 from glmsym.spec.model import Model
 
 # 179, 238 and 358 are just past where exp(4 eta), exp(3 eta) and exp(2 eta) overflow.
@@ -20,6 +20,7 @@ _FINE = (
     179, 238, 300, 358, 500, LIMIT,
 )  # fmt: skip
 _COARSE = (0.4, 2.2, 6, 13, 30, 150, LIMIT)
+_SHARES = (0.6, 0.02, 0.98, 0.25)  # of the known parameters' domains
 MAX_POINTS = 420
 
 
@@ -44,11 +45,11 @@ def grid(model: Model, link: Link, used: set[sp.Symbol]) -> list[Point]:
         etas = list(product(*axes))
     else:
         etas = [tuple(axis[int(generator.random() * len(axis))] for axis in axes) for _ in range(MAX_POINTS // 2)]
-    settings = _settings(model, link, used)
-    share = max(1, min(len(settings), MAX_POINTS // len(etas)))
+    combinations = _settings(model, link, used)
+    share = max(1, min(len(combinations), MAX_POINTS // len(etas)))
     points = []
     for eta in etas:
-        chosen = sorted(settings, key=lambda _: generator.random())[:share]
+        chosen = sorted(combinations, key=lambda _: generator.random())[:share]
         points += [setting | dict(zip(link.eta, eta, strict=True)) for setting in chosen]
     return points + exact_fits(model, link, points[:: share if several else 2 * share])
 
@@ -75,8 +76,8 @@ def _beyond(model: Model, at: Point) -> list[float]:
 def _settings(model: Model, link: Link, used: set[sp.Symbol]) -> list[dict[sp.Symbol, float]]:
     """The distinct combinations of y and the known parameters."""
     if model.is_univariate:
-        known = known_values(model, (0.6, 0.02, 0.98, 0.25))
-        full = [at | {model.y: y} for at in known for y in responses(concrete(model.support, at)) + _beyond(model, at)]
+        full = settings(model, _SHARES)
+        full += [at | {model.y: y} for at in known_values(model, _SHARES) for y in _beyond(model, at)]
     else:
         full = [dict(point) for point in link.points]
     symbols = [symbol for symbol in (*model.known, *model.response) if symbol in used]

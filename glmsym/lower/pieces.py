@@ -13,9 +13,8 @@ from glmsym.core.functions import Group
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import When
 from glmsym.core.rational import distributed, factored
-from glmsym.derivation.indexed import derivative
-from glmsym.lower.rules import Rewriter
-from glmsym.spec.model import Model
+from glmsym.derivation.indexed import differentiated
+from glmsym.lower.lowering import Lowering
 
 
 class Piece(sp.Function):
@@ -36,35 +35,31 @@ class Piece(sp.Function):
         return [differentiated(form, self.args[1]) for form in self.args[0]]
 
 
-def differentiated(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> sp.Expr:
-    for symbol in symbols:  # one at a time, since SymPy rearranges a higher derivative
-        expression = derivative(expression, symbol)
-    return expression
+def piece(expression: sp.Expr, lowering: Lowering) -> sp.Expr:
+    return Piece(sp.Tuple(*lowering.rewriter.alternatives(expression)), sp.Tuple())
 
 
-def piece(expression: sp.Expr, rewriter: Rewriter) -> sp.Expr:
-    return Piece(sp.Tuple(*rewriter.alternatives(expression)), sp.Tuple())
-
-
-def in_pieces(kernel: sp.Expr, model: Model, rewriter: Rewriter) -> sp.Expr:
-    """`kernel` holds only terms with eta."""
-    eta, y, support = rewriter.varying, model.y, model.support
-    if cases := [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]:
-        subject, point, there, elsewhere = cases[0].args
-        at_point = substitute(kernel.xreplace({cases[0]: there}), {subject: point})
-        branches = (in_pieces(branch, model, rewriter) for branch in (at_point, kernel.xreplace({cases[0]: elsewhere})))
-        return When(subject, point, *branches)
+def in_pieces(kernel: sp.Expr, lowering: Lowering, edges: Sequence[sp.Expr] = ()) -> sp.Expr:
+    """`kernel` holds only terms with eta. Each of `edges` is a value of y that gets a branch of its own."""
+    eta, y, support = lowering.eta, lowering.model.y, lowering.model.support
+    cases = [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]
+    if cases or edges:
+        point = cases[0].args[1] if cases else edges[0]
+        there, elsewhere = (kernel.xreplace({case: case.args[side] for case in cases[:1]}) for side in (2, 3))
+        away, stable = lowering.away_from(point), lowering.rewriter.stable
+        at_point = in_pieces(stable(substitute(there, {y: point})), lowering)
+        return When(y, point, at_point, in_pieces(away.rewriter.stable(elsewhere), away, edges[1:]))
     if len(eta) > 1 or support.kind not in ("integers", "points"):
-        return piece(kernel, rewriter)
+        return piece(kernel, lowering)
     functions: dict[sp.Expr, sp.Expr] = {sp.S.One: sp.S.Zero}
     for term in sp.Add.make_args(distributed(kernel)):
         weight = term.as_independent(*eta, as_Add=False)[0].as_independent(y, as_Add=False)[1]
         functions[weight] = functions.get(weight, sp.S.Zero) + term / weight
     if any(function.has(y) for function in functions.values()):
-        return piece(kernel, rewriter)
+        return piece(kernel, lowering)
     if support.lower.is_finite:
         functions = _anchored(functions, y, support.lower, support.upper)
-    return sp.Add(*(Group(weight) * piece(function, rewriter) for weight, function in functions.items()))
+    return sp.Add(*(Group(weight) * piece(function, lowering) for weight, function in functions.items()))
 
 
 def _anchored(

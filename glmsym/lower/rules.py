@@ -47,6 +47,12 @@ class Rewriter(StableSplitter):
             if is_plain(x := node.args[0]):
                 w = oriented(self.log(x))
                 expression = expression.xreplace({node: StirlingRest(0, w) + (x - sp.S.Half) * w - x})
+        for node in sp.ordered(expression.atoms(sp.polygamma)):
+            if node.args[0] < 2 and is_plain(x := node.args[1]):
+                w = oriented(self.log(x))
+                slope, bend = StirlingRest(1, w), StirlingRest(2, w)
+                forms = (w + (slope - sp.S.Half) / x, (x + sp.S.Half + bend - slope) / x**2)
+                expression = expression.xreplace({node: forms[node.args[0]]})
         return expression
 
     def _with_expits(self, expression: sp.Expr) -> sp.Expr:

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import ScaledBesselK, ZetaExcess
+from glmsym.core.functions import LogScaledBesselK, ZetaExcess
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
@@ -43,16 +43,19 @@ class Search:
         self.columns = {symbol: np.array([point[symbol] for point in points]) for symbol in points[0]}
         self.truth = cache(self._truth)
 
-    def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> sp.Expr:
-        """The cheapest accurate form. `forms` are equal on paper, and the first is the reference."""
+    def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> tuple[sp.Expr, int]:
+        """The cheapest accurate form, and at how many points it is not.
+
+        `forms` are equal on paper, and the first is the reference.
+        """
         forms = list(dict.fromkeys(forms))
-        if forms[0].has(Terms, ZetaExcess, ScaledBesselK) or not forms[0].has(*self.eta):
-            return forms[0]  # no rewriting is known for these, and their references are slow
+        if forms[0].has(Terms, ZetaExcess, LogScaledBesselK) or not forms[0].has(*self.eta):
+            return forms[0], 0  # no rewriting is known for these, and their references are slow
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
 
-        def covering(exempt: Array) -> tuple[sp.Expr, bool]:
+        def covering(exempt: Array) -> tuple[sp.Expr, int]:
             """Mend one failing point after another, until all but the exempt ones pass or mending stops working."""
             tried, failures = exempt.copy(), 0
             for attempt in count():
@@ -68,15 +71,15 @@ class Search:
                 candidates.extend(found := _mended(expansion, forms[0], goal, judge, witness))
                 switches.extend(expansion.switches)
                 failures += not found
-            return chosen, bool(covered.all())
+            return chosen, int(np.count_nonzero(~covered))
 
         # Where several predictors are all extreme at once, accuracy is worth only a little more code.
         corners = self._sizes.sum(axis=0) > LIMIT + 7
-        modest, is_complete = covering(corners)
-        if not (corners.any() and is_complete):
-            return modest
-        full, is_complete = covering(np.zeros_like(corners))
-        return full if is_complete and cost(full) <= 2 * cost(modest) + 10 else modest
+        modest, missed = covering(corners)
+        if missed or not corners.any():
+            return modest, missed
+        full, missed = covering(np.zeros_like(corners))
+        return full if not missed and cost(full) <= 2 * cost(modest) + 10 else modest, 0
 
     @cached_property
     def _sizes(self) -> Array:

@@ -30,7 +30,7 @@ class Series:
         self.log_sum = (peak + np.log(terms.sum(axis=0))).reshape(self.shape)
 
     def _by_rows(self, f: OfIndex) -> OfIndex:
-        return lambda j: np.reshape(f(j.reshape(len(j), *self.shape)), j.shape)
+        return lambda j: np.broadcast_to(f(j.reshape(len(j), *self.shape)), (len(j), *self.shape)).reshape(j.shape)
 
     def _mean(self, values: Array) -> Any:
         return np.where(self.weights == 0, 0, self.weights * values).sum(axis=0)
@@ -44,11 +44,11 @@ class Series:
 
 
 def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Array] | None:
-    """Indexes and log terms that make up a series with one peak; None if its tail is too long for this.
+    """Indexes and log terms that make up a series with one peak; None if it is short, or its tail is long.
 
     A wide peak that vanishes on both sides is so smooth that every s-th term, times s, gives the same sum.
     """
-    if not np.all(np.isfinite(first)):
+    if not np.all(np.isfinite(first)) or np.all(last - first < 100):
         return None
     low, high = first, np.minimum(last, 1e14)
     for _ in range(60):  # bisect on a logarithmic scale, until the terms are level across what is left

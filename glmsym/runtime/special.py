@@ -96,6 +96,23 @@ def log_scaled_bessel(order: Array, x: Array) -> Any:
     return np.where(x > 1e8, far, np.where(scaled < 1e-250, near, np.log(scaled)))
 
 
+def log_scaled_bessel_k(order: Array, x: Array) -> Any:
+    """log(K(order, x)) + x. Where K overflows, its leading term serves for a small x, and Debye's series otherwise."""
+    order = np.abs(order)
+    scaled, root = special.kve(order, x), np.hypot(order, x)
+    p = (order / root) ** 2
+    terms = [
+        np.polyval([-5, 3], p) / -24,
+        np.polyval([385, -462, 81], p) / 1152,
+        np.polyval([-425425, 765765, -369603, 30375], p) / -414720,
+        np.polyval([185910725, -446185740, 349922430, -94121676, 4465125], p) / 39813120,
+    ]
+    series = np.log1p(sum(term / root ** (k + 1) for k, term in enumerate(terms)))
+    debye = order * np.arcsinh(order / x) - order**2 / (root + x) + np.log(np.pi / (2 * root)) / 2 + series
+    near = special.gammaln(order) + order * np.log(2 / x) - np.log(2) + x
+    return np.where(np.isfinite(scaled) & (x < 1e8), np.log(scaled), np.where(x < 1e-8, near, debye))
+
+
 def bessel_ratio(order: Array, x: Array) -> Any:
     """I(order + 1, x) / I(order, x)."""
     above = special.ive(order + 1, x)

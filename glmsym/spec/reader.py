@@ -199,6 +199,8 @@ class _Reader:
         names = {**_CONSTANTS, **self.vocabulary.scalars, **self.indexes}
         if name not in names:
             hint = suggestion(name, self.vocabulary.scalars) or "; declare it as a parameter or as known"
+            if "y" in self.vocabulary.scalars and all(token != "y" for token, _ in self.tokens):
+                hint += ", or write y if it is the response"
             self.fail(f"{name} is not declared{hint}", position)
         if names[name] == _GENERIC and self.token != "]":
             self.fail(f"{name} runs over a symbolic size, so it may stand only as an index", position)
@@ -225,6 +227,8 @@ class _Reader:
 
     def condition(self) -> tuple[sp.Expr, sp.Expr]:
         subject = self.sum()
+        if self.token in ("<", ">", "≤", "≥"):
+            self.fail("a condition must be an equality, such as y = 0; write a range as the support, or use abs")
         if not self.take("=="):
             self.expect("=")
         return subject, self.sum()

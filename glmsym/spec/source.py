@@ -17,6 +17,7 @@ CATALOGUE = Path(__file__).parent / "catalogue"
 MAX_SPEC_BYTES = 100_000
 
 _TEXTS = ("name", "title", "description", "density", "log_density", "support", "link")
+_GREEK_KEY = re.compile(r"^\s*\w*[Α-ϵ]\w*\s*=", re.MULTILINE)
 _LISTS = ("aliases", "other_links")
 _TABLES = ("parameters", "known", "links", "sizes", "estimated")
 
@@ -114,7 +115,7 @@ def spec_from_table(table: Mapping[str, Any], origin: str) -> Spec:
 
 def _entries(key: str, table: Mapping[str, Any], origin: str) -> Iterable[tuple[str, Any]]:
     for name, value in table.items():
-        if str(name).lower() in ("density", "log_density", "support"):
+        if str(name).lower() in ("density", "log_density", "support", "link"):
             raise GlmsymError(f"{origin}: {name} stands under [{key}]; move it above the first table")
         if key == "sizes" and value != "any" and type(value) is not int:
             raise GlmsymError(f'{origin}: [sizes] {name} must be a whole number or "any"')
@@ -124,10 +125,12 @@ def _entries(key: str, table: Mapping[str, Any], origin: str) -> Iterable[tuple[
 
 
 def _read_spec(path: Path) -> Spec:
+    text = read_text(path, limit=MAX_SPEC_BYTES)
     try:
-        table = tomllib.loads(read_text(path, limit=MAX_SPEC_BYTES))
+        table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise GlmsymError(f"{path} is not valid TOML: {error}") from None
+        hint = '; a name with Greek letters needs quotes, as in "θ" = "(0, 1)"' * bool(_GREEK_KEY.search(text))
+        raise GlmsymError(f"{path} is not valid TOML: {error}{hint}") from None
     if not table:
         raise GlmsymError(f"{path} is empty")
     return spec_from_table({"name": path.stem} | table, str(path))

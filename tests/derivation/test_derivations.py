@@ -155,6 +155,7 @@ def test_the_dimension_is_chosen_when_deriving():
         (spec("r^y / y!", COUNTS, r=POSITIVE), "sums to [0-9.]+ at r = "),
         (spec("r / y", "(1, oo)", r=POSITIVE), "no finite total"),
         (spec("1 + 5*t*(2*y - 1)", "(0, 1)", t="(0, 1)"), "negative"),
+        (spec("(1 + a*y)/2", "[-1, 1]", a="(-1.2, 1.2)"), "negative"),
         (spec("a*b*exp(-a*b*y)", POSITIVE, a=POSITIVE, b=POSITIVE), "cannot tell them apart"),
     ],
 )
