@@ -64,28 +64,25 @@ def gram_matrix(X: Any, weights: Array | None, Z: Any = None) -> Any:
     if columns > WIDE and symmetric and (weights is None or weights.min() >= 0):
         X = X if weights is None else X * np.sqrt(weights)[:, None]
         return np.dot(X.T, X)  # BLAS halves the work of a symmetric product
-
-    def weighted(part: Array) -> Array:
-        return part.copy() if weights is None else part * weights[:, None]
-
+    Z = Z.copy() if weights is None else Z * weights[:, None]  # X.T @ X itself would take a slower route
     if columns <= TILE or not symmetric:
-        return cross_product(X, weighted(Z))
+        return cross_product(X, Z)
     tiles = even_slices(columns, -(-columns // TILE))
     matrix = np.empty((columns, columns))
     for j, right in enumerate(tiles):
-        part = weighted(X[:, right])
         for left in tiles[: j + 1]:
-            matrix[left, right] = cross_product(X[:, left], part)
+            matrix[left, right] = cross_product(X[:, left], Z[:, right])
             matrix[right, left] = matrix[left, right].T
     return matrix
 
 
 def cross_product(X: Array, Z: Array) -> Any:
     """X.T @ Z, as a sum of small products."""
-    size = max(SMALL_PRODUCT // (X.shape[1] * Z.shape[1]), 32)
+    size = SMALL_PRODUCT // (X.shape[1] * Z.shape[1])
+    if not 32 <= size < len(X):
+        return X.T @ Z
     end = len(X) - len(X) % size
-    rest = X[end:].T @ Z[end:]
-    return rest + (batches(X, size).swapaxes(1, 2) @ batches(Z, size)).sum(axis=0) if end else rest
+    return (batches(X, size).swapaxes(1, 2) @ batches(Z, size)).sum(axis=0) + X[end:].T @ Z[end:]
 
 
 def batches(X: Array, size: int) -> Array:
@@ -95,8 +92,8 @@ def batches(X: Array, size: int) -> Array:
 
 def row_products(X: Any, table: Array) -> Any:
     """X @ table.T, stored by columns."""
-    size = max(SMALL_PRODUCT // max(table.size, 1), 32)
-    if is_sparse(X) or len(X) < size:
+    size = SMALL_PRODUCT // max(table.size, 1)
+    if is_sparse(X) or not 32 <= size < len(X):
         return (table @ X.T).T
     products, end = np.empty((len(table), len(X))).T, len(X) - len(X) % size
     np.matmul(table, batches(X, size).swapaxes(1, 2), out=batches(products, size).swapaxes(1, 2))

@@ -11,7 +11,7 @@ from glmsym.runtime.errors import NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import EPSILON, ILL_CONDITIONED, SINGULAR, Inverse, invert
 from glmsym.runtime.objective import CURVATURE, GRADIENT, VALUE, Objective, Point
-from glmsym.runtime.separation import moving_columns, no_finite_estimate, refuse_runaway
+from glmsym.runtime.separation import flat_part, moving_columns, no_finite_estimate, refuse_runaway
 from glmsym.runtime.steps import Reach, cautious_step, line_search, measure_step
 
 TOLERANCE = 1e-6  # the error allowed in each coefficient, in standard errors
@@ -65,7 +65,7 @@ def newton(
     coef: Array,
     progress: Progress,
     tolerance: float = TOLERANCE,
-    rest: float | None = 1e-5,
+    rest: float | None = 1e-4,
     edge_steps: float = np.inf,
 ) -> Optimum:
     """Newton's method. It gives up after `edge_steps` steps that the domain's boundary has cut short.
@@ -106,10 +106,13 @@ def newton(
         if progress.steps == progress.limit or progress.steps % 40 == 39:
             refuse_runaway(objective, rows, point, step, 0.0)
         progress.visit(objective, rows, point.coef)
-    if edge_steps >= 0:
-        refuse_runaway(objective, rows, point, step, 0.0)
-    reason = "the fit has not converged: the likelihood is too flat or too rough there to show its top; try ridge"
-    raise NotConverged(reason, sorted(moving_columns(objective, rows, step)) if edge_steps >= 0 else ())
+    if edge_steps < 0:
+        raise NotConverged("the fit has not converged: its steps keep meeting the boundary of the domain")
+    refuse_runaway(objective, rows, point, step, 0.0)
+    raise NotConverged(
+        "the fit has not converged: the likelihood is too flat to show its top, as under near separation; try ridge",
+        sorted(moving_columns(objective, rows, flat_part(objective, rows, point))),
+    )
 
 
 def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point, Inverse]:
@@ -147,8 +150,6 @@ def quasi_newton(guess: Optimum, rows: Rows, progress: Progress, tolerance: floa
         if share * np.max(step**2 / variances) <= tolerance**2 * unit + rounding_gain(point, 1 / variances):
             progress.visit(objective, rows, point.coef + step)
             return Optimum(objective, point.coef + step, unit, inverse)
-        if not near and len(history) < 3:
-            step *= min(1.0, measure_step(objective, rows, point.coef, step).trust)
         previous, point = point, line_search(objective, rows, point, step, order)
         if point is not None:
             progress.visit(objective, rows, point.coef)

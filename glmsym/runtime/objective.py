@@ -88,10 +88,13 @@ class Objective(NamedTuple):
 
     def block_sums(self, table: Array, order: int, block: Block) -> Sums:
         eta = linear_predictor(self.family, block.X, table, block.offset)
-        if not self.allows(eta).all():
+        if self.bounds is not None and not self.allows(eta).all():
             return self.sum_terms(order, block, eta * np.nan)
         sums = self.sum_terms(order, block, eta)
-        if math.isnan(sums[0].flat[0] + sums[1] + np.sum(sums[2])) and np.abs(eta).max() > VERIFIED_ETA:
+        if (
+            math.isnan(sums[0].flat[0] + sums[1] + (sums[2].sum() if order == CURVATURE else 0.0))
+            and np.abs(eta).max() > VERIFIED_ETA
+        ):
             return self.sum_terms(order, block, held_in_range(eta, list(self.terms(block, eta))))
         return sums
 

@@ -10,7 +10,7 @@ from glmsym.runtime.careful import Problem, careful_optimum, pose
 from glmsym.runtime.errors import FitError, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
-from glmsym.runtime.linear import ILL_CONDITIONED
+from glmsym.runtime.linear import ILL_CONDITIONED, WIDE
 from glmsym.runtime.newton import Optimum, Progress, gradient_ascent, newton, quasi_newton
 from glmsym.runtime.objective import VALUE, Objective
 from glmsym.runtime.sampling import representative_rows
@@ -42,7 +42,7 @@ def curvature_changes(objective: Objective, rows: Rows, coef: Array, step: Array
         eta, move = predictor_and_move(objective, coef, step, block)
         before, after = (list(objective.terms(block, at))[2] for at in (eta, eta + move))
         change, size = np.abs(after - before), np.abs(before)
-        return [np.max(change / (size + 1e-300))], change.sum(), size.sum()
+        return [np.max(change / (size + 5e-324))], change.sum(), size.sum()
 
     worst, change, size = objective.total(rows, changes)
     return np.max(worst), change / size
@@ -58,7 +58,7 @@ def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
         return guess
     if has_dear_curvature(problem):
         guess = quasi_newton(guess, rows, progress, 10 * ROUGH, near=False)
-    guess = newton(objective, rows, guess.coef, progress, ROUGH * len(start.coef) ** 0.5, rest=0.2)
+    guess = newton(objective, rows, guess.coef, progress, ROUGH * len(start.coef) ** 0.5, rest=None)
     # Under separation, a Newton step divides the curvature of some row by about e.
     if curvature_changes(guess.objective, rows, guess.coef - guess.step, guess.step)[0] < 0.3:
         return guess
@@ -102,10 +102,8 @@ def from_sample(
     whole = guess.objective._replace(ridge=objective.ridge)
     inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
     optimum = finish(Optimum(whole, guess.coef, guess.unit, inverse), rows, progress, tolerance)
-    if (
-        optimum.step is None
-        and not curvature_changes(whole, sample.rows, guess.coef, optimum.coef - guess.coef)[1] < 0.7
-    ):
+    borrowed = optimum.inverse is inverse
+    if borrowed and not curvature_changes(whole, sample.rows, guess.coef, optimum.coef - guess.coef)[1] < 0.7:
         raise NotConverged("the sample is unlike the rest")
     return optimum
 
@@ -115,11 +113,8 @@ def maximise(objective: Objective, rows: Rows, census: Census, request: Request,
     centre, problem = central_eta(objective, rows, census), None
     quick = request.start is None and progress.path is None
     stride = sample_stride(objective, rows, census) if quick else 1.0
-    if (
-        stride > 1
-        and (request.inference or sum(rows.widths) <= 64)
-        and central_information(objective, census, centre)[1]
-    ):
+    gram_is_affordable = request.inference or sum(rows.widths) <= WIDE
+    if stride > 1 and gram_is_affordable and central_information(objective, census, centre)[1]:
         stride = 1.0  # least squares: one Gram matrix is the whole fit
     if stride > 1:
         sampled = pose_sample(objective, rows, census, centre, stride)
