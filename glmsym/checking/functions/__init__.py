@@ -63,7 +63,10 @@ def check_function(
     notes = [f"{key} was taken as {tried[0][key]:g}" for key in sorted(assumed) if len(tried) == 1]
     if report.verdict == "right" and len(judgements) > 1:
         notes.append(f"it is right at each of {len(judgements)} settings of the known parameters")
-    return replace(report, notes=(*report.notes, *notes), fix=None if report.verdict == "right" else stable_code(parts))
+    fix = None if report.verdict == "right" else stable_code(parts)
+    if report.verdict != "right" and fix is None:
+        notes.append("no code is offered, since no closed form was found that is accurate here")
+    return replace(report, notes=(*report.notes, *notes), fix=fix)
 
 
 class _Judgement(NamedTuple):

@@ -4,6 +4,7 @@ import ast
 import inspect
 import keyword
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from types import ModuleType
@@ -79,7 +80,7 @@ def _wrapper(subject: Subject, name: str) -> str:
 
 
 def _with_helpers(wrapper: str, module: ModuleType) -> str:
-    """`wrapper`, and every function and constant that it uses, directly or not."""
+    """`wrapper`, and every function, class and constant that it uses, directly or not."""
     functions, constants, members = {"": wrapper}, {}, {}
     waiting: list[tuple[str, dict[str, Any]]] = [(wrapper, vars(module))]
     while waiting:
@@ -92,9 +93,9 @@ def _with_helpers(wrapper: str, module: ModuleType) -> str:
         for name, value in used.items():
             if isinstance(value, np.ndarray | float | int | tuple):
                 constants[name] = _literal(value)
-            elif inspect.isfunction(value) and name not in functions and _is_ours(value, module):
+            elif name not in functions and _is_ours(value, module):
                 functions[name] = _without_annotations(inspect.getsource(value))
-                waiting.append((functions[name], inspect.unwrap(value).__globals__))
+                waiting.append((functions[name], vars(sys.modules[value.__module__])))
     if members:
         constants["FAMILY"] = f"SimpleNamespace({', '.join(f'{key}={text}' for key, text in members.items())})"
     assignments = "\n".join(f"{name} = {text}" for name, text in constants.items())
@@ -106,8 +107,9 @@ def _literal(value: Any) -> str:
     return (f"np.array({value.tolist()})" if isinstance(value, np.ndarray) else repr(value)).replace("inf", "np.inf")
 
 
-def _is_ours(function: Any, module: ModuleType) -> bool:
-    return bool(function.__module__ == module.__name__ or function.__module__.startswith("glmsym."))
+def _is_ours(value: Any, module: ModuleType) -> bool:
+    is_definition = inspect.isfunction(value) or inspect.isclass(value)
+    return is_definition and value.__module__.startswith((module.__name__, "glmsym."))
 
 
 def _attributes(tree: ast.AST, owner: str) -> list[str]:

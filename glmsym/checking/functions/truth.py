@@ -217,7 +217,7 @@ class Truth:
         def compute() -> Any:
             if ctx.prec > most_bits:
                 raise Unresolved
-            moved = at | {self.model.y: y + step} if at_edge else at
+            moved = at | {self.model.y: arb(y) + step} if at_edge else at
             ball = run(moved)
             if not at_zero or self.model.size is not None or ball.is_finite():
                 return ball
