@@ -91,6 +91,8 @@ def _deviance_cases(subject: Subject) -> Iterator[Case]:
         y, eta, known = subject.rows([point])
         scale = known[subject.dispersion.name] if subject.dispersion else 1
         got, fitted = subject.call("deviance", y, eta, **known), subject.call("log_likelihood", y, eta, **known)
+        if np.isneginf(fitted) and np.isnan(subject.reference(point)[0]):
+            continue  # a y inside the declared support that has no mass
         if subject.link.has_reference:  # the observed shares fit best
             shares = np.maximum(point[model.y], 1e-300)
             best = subject.call("log_likelihood", y, np.log(shares[None, :-1] / shares[-1]), **known)

@@ -62,15 +62,26 @@ class Expansion:
         """Ever more thorough rewritings."""
         oriented = self.oriented(expression)
         by_terms = self._by_terms(oriented)
-        yield from map(_with_softplus, (by_terms, self._scaled(oriented), _absorbed(by_terms, self.eta)))
+        yield from map(self._finished, (by_terms, self._scaled(oriented), _absorbed(by_terms, self.eta)))
         for order in range(1, MAX_ORDER + 1):
-            yield _with_softplus(self._with_shorter_tails(self._scaled(_Taylor(self).of(oriented, order))))
+            yield self._finished(self._with_shorter_tails(self._scaled(_Taylor(self).of(oriented, order))))
 
     def derivatives(self, origin: sp.Expr, symbols: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
         """Rewriting before differentiating keeps the shape of the chain rule, which is far shorter if it works."""
         derivative = differentiated(_with_softplus(self._by_terms(self.oriented(origin))), symbols)
         yield derivative
-        yield _with_softplus(self._by_terms(self.oriented(derivative)))
+        yield self._finished(self._by_terms(self.oriented(derivative)))
+
+    def _finished(self, node: sp.Expr) -> sp.Expr:
+        """In each sum, the coefficients of one function of eta are added first: they may cancel exactly."""
+
+        def collected(total: sp.Expr) -> sp.Expr:
+            weights: dict[sp.Expr, sp.Expr] = {}
+            for weight, function in (term.as_independent(*self.eta, as_Add=False) for term in total.args):
+                weights[function] = weights.get(function, sp.S.Zero) + weight
+            return sp.Add(*((Group(w) if w.is_Add else w) * function for function, w in weights.items()))
+
+        return _with_softplus(node).replace(lambda part: part.is_Add and part.has(*self.eta), collected)
 
     def _by_terms(self, node: sp.Expr) -> sp.Expr:
         return sp.Add(*map(self._scaled, sp.Add.make_args(distributed(node, is_residual))))
