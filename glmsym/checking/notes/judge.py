@@ -13,6 +13,7 @@ from glmsym.checking.notes.syntax.tree import BLANK, Node
 from glmsym.checking.notes.verdicts import definitions
 from glmsym.checking.notes.verdicts.assumptions import is_case
 from glmsym.checking.notes.verdicts.context import Context
+from glmsym.checking.notes.verdicts.declarations import read_declaration
 from glmsym.checking.notes.verdicts.hindsight import Hindsight
 from glmsym.checking.notes.verdicts.links import judge_link
 from glmsym.checking.notes.verdicts.outline import Entry, Outline
@@ -67,6 +68,7 @@ class _Reader:
         if [token.text for token in relations] == ["~"]:
             context.read_distributed_as(entry)
             return
+        read_declaration(context, entry)
         if self._is_condition(entry):
             return
         first = self._first_member(entry)

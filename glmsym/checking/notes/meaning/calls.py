@@ -166,7 +166,10 @@ def _recalled(definition: Definition, call: Node, env: Env) -> Value:
     if call.text:
         world.cache.setdefault(("primed", call), make("diff", call.args[0], *[arguments[0]] * len(call.text)))
         return env.value(world.cache["primed", call])
-    return defined_location(definition, call.args[0], env).get(env)
+    value = defined_location(definition, call.args[0], env).get(env)
+    # After h = g(Xθ), the call h(xᵢ) is an entry of h.
+    is_of_all_rows = rank(value) == 1 and any(map(world.setting.is_design, world.scope.closure(definition.names)))
+    return float(value[env.row - 1]) if is_of_all_rows and arguments[0].args and arguments[0].text == "x" else value
 
 
 def _application(definition: Definition, call: Node, env: Env) -> Reader:

@@ -99,11 +99,12 @@ def densities_with_letters(distribution: Distribution, in_use: set[str], words: 
             usual = [parse_formula(letter)[0] for letter in letters.split()]
             used = [node for node in usual if _letter(node) in in_use]
             choices.append(
-                used[:2] + [node for node in usual if node.kind == "num"][: not used] or [symbol(f"§{name}")]
+                used[:2] + [node for node in usual if node.kind == "num"][: not used] or [symbol(f"§{name}′")]
             )
         for values in islice(product(*choices), 4):
             letters_used = [_letter(value) for value in values if _letter(value) in in_use]
-            if len(set(letters_used)) == len(letters_used):
+            lacks_a_total = form.support.startswith("counts") and values[0].text[0] == "§"
+            if len(set(letters_used)) == len(letters_used) and not lacks_a_total:
                 named = dict(zip(form.parameters, map(_as_label, values), strict=True))
                 missing = len(values) - len(letters_used)
                 found.append((missing - 2 * len(letters_used), bound_density(distribution, form, named)))

@@ -237,7 +237,8 @@ def free_cell(name: str, node: Node, env: Env) -> Cell:
     if len(where) > 3 or any(isinstance(at, int) and not 0 <= at < UNUSED for at in where):
         raise OutOfRange("an index is out of range")
     is_matrix = sum(isinstance(at, slice) for at in where) == 2
-    turned = is_matrix and is_linear and world.choose(("turned", name), [False, True])
+    may_be_turned = is_matrix and is_linear and not (is_capital and name == "x" and world.setting.survey.has_rows)
+    turned = may_be_turned and world.choose(("turned", name), [False, True])
     return Cell(name, (*where, *[UNUSED] * (3 - len(where))), turned)
 
 

@@ -195,7 +195,9 @@ def _canonical_tie(name: str) -> Definition:
 
 
 def _link_tie(name: str, formula: str, density: Density) -> Definition:
-    return _tie_to_mean(name, _inverse_link(formula), density.tree is None or name not in "§m§pμλpπφ", "a named link")
+    return _tie_to_mean(
+        name, _inverse_link(formula), density.tree is None or name not in ("§m′", "§p′", *"μλpπφ"), "a named link"
+    )
 
 
 @cache

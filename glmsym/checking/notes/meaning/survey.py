@@ -120,6 +120,7 @@ class Survey:
     sizes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # with the indexes that they bound
     limits: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     sections: list[int] = field(default_factory=list)
+    has_rows: bool = False  # whether the prose says that the observations are the rows of X
     targets_are_t: bool = False
     signed_labels: bool = False
 
@@ -162,7 +163,7 @@ class Survey:
             for name in node.args[1].names:
                 self.sizes[name].add("")
         elif node.kind == "mul" and node.args[0].name == "t" and node.args[1].text == "log":
-            self.targets_are_t |= "y" in node.args[1].names
+            self.targets_are_t |= bool(node.args[0].args) and "t" not in node.args[1].names
         elif node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg":
             self.targets_are_t |= {node.args[0].name or node.args[0].text, node.args[1].args[0].name} in (
                 {"1", "t"},

@@ -98,7 +98,10 @@ def instance_value(definition: Definition, instance: Instance, env: Env) -> Valu
     try:
         if len(world.stack) > MAX_DEPTH or world.stack.count(definition) > 3:
             # Letters get reused, and a circle of definitions is broken by leaving one of them free.
-            world.choose(("free",), [None, *dict.fromkeys(each.name for each in world.stack[::-1] if each.origin)])
+            world.choose(
+                ("free",),
+                [None, *dict.fromkeys(each.name for each in world.stack[::-1] if each.origin or each.convention)],
+            )
             raise Undecided(f"{definition.name} is defined in terms of itself")
         inside.memo[definition] = value = definition.evaluate(inside)
     finally:

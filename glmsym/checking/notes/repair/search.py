@@ -183,6 +183,7 @@ class Repairer:
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
+        symbols += [node.args[1] for node in tree.find("sum") if node.args[1].kind == "sym"][:1]
         if RESPONSE in other.trace.roots and not tree.names & (responses := self.trial.setting.responses):
             symbols += [Node("sym", name, bold=True) for name in sorted(responses & known)[:1]]
         return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]

@@ -21,7 +21,8 @@ _SHORT = 9  # nodes in an equation that could well be a new definition
 def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Definition | None) -> Finding | None:
     if root := _earlier_mistake(step, claim):
         return step.inherited(root)
-    if has_cue("hedge", step.context.words_since(step.entry.position - 1)[-200:]):
+    words = step.context.words_since(step.entry.position - 1)
+    if has_cue("hedge", words[-200:]) or (step.is_first and has_cue("question", words.strip().rpartition("\n")[2])):
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
     if repair is None:

@@ -90,7 +90,7 @@ class Context:
             if at <= position:
                 break
             recent.append(text)
-        return "\n".join(recent)
+        return "\n".join(text.replace("\n", " ") for text in reversed(recent))
 
     def use_template(self, template: Template) -> None:
         """Adopt a notation, and with it "any exponential family" as something that formulas may be about."""
@@ -291,6 +291,8 @@ class Context:
                     (taken if setting.is_feature(node.text) else letters).update({node.text, literal_name(node)})
             taken |= {"φ"} if "Φ" in setting.names else set()  # the normal density, beside its integral
         taken |= {name for name in letters - {"σ"} if any(each.is_pure for each in self.scope.current(name))}
+        if read_support(distribution.forms[0].support).is_multivariate:
+            taken |= {name for name, indexes in self.outline.survey.sizes.items() if indexes & {"i", "n"}}
         if template := self.scope.template:
             is_discrete = read_support(distribution.forms[0].support).kind != "interval"
             taken |= {template.name("natural"), template.name("dispersion") if is_discrete else ""}

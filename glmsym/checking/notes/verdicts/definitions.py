@@ -60,6 +60,8 @@ def _function(step: Step, call: Node, body: Node) -> Definition | None:
     )
     if call.text or not arguments or is_moment(call, world) or is_probability:
         return None
+    if call.name == "E" and not (setting.is_coefficient(arguments[0].name) or setting.responses & body.names):
+        return None
     if opaque := opaque_name(call):
         return _made(step, opaque, body)
     if len(arguments) == 1 and arguments[0].kind == "num":
@@ -102,6 +104,8 @@ def _indexed(step: Step, head: Node, slots: Nodes, parameters: Nodes, body: Node
 def is_new(step: Step, definition: Definition) -> bool:
     """Whether the name has no meaning yet."""
     scope, (base, _, index) = step.scope, definition.name.partition("_")
+    if "(" in definition.name and any(each.parameters for each in scope.current(definition.name.partition("(")[0])):
+        return False
     is_vector = scope.family and base in scope.family.parameters and scope.family.densities[0].support.is_multivariate
     is_role = scope.template is not None and base == scope.template.name("natural")
     if index.isdigit() and (scope.current(base) or is_vector) and not (is_role and is_linear_predictor(step.right)):
@@ -224,7 +228,8 @@ def _unknown(step: Step, left: Node, right: Node, *, only_free: bool) -> str | N
 
     def is_eligible(name: str) -> bool:
         is_data = name == RESPONSE or setting.is_feature(name) or setting.is_coefficient(name)
-        return not is_data and "…" not in name and name not in other.names
+        is_index = name in setting.letters or setting.is_size(name)
+        return not is_data and not is_index and "…" not in name and name not in other.names
 
     free = [name for name in own.roots if is_eligible(name)]
     modelled = family.densities[0].modelled if family else ""

@@ -73,6 +73,10 @@ class _Statement:
             key=lambda n: (n in "σνφr", n not in given, names.index(n)),
             default="",
         )
+        if any(map(setting.is_coefficient, self.step.scope.closure(tree.names))) and not self.step.scope.current(
+            modelled
+        ):
+            modelled = ""  # the density already says how the features enter
         return Density(
             f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names)
         )
@@ -112,7 +116,7 @@ def _notice_two_outcomes(step: Step) -> None:
     equalities = [event.args for event in events if (event.kind, event.text) == ("rel", "=")]
     is_binary = any(subject.name in setting.responses and not value.names for subject, value in equalities)
     if is_binary and (family is None or family.densities[0].support.kind == "interval"):
-        distribution = _only_one_on(read_support("{0, 1}"))
+        distribution = only_one_on(read_support("{0, 1}"))
         step.context.activate(step.context.name_family(distribution, step.entry.place, "", firm=True))
 
 
@@ -257,7 +261,7 @@ def _adopt(step: Step, density: Density) -> None:
         density.title, density.modelled = textbook.title, textbook.modelled
         density.ranges = {**textbook.ranges, **density.ranges}
     elif support.kind == "classes" or support.points == (0, 1):
-        distribution = _only_one_on(support)
+        distribution = only_one_on(support)
     elif current and not current.is_stated and any(each.support.key == support.key for each in current.densities):
         distribution = current.distribution
     step.context.activate(
@@ -265,7 +269,7 @@ def _adopt(step: Step, density: Density) -> None:
     )
 
 
-def _only_one_on(support: Support) -> Distribution:
+def only_one_on(support: Support) -> Distribution:
     """There is one distribution on two points, and one on a set of classes."""
     return next(each for each in distributions().values() if read_support(each.forms[0].support).key == support.key)
 

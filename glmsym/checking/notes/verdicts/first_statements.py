@@ -125,7 +125,9 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
     if step.left.name in ("W", "R"):  # other weights are in use, but none with a wrong sign or complement
         return not repair.is_rescaling and (is_sign or repair.changes[0].new.kind == "add")
     if usual[0].objective:
-        return is_sign and _is_cross_entropy(step) if repair.is_rescaling else not repair.inserts
+        if repair.is_rescaling:
+            return is_sign and _is_cross_entropy(step)
+        return not repair.inserts or all(map(step.setting.is_size, repair.tree.names - step.right.names or {"n"}))
     if repair.is_rescaling and usual[0].of_model:
         is_fixed = bool(step.scope.objectives) if usual[0].is_of_the_objective else is_sign
         return is_fixed and not has_cue("negated", words)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.survey import Survey, is_matrix_letter, with_arrays_marked
-from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue
+from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue, says
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
 from glmsym.checking.notes.syntax.statements import Statement, parse_statements
 from glmsym.checking.notes.syntax.tokens import Token, tokenize
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, rewritten
+from glmsym.checking.notes.verdicts.layouts import with_summaries_as_rows
 
 _CONTEXT = 600  # characters of prose kept on each side of a formula
 
@@ -54,6 +55,7 @@ class Entry:
 
 class Outline:
     def __init__(self, document: Document) -> None:
+        document = with_summaries_as_rows(document)
         self.entries: list[Entry] = []
         self.refused: list[tuple[Math, str]] = []
         self.is_alone = document.alone
@@ -105,6 +107,12 @@ class Outline:
         self.survey.signed_labels = any(has_cue("signed_labels", text) for text in prose) or any(
             has_cue("signed_labels", math.text) for math in self._tokens if len(math.text) < 60
         )
+        about_the_design = [
+            text
+            for text, block in zip(prose, document.blocks, strict=True)
+            if any("X" in m.text for m in _formulas(block.parts))
+        ]
+        self.survey.has_rows = any(has_cue("rows", text) and not says("column", text) for text in about_the_design)
         recent = ""
         for at, block in enumerate(document.blocks):
             if isinstance(block, Pin):
@@ -141,9 +149,10 @@ class Outline:
                 self._add(math, f"{self._heading}\n{around[:_CONTEXT]}")
 
     def _read_row(self, row: TableRow) -> None:
-        self._section += 1
         words = " , ".join(_prose(cell) for cell in row.cells)
-        self._leading.append(Passage(words, row.place, starts_row=True))
+        if row.cells[0]:  # a row without a title is about the distribution in force
+            self._section += 1
+            self._leading.append(Passage(words, row.place, starts_row=True))
         for cell, header in zip(row.cells, row.header, strict=False):
             formulas, heads = _formulas(cell), [s.members[0] for math in _formulas(header) for s in self._parse(math)]
             is_value = len(formulas) == 1 and not _prose(cell).strip(" $.") and cell is not row.cells[0]

@@ -15,6 +15,7 @@ from glmsym.checking.notes.meaning.evaluate import RULES
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.setting import Setting
+from glmsym.checking.notes.meaning.survey import INDEX_LETTERS
 from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
@@ -86,6 +87,9 @@ class Attempt:
     @property
     def is_strained(self) -> bool:
         """Whether the reading departs from the likeliest in the form of the formula, and not just in a convention."""
+        assumption = self.choices.get(("assume",))
+        if assumption is not None and not assumption.relation.names <= INDEX_LETTERS | {"y"}:
+            return assumption.relation.args[0].core.kind == "sym"
         return any(
             _UNLIKELINESS.get(str(key[0]), 0) > 1
             or key[0] in ("parse", "row index", "size", "spelling", "family", "free")

@@ -175,7 +175,8 @@ def judge_estimate(step: Step) -> Finding | None:
     outcome = step.search(claim, 10)
     if outcome.holding:
         return step.verified(claim, outcome.holding, "this is where the objective has its optimum")
-    repair = step.find_repair(claim, outcome, [formula]) if estimate.text != name and uses_data else None
+    is_an_estimate = estimate.text != name or any(map(step.setting.is_design, formula.names))
+    repair = step.find_repair(claim, outcome, [formula]) if is_an_estimate and uses_data else None
     # A term such as the −1 of an unbiased variance, or a prior's count, makes another estimate and not a wrong one.
     if repair and not repair.inserts and all(change.code != Code.TERM for change in repair.changes):
         return step.wrong(claim, repair, "this is not where the objective has its optimum")

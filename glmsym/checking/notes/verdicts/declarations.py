@@ -1,0 +1,30 @@
+"""Statements that claim nothing, but say what a symbol is."""
+
+from glmsym.checking.notes.meaning.scope import Definition
+from glmsym.checking.notes.meaning.supports import read_support
+from glmsym.checking.notes.meaning.tables import has_cue, is_objective
+from glmsym.checking.notes.syntax.tree import make, symbol
+from glmsym.checking.notes.verdicts.context import Context
+from glmsym.checking.notes.verdicts.densities import only_one_on
+from glmsym.checking.notes.verdicts.outline import Entry
+
+
+def read_declaration(context: Context, entry: Entry) -> None:
+    first, scope = entry.members[0].core, context.scope
+    if [token.text for token in entry.statement.relations] == ["∈"]:
+        # y ∈ {0, 1} leaves only one distribution.
+        is_binary = entry.members[1].core.kind == "set" and [item.text for item in entry.members[1].core.args] == [
+            "0",
+            "1",
+        ]
+        is_response = first.name in context.outline.setting(entry, entry.members).responses
+        if is_binary and is_response and not first.bold and scope.family is None:
+            context.activate(context.name_family(only_one_on(read_support("{0, 1}")), entry.place, "", firm=False))
+    elif len(entry.members) == 1 and first.head and not is_objective(first.name) and not scope.current(first.name):
+        # "… the negative log-likelihood f"
+        start = entry.math.span().extent[0]
+        words = entry.math.source.text[max(start - 30, 0) : start]
+        if scope.family and has_cue("named_objective", words):
+            body = make("neg", symbol("§ℓ")) if has_cue("negated", words) else symbol("§ℓ")
+            scope.define(Definition(first.name, body, origin=entry.place, section=entry.section, family=scope.model))
+            scope.objectives.insert(0, first.name)
