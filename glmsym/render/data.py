@@ -9,7 +9,7 @@ from sympy.printing.str import StrPrinter
 
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.roles import by_role
-from glmsym.derivation.standard import standard
+from glmsym.derivation.standard import defining_sum, standard
 
 
 class _Printer(StrPrinter):
@@ -53,6 +53,8 @@ def as_json(derivation: Derivation) -> str:
     data |= {"parameters": list(map(str, model.parameters)), "known": list(map(str, model.known))}
     data |= {"link": derivation.link.name} if derivation.link else {"link": None, "why_no_link": derivation.why_no_link}
     data |= {role: text(standard(value, model)) for role, value in by_role(derivation).items()}
+    if derivation.form is not None and derivation.form.log_partition is None:
+        data["log_partition"] = text(defining_sum(derivation.form, model))
     data["steps"] = [
         {"rule": s.rule, "verdict": s.verdict.status, "detail": s.verdict.detail} for s in derivation.steps
     ]

@@ -55,6 +55,8 @@ class Family:
     # The open interval in which each predictor must stay, and a point inside it.
     eta_bounds: tuple[tuple[float, float], ...] = ((-np.inf, np.inf),)
     typical_eta: tuple[float, ...] = (0.0,)
+    # Where verification confirmed each predictor. It looks as far as 700; beyond a nearer end, values may be wrong.
+    accurate_eta: tuple[tuple[float, float], ...] = ((-700.0, 700.0),)
     # best_eta(y): the eta that fits y best, where that has a closed form; infinite or NaN where no eta does.
     best_eta: Callable[..., Array] | None = None
     per_class: Literal["all", "reference"] | None = None
