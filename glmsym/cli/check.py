@@ -75,6 +75,7 @@ def command(
         raise click.UsageError("--diff prints a patch, so it does not go with --format.")
 
     from glmsym.checking.notes import check_notes
+    from glmsym.checking.notes.reports.fixes import source_changes
     from glmsym.checking.notes.reports.text import summary_line
 
     notes = _read(paths, formulas, stdin_name)
@@ -89,6 +90,10 @@ def command(
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no Greek letters
         click.echo(content, nl=False)
+    if diff:
+        for finding in report.wrong:
+            if not source_changes(finding):
+                click.echo(f"{finding.place.file}, {finding.place}: wrong, but no safe fix is known", err=True)
     if output is not None or diff:
         click.echo(summary_line(report), err=True)
     context.exit(0 if report.passed(strict=strict) else 1)

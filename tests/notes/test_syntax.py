@@ -37,6 +37,8 @@ def member(text):
         (r"\frac{\partial A}{\partial \eta}(\eta)", r"\frac{\partial A}{\partial \eta}"),
         (r"\frac{dA}{d\eta}(\hat\eta)", r"\left.\frac{dA}{d\eta}\right|_{\eta = \hat\eta}"),
         (r"\log\frac{1}{s}\exp(x) + \log p \log q", r"\log(\frac{1}{s} e^x) + (\log p)(\log q)"),
+        (r"\sum_{k}^{} x_k", r"\sum_k x_k"),
+        (r"\mathrm{log1p}(x) + \operatorname{expm1}(x)", "log1p(x) + expm1(x)"),
         (r"{y \log}(p)", r"y \log p"),
         (r"\log(\frac{a}{b)}", r"\log\frac{a}{b}"),
         (r"\begin{bmatrix} w_1 & \cdots & 0 \\ & \ddots \\ 0 & \cdots & w_n \end{bmatrix}", r"diag(w_1, \dots, w_n)"),

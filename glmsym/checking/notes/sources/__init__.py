@@ -66,7 +66,7 @@ def read_formula(formula: str) -> Notes:
     bare = re.fullmatch(r"\s*(?:\$+|\\[(\[])?(.*?)(?:\$+|\\[)\]])?\s*", formula, re.DOTALL)
     if bare is None or not bare[1].strip():
         raise GlmsymError("the formula is empty")
-    math = Math.of(bare[1].strip(), plain="\\" not in bare[1] and "{" not in bare[1])
+    math = Math.of(bare[1].strip(), plain="\\" not in bare[1])
     return Notes(Document(math.source.file, (Display(math),), alone=True))
 
 

@@ -31,6 +31,9 @@ def _joined(tokens: list[Token]) -> list[Token]:
 def _join_last(kept: list[Token]) -> bool:
     last = kept[-1]
     match [token.text for token in kept[-5:]]:
+        case [*_, "^" | "_", "{", "}"] if last.start < last.end:
+            del kept[-3:]
+            return bool(kept)
         case [*_, "{", "}", "^"] if len(kept) > 3 and kept[-4].kind not in ("rel", "op"):
             del kept[-3:-1]
         case [*_, "{", "{", "}", "^"] | [*_, "'", "{", "}", "'"]:

@@ -15,8 +15,9 @@ __all__ = ["Token", "tokenize"]
 MAX_CHARACTERS = 20_000
 
 _DOTS = r"(?:\. ?){2,}\.|\.\.|(?:\\cdot\s*){2,}\\cdot(?![a-z])|···"
+_NUMBERED_WORD = r"(?:log1[pm]exp|log1p|expm1)(?![A-Za-z0-9])"
 _PIECE = re.compile(
-    rf"{_DOTS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+"
+    rf"{_DOTS}|\\?{_NUMBERED_WORD}|\\[A-Za-z]+|\\.|\d+(?:\.\d+)?e-\d+|\d+\.\d+|\d+|[A-Za-z]+"
     r"|(?<= )!=(?= )|<=>|[-+=<>:]=|=[:>]|->|[*.]\*|\.T\b|\|\||.",
     re.DOTALL | re.ASCII,
 )
@@ -181,7 +182,9 @@ class _Scanner:
             tokens += _grouped(self.scan(first, last), start, after) + [Token("op", "'", after, after)] * name.count(
                 "d"
             )
-        elif name in words.TEXT_FONTS or (name in words.WORD_FONTS and re.fullmatch(r"[A-Za-z-]{2,}", content)):
+        elif name in words.TEXT_FONTS or (
+            name in words.WORD_FONTS and re.fullmatch(rf"[A-Za-z-]{{2,}}|{_NUMBERED_WORD}", content)
+        ):
             tokens += self._text(first, last, start, after)
         elif name not in words.SKIPPED_WITH_ARGUMENT:
             tokens += _grouped(self._styled(name, first, last), start, after)
@@ -218,7 +221,9 @@ class _Scanner:
         content = typed.strip()
         if re.fullmatch(r"d[stuw-z]|[A-Za-z](,[A-Za-z])+", content):
             return self.scan(first, last)
-        if re.fullmatch(r"[A-Za-z][A-Za-z-]*|const\.", content) and (content == typed or len(content) < 4):
+        if re.fullmatch(rf"[A-Za-z][A-Za-z-]*|const\.|{_NUMBERED_WORD}", content) and (
+            content == typed or len(content) < 4
+        ):
             return [word_token(content.rstrip("."), start, end)]
         if sign := _sign(content, start, end):
             return [sign]

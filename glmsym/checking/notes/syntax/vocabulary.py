@@ -78,7 +78,7 @@ OPERATORS = _table(
         "over": r"\over",
         "choose": r"\choose",
         "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \leftrightarrow "
-        r"\therefore ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
+        r"\therefore \leftrightharpoons \rightleftharpoons ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
     }
 )
 OPENERS = _table({"(": r"( \lparen \(", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})
@@ -109,7 +109,7 @@ NAMED_FUNCTIONS = _table(
         "sigmoid": "sigmoid Sigmoid sigm logistic Logistic expit invlogit sig",
         "logit": "logit Logit",
         "softmax": "softmax Softmax SoftMax",
-        "softplus": "softplus Softplus",
+        "softplus": "softplus Softplus log1pexp",
         "logsumexp": "logsumexp LogSumExp LSE lse",
         "probit": "probit Probit",
         "cloglog": "cloglog",
