@@ -23,8 +23,8 @@ _WIDEST_CELL = 40  # in ems
 _INTRODUCTION = r"""# Derivations
 
 `glmsym build` writes these files from the catalogue's densities. Each family below has the form
-$`p(y) = b(y) \exp(\eta^\top T(y) - a(\eta))`$. The response function is that of the family's usual link.
-Where that link is not canonical, its linear predictor is $z$.
+$`p(y) = b(y) \exp(\eta^\top T(y) - a(\eta))`$. The response function is that of the link named,
+or else of the family's usual one. A linear predictor that is not the natural parameter has its own letter, mostly $z$.
 
 | Family | Natural parameter $\eta$ | $T(y)$ | $a(\eta)$ | $b(y)$ | Response function |
 |---|---|---|---|---|---|

@@ -77,6 +77,8 @@ class _Artist:
         canvas = Canvas(figsize=(6.2, 1.9), layout="constrained")
         axes = canvas.subplots()
         known = self._rounded(model.known, {}, 0.6)
+        if (scaled := scene.derivation.dispersion) and scaled.dispersion is not None:
+            known[scaled.dispersion] = self._rounded(model.known, {}, 0.15)[scaled.dispersion]
         if model.support.kind == "classes":
             settings = [dict.fromkeys(model.parameters, shares) for shares in _CLASSES]
             ys = np.arange(1.0, 4.0)
@@ -166,7 +168,9 @@ class _Artist:
         left.set(title="Response function", xlabel=f"${letter}$", ylabel="mean")
         if mean.shape[1] > 1:
             left.legend()
-        has_mean_axis = np.ptp(mean[np.isfinite(mean)]) > 1e-6 and (mean.shape[1] == 1 or self.model.size is not None)
+        rises = np.diff(mean[np.isfinite(mean[:, 0]), 0])
+        is_monotone = np.all(rises > 1e-12) or np.all(rises < -1e-12)
+        has_mean_axis = is_monotone and (mean.shape[1] == 1 or self.model.size is not None)
         right.plot(mean if has_mean_axis else first, variance)
         right.set(title="Variance function", xlabel="mean" if has_mean_axis else f"${letter}$", ylabel="variance")
         right.set_ylim(0, 1.1 * np.max(variance, where=np.isfinite(variance), initial=0) or 1)

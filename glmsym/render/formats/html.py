@@ -15,7 +15,7 @@ from glmsym.render.maths.source import OPERATORS, finished, width
 
 _PAGE = Page(width, 41)
 _THIN = 0.17  # in ems
-_TIGHT = tuple("/⊤∂∇|!()")
+_TIGHT = tuple("/⊤∂∇∞|!()")
 _SCRIPTED = ("msub", "msup", "msubsup", "munderover")
 
 
@@ -90,6 +90,14 @@ def _typeset(parent: Element, in_script: bool) -> None:
     children = list(parent)
     if parent.tag == "msup" and children[1].text in ("′", "″"):
         parent.tag = "mrow"  # the glyph is raised already
+    elif parent.tag == "msubsup" and children[0].text in ("∑", "∏"):
+        parent.tag = "munderover"
+    elif parent.tag == "munder" and children[1].text == "⏟":
+        # Browsers stretch a brace only so far, and only with some fonts, so the style sheet draws it.
+        parent.remove(children.pop())
+        parent.tag, parent.attrib = "mrow", {"class": "braced"}
+    elif parent.get("mathvariant") == "bold" and parent.text == "1":
+        parent.text = "\N{MATHEMATICAL BOLD DIGIT ONE}"
     for position, child in enumerate(children):
         before, text = children[position - 1], child.text or ""
         opens = position == 0 or (before.tag == "mo" and before.text not in (")", "]", "}", "!", "|"))
