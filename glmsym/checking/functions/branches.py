@@ -37,10 +37,10 @@ def branch_rows(subject: Subject, rows: Rows) -> Rows | None:
         may_split = most > 2 and any(sum(map(ne, paths[a], paths[a + 1])) > 1 for a in starts)
         if turn >= _ROUNDS and not may_split:
             break
-    if not brackets:
+    around = np.concatenate([table[:0], *(_around(subject, table, *bracket) for bracket in brackets)])
+    if not len(around):
         return None
-    around = np.unique(np.concatenate([_around(subject, table, *bracket) for bracket in brackets]), axis=0)
-    found = _as_rows(rows, around)
+    found = _as_rows(rows, np.unique(around, axis=0))
     eta = found.eta.reshape(len(found), -1)
     lower, upper = np.resize(np.array(subject.truth.link.bounds), (eta.shape[1], 2)).T
     return found[((lower < eta) & (eta < upper) & (np.abs(eta) <= LIMIT)).all(axis=1)]
@@ -104,8 +104,11 @@ def _around(subject: Subject, table: np.ndarray, low: np.ndarray, high: np.ndarr
     if column == 0:
         etas = np.unique(table[:, 1:], axis=0)
         etas = np.vstack([low[1:], etas[:: max(len(etas) // 6, 1)]])
-        ends += [roundest] * (subject.truth.support.kind == "interval")
-        return np.array([[y, *eta] for y in ends for eta in etas])
+        support = subject.truth.support
+        if support.kind == "interval":  # just inside an edge, one rounding of y decides the value
+            edges = np.array([support.lower, support.upper])
+            ends = [y for y in (*ends, roundest) if y in edges or not np.isclose(y, edges, rtol=1e-5, atol=1e-6).any()]
+        return np.array([[y, *eta] for y in ends for eta in etas]).reshape(-1, table.shape[1])
     values = [*ends, roundest, *(roundest + side * step * (abs(roundest) or 1) for side in (-1, 1) for step in _BESIDE)]
     first = table.shape[1] - subject.body.eta[0].size
     ys = np.unique(table[:, :first], axis=0)
