@@ -10,15 +10,15 @@ FORM = r"Throughout, $p(y;\eta) = b(y)\exp(\eta T(y) - a(\eta))$." + "\n\n"
 @pytest.mark.parametrize(
     "summary",
     [
-        "| | Bernoulli($p$) | Poisson($r$) |\n|-|-|-|\n| mean | $p$ | $r$ |\n| variance | $p(1-p)$ | $r^2$ |",
-        "## Poisson($r$)\n\n| Quantity | Value |\n|-|-|\n| $\\eta$ | $\\log r$ |\n| variance | $r^2$ |",
-        "## Poisson($r$)\n\n- natural parameter: $\\log r$\n- variance: $r^2$",
+        "| | Bernoulli($p$) | Poisson($\\lambda$) |\n|-|-|-|\n| mean | $p$ | $\\lambda$ |\n| variance | $p(1-p)$ | $\\lambda^2$ |",
+        "## Poisson($\\lambda$)\n\n| Quantity | Value |\n|-|-|\n| $\\eta$ | $\\log \\lambda$ |\n| variance | $\\lambda^2$ |",
+        "## Poisson($\\lambda$)\n\n- natural parameter: $\\log \\lambda$\n- variance: $\\lambda^2$",
     ],
     ids=["families as columns", "quantity and value", "labelled items"],
 )
 def test_the_wrong_variance_is_found(summary):
     report = glmsym.check(text="# Summary\n\n" + FORM + summary)
-    assert [finding.step.typed for finding in report.wrong] == ["r^2"]
+    assert [finding.step.typed for finding in report.wrong] == ["\\lambda^2"]
     assert report.summary["verified"] > 0
 
 

@@ -142,6 +142,8 @@ class ExpressionParser(Cursor, ABC):
             if power.kind != "num":
                 raise Unreadable(f"the inverse of {name.text} is not understood")
             result = self.node("pow", name.start, replace(result, source=""), power)
+        if self.accept("_"):
+            result = self.node("entry", name.start, result, self.within(self.script(), self.expression))
         while self.accept("^"):
             result = self.node("pow", name.start, result, self.within(self.script(), self.expression))
         return result

@@ -87,13 +87,18 @@ class OperatorParser(ExpressionParser):
         lower, upper = (self.within(scripts[mark], self.condition) if mark in scripts else BLANK for mark in "_^")
         self.peek()
         first = self.at
-        for at, _ in self.outermost((first, self.limit)):
+        outermost = [at for at, _ in self.outermost((first, self.limit))]
+        for position, at in enumerate(outermost):
+            if any(self.tokens[before].is_op("frac") for before in outermost[max(position - 2, 0) : position]):
+                continue  # the d of a derivative
             if variable := self.differential(at, may_be_measure=at > first):
                 if at == first:
                     body = self.term() if self.starts_factor() else number(1)
                 else:
                     body = self.within((first, at - self.tokens[at - 1].is_op("·")), self.expression)
                 return self.node("int", start, BLANK if upper is BLANK else lower, upper, symbol(variable), body)
+        if upper is BLANK and lower.kind == "sym" and lower.text in ("x", "y"):
+            return self.node("int", start, BLANK, BLANK, symbol(lower.text), self.term())
         raise Unreadable("an integral does not name its variable")
 
     def differential(self, at: int, *, may_be_measure: bool) -> str | None:

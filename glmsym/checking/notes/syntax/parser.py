@@ -48,11 +48,10 @@ class Parser(ScriptParser):
     def listing(self, span: Range) -> list[Node]:
         """Items after a semicolon or a lone bar are `given`."""
         lone = self.lone_bars(span)
+        colon = ":" if self.tokens[span[0] - 1].text == "(" else None  # typed for the semicolon of f(y; θ)
         items, given = [], False
-        for piece in self.split(span, lambda token: token.is_op(",", ";", "∣") or token in lone):
+        for piece in self.split(span, lambda token: token.is_op(",", ";", "∣") or token in lone or token.text == colon):
             given |= piece[0] > span[0] and not self.tokens[piece[0] - 1].is_op(",")
-            if self.texts(piece) == ["·"]:
-                raise Unreadable("a dot stands for an argument")
             if self.content(piece):
                 item = self.within(piece, self.condition)
                 items.append(make("given", item) if given else item)
@@ -211,7 +210,7 @@ class Parser(ScriptParser):
         if name in _ALWAYS_CALLED or (name == "E" and not self.opens("(")):
             return True
         outermost = [token for _, token in self.outermost(inside)]
-        if self.lone_bars(inside) or any(token.is_op(",", ";", "∣") or token.kind == "rel" for token in outermost):
+        if self.lone_bars(inside) or any(token.is_op(",", ";", "∣", ":") or token.kind == "rel" for token in outermost):
             return base.kind != "transpose" or name in self.habits.functions
         if order == "⊤":
             return self.opens("(") and is_one_symbol(tokens) and self.fork("call", True)

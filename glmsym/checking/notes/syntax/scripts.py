@@ -152,6 +152,8 @@ class ScriptParser(OperatorParser):
             return replace(base, text=base.text + NEXT * (text != step))
         if re.fullmatch(r"1:[nNmM]", text):
             return base
+        if base.kind == "paren" and self.texts(span)[1:2] == ["="]:
+            return make("at", base, self.within(span, self.condition))
         letters = {token.text for token in tokens if token.kind not in ("num", "op", "open", "close")}
         is_label = not letters <= self.habits.indexes or text in ("+", "-")
         if base.kind == "sym" and (is_label or base.text in _MOMENTS):

@@ -40,6 +40,10 @@ def _join_last(kept: list[Token]) -> bool:
             del kept[-3:-1]
         case [*_, "{", "'", "'", "}"]:
             kept[-4:] = [replace(kept[-3], start=kept[-4].start), replace(kept[-2], end=last.end)]
+        case [*_, "(", "·", ")"] if kept[-2].kind == "op":
+            kept[-2] = replace(kept[-2], kind="name", text="•")
+        case [*_, "^", "tr"]:
+            kept[-1] = replace(last, kind="op", text="⊤")
         case [*_, "^", "'"]:
             kept[-2:] = [replace(last, start=kept[-2].start)]
         case [*_, "^", "'", "'"]:
@@ -170,7 +174,12 @@ def _with_phrases_as_names(tokens: list[Token]) -> list[Token]:
         is_free = (before is None or before.kind in ("row", "open") or is_operator(before)) and (
             after is None or after.kind in ("row", "close") or is_operator(after)
         )
-        if is_free and (is_operator(before) or (after is not None and is_operator(after) and after.text != "-")):
+        is_argument = (
+            number > 1 and tokens[solid[number - 2]].kind == "fn" and before is not None and before.text == "("
+        )
+        if is_free and (
+            is_argument or is_operator(before) or (after is not None and is_operator(after) and after.text != "-")
+        ):
             named[at] = replace(token, kind="name", text="-".join(token.text.split()))
     return named
 

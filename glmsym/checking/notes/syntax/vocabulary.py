@@ -35,7 +35,7 @@ RELATIONS = _table(
         "-=": "-=",
         "∝": r"\propto ∝ \varpropto",
         "≈": r"\approx ≈ \simeq \cong \approxeq",
-        "~": r"\sim ∼ \thicksim \backsim",
+        "~": r"\sim ∼ \thicksim \simiid \iid \iidsim \backsim",
         "∈": r"\in ∈",
         "≠": r"\neq \ne ≠ != \notin",
         "<": r"< \lt \ll \prec",
@@ -174,7 +174,7 @@ _CUSTOMARY = _table(
         r"\mathcal{N}": "N NN Normal",
         r"\mathcal{L}": "L LL Loss loss",
         **{rf"\mathbf{{{letter}}}": letter for letter in "xyzwXYZW"},
-        "d": "d dd dif diff ud",
+        "d": "d td dd dif diff ud",
         r"\mathbb{I}": "ind indic indicator bbI",
     }
 )
@@ -184,6 +184,8 @@ def usual_meaning(name: str) -> str | None:
     """The LaTeX that an undefined command surely stands for: \\bx, \\mbtheta, \\cL, \\E, or \\MU in damaged text."""
     if name in _CUSTOMARY:
         return _CUSTOMARY[name]
+    if name.endswith("s") and name[:-1] in GREEK:
+        return f"\\mathbf{{{GREEK[name[:-1]]}}}"
     lower = name.lower()
     if lower != name and len(name) > 1 and (lower in LETTERS or lower in FUNCTIONS or f"\\{lower}" in OPERATORS):
         return f"\\{lower}"
