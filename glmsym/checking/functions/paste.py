@@ -85,7 +85,7 @@ def _with_helpers(wrapper: str, module: ModuleType) -> str:
     waiting: list[tuple[str, dict[str, Any]]] = [(wrapper, vars(module))]
     while waiting:
         source, namespace = waiting.pop(0)
-        used = {name: namespace.get(name) for name in sorted(names_in(source))}
+        used: dict[str, Any] = {name: namespace.get(name) for name in sorted(names_in(source))}
         for attribute in _attributes(ast.parse(source), "family"):  # only these parts of FAMILY are copied
             member = getattr(module.FAMILY, attribute)
             members[attribute] = member.__name__ if callable(member) else _literal(member)
