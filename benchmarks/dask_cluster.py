@@ -1,6 +1,6 @@
 """Fits on a local Dask cluster: against dask-glm, and on Parquet data several times the workers' memory.
 
-python benchmarks/dask_cluster.py [--only peers large] [--rows N] [--times 4]
+python benchmarks/dask_cluster.py [--only peers large] [--rows N] [--times 4] [--workers 2]
 """
 
 import argparse
@@ -23,11 +23,9 @@ SLOPES = 0.2 * np.sin(np.arange(1, 21))
 REGIONS = {"east": 0.0, "north": 0.3, "south": -0.2, "west": 0.1}
 
 
-def cluster(folder, memory):
+def cluster(folder, memory, count=WORKERS):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-    return LocalCluster(
-        n_workers=WORKERS, threads_per_worker=1, memory_limit=memory, local_directory=folder, **settings
-    )
+    return LocalCluster(n_workers=count, threads_per_worker=1, memory_limit=memory, local_directory=folder, **settings)
 
 
 def timed(function, repeats, client):
@@ -79,11 +77,14 @@ def write_partition(path, seed):
     return path.stat().st_size
 
 
-def larger_than_memory(times, folder):
-    memory = WORKERS * WORKER_BYTES
+def larger_than_memory(times, worker_count, folder):
+    memory = worker_count * WORKER_BYTES
     count = -(-times * memory // (8 * len(SLOPES) * PARTITION_ROWS))
     size = sum(write_partition(folder / f"part.{number}.parquet", number) for number in range(count))
-    with cluster(folder / "workers", WORKER_BYTES) as workers, Client(workers) as client:
+    # Libraries take half of so small a worker, and one that pauses at 80% of its limit may never resume. At 95% it is
+    # still killed, which would be counted below.
+    dask.config.set({"distributed.worker.memory.pause": False})
+    with cluster(folder / "workers", WORKER_BYTES, worker_count) as workers, Client(workers) as client:
         frame, before = dd.read_parquet(sorted(map(str, folder.glob("*.parquet")))), set(client.nthreads())
         seconds, result = timed(lambda: glmsym.fit("claims ~ .", frame, "poisson"), 1, client)
         lost = len(before - set(client.nthreads()))
@@ -98,12 +99,13 @@ def main():
     parser.add_argument("--only", nargs="+", choices=["peers", "large"], default=["peers", "large"])
     parser.add_argument("--rows", type=int, default=2_000_000, help="for the comparison with dask-glm")
     parser.add_argument("--times", type=int, default=4, help="the size of the Parquet data over the workers' memory")
+    parser.add_argument("--workers", type=int, default=WORKERS, help="for the Parquet data")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if "peers" in options.only:
             against_dask_glm(options.rows, folder)
         if "large" in options.only:
-            larger_than_memory(options.times, Path(folder))
+            larger_than_memory(options.times, options.workers, Path(folder))
 
 
 if __name__ == "__main__":

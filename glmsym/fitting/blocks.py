@@ -33,6 +33,11 @@ class Block:
     def __len__(self) -> int:
         return len(self.matrices[0])
 
+    def __sizeof__(self) -> int:
+        """Dask decides by this when to spill to disk."""
+        arrays = (self.y, self.weights, self.offset, self.source.complete, *self.known.values())
+        return self.source.__sizeof__() + sum(getattr(array, "nbytes", 0) for array in arrays)
+
     @property
     def prior_weights(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights

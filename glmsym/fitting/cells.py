@@ -15,6 +15,7 @@ from glmsym.core.errors import GlmsymError
 TEXT = pd.StringDtype("pyarrow")
 
 _TWO_WAYS = "can be read in two ways; give the decimal mark, with --decimal or decimal="
+_ADVICE = "Correct or empty the cell, or write C({}) if these are labels"
 _NO_LABEL = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL")
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".")
 _NUMBER = {
@@ -125,7 +126,7 @@ def to_numbers(column: pd.Series, decimal: str | None) -> pd.Series:
 
     fits = {mark: _matches(cells, pattern) | missing for mark, pattern in _NUMBER.items()}
     mark = max((decimal or ".", ".", ","), key=lambda mark: fits[mark].sum())
-    refuse(~fits[mark], f"is not a number. Correct or empty the cell, or write C({column.name}) if these are labels")
+    refuse(~fits[mark], f"is not a number. {_ADVICE.format(column.name)}")
     groups = "," if mark == "." else "."
     grouped = cells.str.contains(groups, regex=False).to_numpy(bool) & ~missing
     if (fits[groups].all() and not decimal) or (grouped.sum() == 1 and _stands_out(cells, grouped)):
@@ -169,6 +170,14 @@ def check_spellings(name: str, levels: Iterable[Any]) -> None:
             raise GlmsymError(
                 f"column {name!r} has both {other!r} and {level!r}. Spell them alike, or write C({name}) if they differ"
             )
+
+
+def check_not_numbers(name: str, levels: Iterable[Any]) -> None:
+    """Refuse labels that are numbers but for a stray one."""
+    labels = pd.Series(list(levels), dtype=TEXT)
+    strays = labels[~_matches(labels, r"\d+")]
+    if len(strays) and holds_numbers(labels, factor_wanted=False):
+        raise GlmsymError(f"column {name!r} holds whole numbers, but also {strays.iloc[0]!r}. {_ADVICE.format(name)}")
 
 
 def _distinct(column: pd.Series) -> tuple[Any, pd.Series]:

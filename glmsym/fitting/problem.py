@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import RESPONSE, WEIGHTS, Plan
-from glmsym.fitting.cells import check_spellings, label_of
+from glmsym.fitting.cells import check_not_numbers, check_spellings, label_of
 from glmsym.fitting.design import Design
 from glmsym.fitting.expressions import Expression, Labels, Value
 from glmsym.fitting.formulas import Terms, parse_terms, split_formulas
@@ -175,6 +175,8 @@ def _check_variables(evaluator: Evaluator, found: Survey, partitions: int) -> No
         expression = evaluator.variables[key].expression
         if isinstance(kind, Labels) and not expression.code and evaluator.readings[expression.inputs[0]] == "labels":
             check_spellings(expression.text, kind.values.categories)
+            if partitions > 1:  # the first partition alone decided that these are labels
+                check_not_numbers(expression.text, kind.values.categories)
     if partitions > 1 and found.batch_dependent:
         raise GlmsymError(depends_on_other_rows(evaluator, min(found.batch_dependent), "partition"))
 

@@ -139,7 +139,7 @@ def _json(facts: Facts) -> str:
 
 def _latex(facts: Facts) -> str:
     def text(words: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in printable(words))
+        return "".join(_LATEX.get(character, character) for character in printable(words)).replace("   ", r"\quad ")
 
     def number(cell: str) -> str:
         return (
@@ -152,12 +152,13 @@ def _latex(facts: Facts) -> str:
         return rf"\multicolumn{{8}}{{p{{0.9\linewidth}}}}{{{text(words)}}} \\"
 
     header, sections = _sections(facts)
-    lines = [r"\begin{tabular}{lrrrrrrl}", *(across(f"{label}: {words}") for label, words in _heading(facts))]
+    lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}", r"\begin{tabular}{lrrrrrrl}"]
+    lines += [across(f"{label}: {words}") for label, words in _heading(facts)]
     lines += [r"\hline", " & ".join(map(text, header)) + r" \\"]
     for title, rows in sections.items():
         lines += [r"\hline", *[across(title)] * (len(sections) > 1)]
         lines += [" & ".join([text(term), *map(number, cells), text(stars)]) + r" \\" for term, *cells, stars in rows]
-    return "\n".join([*lines, r"\hline", *map(across, _footing(facts)), r"\end{tabular}"])
+    return "\n".join([*lines, r"\hline", *map(across, _footing(facts)), r"\end{tabular}}"])
 
 
 def _html(facts: Facts) -> str:

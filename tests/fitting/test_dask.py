@@ -62,6 +62,9 @@ def test_errors_name_their_place(data):
     frame = dd.from_pandas(data, npartitions=4)
     with pytest.raises(glmsym.GlmsymError, match="row 50: claims is -1"):
         glmsym.fit("claims ~ w", frame, "poisson")
+    stray = data.assign(year=data["year"].astype(str).mask(data.index == 55, "2OO3"))
+    with pytest.raises(glmsym.GlmsymError, match="column 'year' holds whole numbers, but also '2OO3'"):
+        glmsym.fit("cost ~ year", dd.from_pandas(stray, npartitions=4))
     with pytest.raises(glmsym.GlmsymError, match="from one partition to the next"):
         glmsym.fit("cost ~ I(w / w.max())", frame)
 

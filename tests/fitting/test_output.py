@@ -62,7 +62,7 @@ def test_unusable_input_exits_2(arguments):
 def test_files_are_written(tmp_path):
     pytest.importorskip("matplotlib")
     assert run("cost ~ age", "-o", tmp_path / "fit.tex", "--plot", tmp_path / "fit.png").exit_code == 0
-    assert (tmp_path / "fit.tex").read_text().startswith(r"\begin{tabular}")
+    assert r"\begin{tabular}" in (tmp_path / "fit.tex").read_text()
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -65,6 +65,14 @@ def test_draws_follow_each_rows_weight(policies):
     assert draws.equals(result.simulate(100, seed=1))
 
 
+def test_drawn_counts_keep_their_totals(policies):
+    result = glmsym.fit("cbind(wins, tries - wins, w) ~ 1", policies, "multinomial")
+    draws = result.simulate(2, seed=3)
+    assert list(draws["sim_2"].columns) == ["wins", "2", "w"]
+    assert (draws["sim_2"].sum(axis=1) == policies["tries"] + policies["w"]).all()
+    assert not draws["sim_1"].equals(draws["sim_2"])
+
+
 @pytest.mark.parametrize(("response", "family"), [("lapsed", "bernoulli"), ("region", "categorical")])
 def test_labels_are_drawn_as_labels(response, family, policies):
     draws = glmsym.fit(f"{response} ~ w", policies, family).simulate(300, seed=2).to_numpy()
