@@ -40,6 +40,7 @@ _FORMAT_OF_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 @click.pass_context
 def command(
     context: click.Context,
+    /,
     paths: tuple[str, ...],
     formulas: tuple[str, ...],
     family: str | None,

@@ -10,8 +10,10 @@ FORM = r"Throughout, $p(y;\eta) = b(y)\exp(\eta T(y) - a(\eta))$." + "\n\n"
 @pytest.mark.parametrize(
     "summary",
     [
-        "| | Bernoulli($p$) | Poisson($\\lambda$) |\n|-|-|-|\n| mean | $p$ | $\\lambda$ |\n| variance | $p(1-p)$ | $\\lambda^2$ |",
-        "## Poisson($\\lambda$)\n\n| Quantity | Value |\n|-|-|\n| $\\eta$ | $\\log \\lambda$ |\n| variance | $\\lambda^2$ |",
+        "| | Bernoulli($p$) | Poisson($\\lambda$) |\n|-|-|-|\n"
+        "| mean | $p$ | $\\lambda$ |\n| variance | $p(1-p)$ | $\\lambda^2$ |",
+        "## Poisson($\\lambda$)\n\n| Quantity | Value |\n|-|-|\n"
+        "| $\\eta$ | $\\log \\lambda$ |\n| variance | $\\lambda^2$ |",
         "## Poisson($\\lambda$)\n\n- natural parameter: $\\log \\lambda$\n- variance: $\\lambda^2$",
     ],
     ids=["families as columns", "quantity and value", "labelled items"],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change
-from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.syntax.tree import BLANK, Node
 from glmsym.checking.notes.syntax.vocabulary import GREEK
 
 TextEdit = tuple[int, int, str]
@@ -71,40 +71,45 @@ def _signed(term: Node, plain: bool) -> str:
 
 def spellings(change: Change, plain: bool) -> Iterator[TextEdit]:
     """Ways to type a change, tidiest first. The caller finds out which of them parses as meant."""
-    old, new, parent = change.old, change.new, change.parent
-    start, end, source = old.start, old.end, old.source
-    if parent is not None and parent.kind == "add" and parent.args[0] is not old:
-        before = parent.args[[arg is old for arg in parent.args].index(True) - 1]
-        start = start if old.kind == "neg" else max(source.rfind("+", before.end, start), before.end)
-        if new is ZERO:
-            yield len(source[:start].rstrip(" ")), end, ""
-        else:
-            is_spaced = source[start + 1 : start + 2] == " "
-            yield start, end, _in_the_authors_style(_signed(new, plain), source).replace(" ", " " * is_spaced, 1)
-        return
-    if parent is not None and parent.kind == "add" and new is ZERO:
-        after = parent.args[1]
-        yield start, after.start, ""
-    if parent is not None and parent.kind == "mul" and new is ONE:
-        yield start, end + (source[end : end + 1] == " "), ""
+    old, parent = change.old, change.parent or BLANK
+    if parent.kind == "add" and parent.args[0] is not old:
+        yield _as_later_term(change, parent, plain)
+    else:
+        yield from _by_deleting(change, parent)
+        yield from _by_replacing(old, parent, _in_the_authors_style(printed(change.new, plain), old.source), plain)
+
+
+def _as_later_term(change: Change, parent: Node, plain: bool) -> TextEdit:
+    """The term goes with its sign."""
+    old, source = change.old, change.old.source
+    previous = parent.args[parent.args.index(old) - 1]
+    start = old.start if old.kind == "neg" else max(source.rfind("+", previous.end, old.start), previous.end)
+    if change.new is ZERO:
+        return len(source[:start].rstrip(" ")), old.end, ""
+    gap = " " * source.startswith(" ", start + 1)
+    return start, old.end, _in_the_authors_style(_signed(change.new, plain), source).replace(" ", gap, 1)
+
+
+def _by_deleting(change: Change, parent: Node) -> Iterator[TextEdit]:
+    old, new = change.old, change.new
+    if parent.kind == "add" and new is ZERO:
+        yield old.start, parent.args[1].start, ""
+    if parent.kind == "mul" and new is ONE:
+        yield old.start, old.end + old.source.startswith(" ", old.end), ""
     is_complement = new.kind == "add" and new.args[0] is ONE and new.args[1].args[:1] == (old,)
-    if is_complement and (one := re.search(r"(?<=[({])\s*1\s*[-−]\s*$", source[:start])):
-        yield one.start(), end, old.typed  # rather than 1 − (1 − y)
-    text = _in_the_authors_style(printed(new, plain), source)
-    before = source[:start].rstrip()
-    is_bare_argument = before[-1:] in ("^", "_") or (
-        parent is not None and parent.text in ("frac", "sqrt") and before[-1:] != "{"
-    )
+    if is_complement and (one := re.search(r"(?<=[({])\s*1\s*[-−]\s*$", old.source[: old.start])):
+        yield one.start(), old.start, ""  # rather than 1 − (1 − y)
+
+
+def _by_replacing(old: Node, parent: Node, text: str, plain: bool) -> Iterator[TextEdit]:
+    start, end, source = old.start, old.end, old.source
+    before = source[:start].rstrip()[-1:]
+    is_bare_argument = before in ("^", "_") or (parent.text in ("frac", "sqrt") and before != "{")
     if is_bare_argument and len(text) > 1:
         yield start, end, f"({text})" if plain else f"{{{text}}}"
         return
-    # A sign in the middle of a product would read as a subtraction.
-    if not (
-        text[0] == "-"
-        and parent is not None
-        and parent.kind in ("mul", "div", "diff", "fn", "sum")
-        and before[-1:] not in "{(["
-    ):
+    reads_as_subtraction = text[0] == "-" and parent.kind in ("mul", "div", "diff", "fn", "sum") and before not in "{(["
+    if not reads_as_subtraction:
         glued_before = source[start - 1 : start].isalpha() and text[0].isalpha()
         glued_after = source[end : end + 1].isalpha() and text[-1].isalpha()
         yield start, end, " " * glued_before + text + " " * glued_after
