@@ -37,7 +37,9 @@ def lower_likelihood(lowering: Lowering, log_density: sp.Expr) -> Derivatives:
     if support.kind == "points" and not lowering.dispersion and (len(support.atoms) == 2 or is_tabulated):
         return _point_by_point(lowering)
     if support.kind == "interval" and y.is_positive:  # a function of y can cancel as well as one of eta
-        log_density = StableSplitter([y], lowering.rewriter.points).stable(log_density)
+        in_y = StableSplitter([y], lowering.rewriter.points)
+        logs = [node for node in log_density.atoms(sp.log) if node.has(y) and not node.has(*model.parameters)]
+        log_density = log_density.xreplace({node: in_y.stable(node) for node in logs})
     base, varying = oriented(lowering.in_eta(log_density)).as_independent(*lowering.eta, as_Add=True)
     varying = _inside_series(lowering.at_unit_dispersion(varying), lowering)
     if model.size is not None:
