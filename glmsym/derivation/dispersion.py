@@ -43,9 +43,10 @@ class DispersionModel:
 
 
 def dispersion_model(
-    model: Model, log_density: sp.Expr, form: CanonicalForm, moments: Moments, points: Sequence[Point]
+    model: Model, log_density: sp.Expr, form: CanonicalForm | None, moments: Moments, points: Sequence[Point]
 ) -> tuple[DispersionModel | None, list[Step]]:
-    if len(form.eta) > 1 or not model.is_univariate or not moments.statistic_mean or not moments.statistic_variance:
+    is_scalar = len(model.parameters) == 1 and model.is_univariate
+    if not (form and is_scalar and moments.statistic_mean and moments.statistic_variance):
         return None, []
     (parameter,), (statistic,), (natural,) = model.parameters, form.sufficient_statistic, form.natural_parameter
     mean, variance = moments.statistic_mean[0], moments.statistic_variance[0][0]

@@ -17,6 +17,7 @@ from glmsym.derivation.canonical import CanonicalForm, predictors
 from glmsym.derivation.dispersion import MU, DispersionModel
 from glmsym.derivation.indexed import ETA
 from glmsym.derivation.inversion import invert
+from glmsym.derivation.membership import moving_support
 from glmsym.derivation.moments import Moments
 from glmsym.derivation.probes import extended, probes
 from glmsym.spec.model import Model
@@ -58,7 +59,9 @@ def trials_symbol(model: Model) -> sp.Symbol | None:
 
 def tie(
     model: Model, asked: str | None, form: CanonicalForm | None, moments: Moments, scaled: DispersionModel | None
-) -> tuple[Link, Step]:
+) -> tuple[Link, list[Step]]:
+    if obstacle := moving_support(model):
+        raise NoLink(f"no solver can be derived for {model.spec.name}: {obstacle.reason}")
     points = probes(model, 32, seed=6)
     asked = asked or ("" if model.links else model.spec.link or "canonical")
     eta = (ETA,) if model.size is not None else predictors(len(model.parameters))
@@ -66,8 +69,8 @@ def tie(
     if isinstance(mean, Below) and mean.args[1].free_symbols <= set(model.known):
         mean = mean.args[2]  # whether it exists does not depend on what is modelled
     if plain_name(asked) == "canonical":
-        link, step = _canonical(model, form, scaled, points)
-        return replace(link, same_as=_named_like(link, mean, model) if mean is not None else ""), step
+        link, steps = _canonical(model, form, scaled, points)
+        return replace(link, same_as=_named_like(link, mean, model) if mean is not None else ""), steps
     if not asked:
         return _on_parameters(model, model.links, eta, points)
     if mean is None:
@@ -94,7 +97,7 @@ def tie(
 
 def _canonical(
     model: Model, form: CanonicalForm | None, scaled: DispersionModel | None, points: Sequence[Point]
-) -> tuple[Link, Step]:
+) -> tuple[Link, list[Step]]:
     if form is None:
         raise NoLink(f"{model.spec.name} has no canonical link, as it is not an exponential family; {_USE_LINKS}")
     if form.inverse is None:
@@ -118,7 +121,7 @@ def _named_like(link: Link, mean: sp.Expr, model: Model) -> str:
 
 def _on_parameters(
     model: Model, links: dict[sp.Symbol, str], eta: tuple[sp.Symbol, ...], points: Sequence[Point]
-) -> tuple[Link, Step]:
+) -> tuple[Link, list[Step]]:
     if any(domain.kind == "simplex" for domain in model.parameters.values()):
         raise GlmsymError(f"{model.spec.origin}: a simplex takes only the canonical link; remove [links]")
     read = {p: _read_link(text, p, symbol, model, points) for (p, text), symbol in zip(links.items(), eta, strict=True)}
@@ -161,7 +164,7 @@ def _link(
     parameters: dict[sp.Symbol, sp.Expr],
     has_reference: bool = False,
     of_mean: sp.Expr | None = None,
-) -> tuple[Link, Step]:
+) -> tuple[Link, list[Step]]:
     points = extended(points, dict(zip(eta, functions, strict=True)))
     points = [p for p in points if all(np.allclose(value(e, p), value(s, p)) for s, e in parameters.items())][:8]
     if len(points) < 3:
@@ -172,4 +175,4 @@ def _link(
         name, acts_on, eta, names, functions, parameters, tuple(points), bounds, typical, has_reference, of_mean
     )
     trips = (equal(e.xreplace(dict(zip(eta, functions, strict=True))), p, points) for p, e in parameters.items())
-    return link, Step("link", functions, tuple(parameters.values()), weakest(trips))
+    return link, [Step("link", functions, tuple(parameters.values()), weakest(trips))]

@@ -9,14 +9,27 @@ from glmsym.core.errors import GlmsymError
 from glmsym.core.nodes import Series
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
-from glmsym.core.verdict import Step, Verdict, describe
+from glmsym.core.verdict import Step, Verdict, describe, equal
 from glmsym.derivation.identify import monomial
+from glmsym.derivation.indexed import with_constraints
+from glmsym.derivation.logarithms import Splitter
 from glmsym.derivation.probes import probes
 from glmsym.derivation.quadrature import Rule, accuracy, affordable, mass_at_the_ends, rules
 from glmsym.spec.model import Model
 
 
-def require_nonnegative(model: Model) -> None:
+def checked_logarithm(model: Model, points: Sequence[Point]) -> tuple[sp.Expr, list[Step]]:
+    """The log-density as a sum, once it is clear that the density is one."""
+    _require_nonnegative(model)
+    log_density = with_constraints(Splitter(list(model.parameters), points).log(model.density), model)
+    total = _normalisation(model, log_density, points)
+    return log_density, [
+        total,
+        Step("logarithm", model.density, log_density, equal(sp.exp(log_density), model.density, points)),
+    ]
+
+
+def _require_nonnegative(model: Model) -> None:
     is_quick = not model.density.has(Series)
     for point in probes(model, 8, seed=4) + (probes(model, 80, seed=4, wide=True) if is_quick else []):
         _require_nonnegative_at(model, point)
@@ -28,7 +41,7 @@ def _require_nonnegative_at(model: Model, point: Point) -> None:
         raise GlmsymError(f"{model.spec.origin}: the density is negative: it is {height:.6g} at {at}")
 
 
-def normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Step:
+def _normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Step:
     """The step that records a total of 1. Any other total is an error that says what it is."""
     points = affordable(model, points)
     found = rules(model, log_density, points)
