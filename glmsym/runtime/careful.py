@@ -16,8 +16,9 @@ from glmsym.runtime.errors import FitError, InvalidData, NotConverged
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inputs import Census, refuse_bad_rows
 from glmsym.runtime.linear import ILL_CONDITIONED
-from glmsym.runtime.newton import Optimum, Progress, newton
-from glmsym.runtime.objective import VALUE, Objective, has_several_predictors
+from glmsym.runtime.newton import Optimum, Progress, begin, newton
+from glmsym.runtime.objective import CURVATURE, VALUE, Objective, has_several_predictors
+from glmsym.runtime.separation import refuse_runaway
 from glmsym.runtime.starts import Start, central_gap, feasible_start, open_sides, robust_start, scoring_start
 
 
@@ -66,13 +67,24 @@ def refuse_separation(objective: Objective, rows: Rows) -> None:
             newton(stand_in, rows, np.zeros(objective.basis.free.sum()), Progress(100))
 
 
+def unless_saturated(problem: Problem, optimum: Optimum) -> Optimum:
+    """Far along a separating direction the gradient rounds to 0, but the variance has grown hugely since the start."""
+    objective, rows = optimum.objective, problem.rows
+    now = objective.basis.original(optimum.inverse.root.T)
+    before = problem.objective.basis.original(problem.start.inverse.root.T)
+    if ((now**2).sum(axis=0) > 1e9 * (before**2).sum(axis=0)).any():
+        point = begin(objective, rows, optimum.coef, CURVATURE)
+        refuse_runaway(objective, rows, point, optimum.step, 1e-10 * optimum.unit)
+    return optimum
+
+
 def climb(problem: Problem, coef: Array, progress: Progress, tolerance: float) -> Optimum:
     """Newton's method from one start, by way of smoother objectives if a kink or the boundary is in the way."""
     objective, rows = problem.objective, problem.rows
     if objective.family.kinked:
         return follow_kinks(objective, rows, coef, progress)
     try:
-        return newton(objective, rows, coef, progress, tolerance, edge_steps=4)
+        return unless_saturated(problem, newton(objective, rows, coef, progress, tolerance, edge_steps=4))
     except NotConverged:
         if objective.bounds is None or progress.steps >= progress.limit:
             raise

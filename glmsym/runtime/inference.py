@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmsym.runtime.blocks import Block, BlockRows, Rows, Sums
-from glmsym.runtime.errors import InvalidData
+from glmsym.runtime.errors import InvalidData, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import invert
@@ -106,7 +106,9 @@ def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -
     inverse = optimum.inverse
     if gram:
         inverse = invert(basis.restrict(information) + (0.0 if objective.ridge is None else objective.penalty()))
-    root = inverse.root if inverse.inflation < np.inf else inverse.root * np.nan
+    if not inverse.inflation < np.inf:
+        raise NotConverged("the information is singular at the last point, so it is no ordinary estimate; try ridge")
+    root = inverse.root
     dispersion = given_dispersion
     if objective.unit is None:
         shrinkage = 0.0 if objective.ridge is None else np.vdot(objective.penalty() @ root, root)

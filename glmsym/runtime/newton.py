@@ -145,7 +145,7 @@ def quasi_newton(guess: Optimum, rows: Rows, progress: Progress, tolerance: floa
         step = bfgs_step(inverse, history, point.gradient)
         gains.append(point.gradient @ step)
         # The step leaves a share of the error, judged by how the last two shrank it.
-        share = min(1.0, 4 * max(b / a for a, b in pairwise(gains[-3:]))) if history else 1.0
+        share = min(1.0, 1e-3 + 4 * max((b / a for a, b in pairwise(gains[-3:])), default=1.0))
         unit = min(point.unit, guess.unit)  # far from the optimum, a dispersion seems huge
         if share * np.max(step**2 / variances) <= tolerance**2 * unit + rounding_gain(point, 1 / variances):
             progress.visit(objective, rows, point.coef + step)

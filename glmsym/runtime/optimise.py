@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmsym.runtime.blocks import Block, Rows, Sums
-from glmsym.runtime.careful import Problem, careful_optimum, pose
+from glmsym.runtime.careful import Problem, careful_optimum, pose, unless_saturated
 from glmsym.runtime.errors import FitError, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
@@ -42,7 +42,9 @@ def curvature_changes(objective: Objective, rows: Rows, coef: Array, step: Array
         eta, move = predictor_and_move(objective, coef, step, block)
         before, after = (list(objective.terms(block, at))[2] for at in (eta, eta + move))
         change, size = np.abs(after - before), np.abs(before)
-        return [np.max(change / (size + 5e-324))], change.sum(), size.sum()
+        # With several predictors, a combination of them can lose its curvature while no one entry shows it.
+        hidden = np.abs(move).max() if eta.ndim > 1 else 0.0
+        return [np.max(change / (size + 5e-324)), hidden], change.sum(), size.sum()
 
     worst, change, size = objective.total(rows, changes)
     return np.max(worst), change / size
@@ -60,9 +62,9 @@ def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
         guess = quasi_newton(guess, rows, progress, 10 * ROUGH, near=False)
     guess = newton(objective, rows, guess.coef, progress, ROUGH * len(start.coef) ** 0.5, rest=None)
     # Under separation, a Newton step divides the curvature of some row by about e.
-    if curvature_changes(guess.objective, rows, guess.coef - guess.step, guess.step)[0] < 0.3:
-        return guess
-    return newton(guess.objective, rows, guess.coef, progress, ROUGH)
+    if not curvature_changes(guess.objective, rows, guess.coef - guess.step, guess.step)[0] < 0.3:
+        guess = newton(guess.objective, rows, guess.coef, progress, ROUGH)
+    return unless_saturated(problem, guess)
 
 
 def sample_stride(objective: Objective, rows: Rows, census: Census) -> float:
@@ -87,7 +89,7 @@ def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array,
 def finish(guess: Optimum, rows: Rows, progress: Progress, tolerance: float) -> Optimum:
     """From a rough optimum to the optimum of all the rows."""
     objective = guess.objective
-    if objective.bounds is not None:
+    if not is_tame(objective):
         return newton(objective, rows, guess.coef, progress, tolerance, edge_steps=4)
     if not rows.in_memory:
         return newton(objective, rows, guess.coef, progress, tolerance, rest=None)

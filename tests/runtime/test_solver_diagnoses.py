@@ -61,6 +61,19 @@ def test_a_class_that_one_level_lacks(absent):
     assert refusal(load_solver("categorical"), "NoFiniteEstimate", X, y).columns == [1]
 
 
+@pytest.mark.parametrize("n", [4_000, 40_000])
+def test_a_rare_level_without_the_reference_class(n):
+    rng = np.random.default_rng(0)
+    X, y = with_intercept(np.arange(n) < 4, *rng.standard_normal((20, n))), rng.integers(0, 3, n)
+    y[:4] = [0, 1, 0, 1]
+    assert refusal(load_solver("categorical"), "NoFiniteEstimate", X, y, inference=False).columns == [1]
+
+
+def test_separation_where_the_gradient_has_rounded_to_zero():
+    X, y = with_intercept([0, 0, 0, 1, 1]), [0, 1, 2, 0, 0]
+    assert refusal(load_solver("categorical"), "NoFiniteEstimate", X, y, start=[[0, 0], [90, -40]]).columns == [1]
+
+
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("overlap", [1e-2, 1e-7])
 def test_a_steep_fit_is_finite(link, overlap):
