@@ -68,6 +68,8 @@ def member(text):
         (r"\E[\bx] + \mbtheta^\T x + \MU", r"\mathbb{E}[x] + \theta^T x + \mu"),
         (r"p_1 \cdot\cdot\cdot p_k", r"p_1 \cdots p_k"),
         (r"x ~~~~ (3)", "x"),
+        (r"x {\color{red} - c} {+} d {}+ \frac{a}{-b}", r"x - c + d + \frac{a}{(-b)}"),
+        (r"\color[rgb]{1,0,0} x \hskip 1cm \eqno(3)", "x"),
         (r"x \cdots\cdots (3.1)", "x"),
         (r"\underbrace{x + y}_{=1} z \color{red}{w}", "(x + y) z w"),
         (r"\begin{cases} p & \text{if $y=1$} \\ q & \text{else} \end{cases}", r"\begin{cases} p, y=1 \\ q \end{cases}"),
@@ -104,6 +106,7 @@ def test_plain_text(plain, latex):
         (r"a = \{\text{by parts}\} = x", "a = x"),
         (r"w_{k+1} &= w_k - g", r"w^{(t+1)} = w^{(t)} - g"),
         (r"w^{t+1} = w^t - g", r"w^{new} = w^{old} - g"),
+        (r"a {}={}& x", "a = x"),
         (r"a = x \\ -b = y", r"a = x, -b = y"),
     ],
 )

@@ -28,6 +28,7 @@ def formulas(text):
         (r"\newenvironment{eq}{\[}{\]} \begin{eq} a \end{eq}", "a"),
         (r"\renewcommand{\vec}[1]{\ifmmode#1\else$#1$\fi} $\vec{x}$", r"\vec{x}"),
         ("$a % b $\n+ c$", "a+c"),
+        (r"$a \uncover<2->{+ c}$", "a{+c}"),
         (r"$a \text{ if $b$} + c$", r"a\text{if$b$}+c"),
     ],
 )

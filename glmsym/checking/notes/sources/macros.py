@@ -55,6 +55,7 @@ class Macros:
         self._macros = {
             r"\ensuremath": _Macro(["#1"], 1),
             r"\alert": _Macro(["{", "#1", "}"], 1),
+            r"\sout": _Macro([], 1),
             r"\xspace": _Macro([]),
             r"\pause": _Macro([]),
         }

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from glmsym.checking.notes.finding import Code, Notice
@@ -14,6 +15,8 @@ _START = re.compile(
     r"(?P<front>\A---[ \t]*\n(?=[\w-]+ ?:)(?s:.*?)\n(?:---|\.\.\.)[ \t]*$)"
     r"|^[ \t>]{0,40}(?:[-*+][ ]+|\d{1,3}\.[ ]+)?(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+(?=[^~\n]*$))[ \t]*(?P<info>.*)"
     r"|(?P<comment><!--)"
+    r"|(?P<unseen>^\[(?://|comment)\]: .*|%%(?!latex|markdown)[^%]{1,5000}%%|\{/\*[^*]{0,5000}\*/\}"
+    r"|(?<![~\w])~~[^~\s][^~\n]{0,1000}~~)"
     r"|(?P<hash>(?:(?<!\S)[#%]|^)[ ]?(?=(?i:glmsym) ?: ?(?i:ignore|family|notation)).*)"
     r"|(?P<tag><(?i:script|style|pre|code|math)\b[^<>]{0,300}>|\[(?:latex|math|tex)\]"
     r"|\{%-? *(?:highlight|comment|math|katex|latex)\b[^{}%]{0,80}%\}|\{\{< *(?:math|katex)\b[^{}>]{0,80}>\}\})"
@@ -40,7 +43,9 @@ _BLOCK_MARK = re.compile(r"^(?:#{1,6} |```)", re.MULTILINE)
 
 _QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*>[> \t]*")
 _COMMENT = re.compile(r"<!--(?s:(.*?))(?:-->|\Z)|(?<![\\\d])(?<!\d )%(?! ?<!\[CDATA)(.*)|% ?<!\[CDATA\[")
-_WRAPPER = re.compile(r"</?(?:span|div|p|br|font|center|em|strong)\b[^<>]{0,200}>|^latex |\{%-? ?(?:end)?raw ?-?%\}")
+_WRAPPER = re.compile(
+    r"</?(?:span|div|p|br|font|center|em|strong)\b[^<>]{0,200}>|^latex |\(\\#eq:[\w/-]+\)|\{%-? ?(?:end)?raw ?-?%\}"
+)
 _ENTITY = re.compile(r"&(?:#\d{1,6}|#x[0-9a-fA-F]{1,5}|lt|gt|amp|nbsp|emsp|ensp|quot|plus|space|minus|times|hash);")
 _PERCENT_CODE = re.compile(r"(?:%[0-9A-Fa-f]{2}){1,4}?(?!%[89ABab])|\+")
 _ROW_BREAK = re.compile(r"(?<!\\)\\{3,}(?![A-Za-z{}\\])|\\{4}")
@@ -66,10 +71,11 @@ class _Scanner:
 
     def run(self) -> None:
         position = 0
-        readers = {
+        readers: dict[str, Callable[[re.Match[str]], int]] = {
             "front": self._front_matter,
             "fence": self._fence,
             "comment": self._comment,
+            "unseen": lambda match: self._hide(*match.span()),
             "hash": self._hash_comment,
             "tag": self._tag,
             "image": self._image,

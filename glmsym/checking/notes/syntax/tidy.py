@@ -109,9 +109,10 @@ def _with_prefix_fractions(tokens: list[Token]) -> list[Token]:
 
 
 def _without_layout_braces(tokens: list[Token]) -> list[Token]:
-    """Open up braces around a whole equation or a whole cell, and those that part a function from its argument."""
+    """Drop braces around an equation, a cell, nothing, a function without its argument, or a term with its sign."""
     dropped: set[int] = set()
     closers = partners(tokens)
+    openers = {closer: opener for opener, closer in closers.items()}
     outer_end = -1
     for opener, closer in sorted(closers.items()):
         before, after = tokens[opener - 1], tokens[closer + 1 : closer + 2]
@@ -123,11 +124,21 @@ def _without_layout_braces(tokens: list[Token]) -> list[Token]:
         is_scripted = bool(after) and after[0].is_op("^", "_")
         is_layout = starts_cell and (ends_cell or (is_equation and not is_scripted))
         cuts_function = tokens[closer - 1].kind == "fn" and not before.is_op("^", "_")
-        if tokens[opener].text == "{" and (is_layout or cuts_function):
+        is_empty = closer == opener + 1 and not is_scripted
+        is_term = opener > 0 and tokens[opener + 1].is_op("+", "-") and _ends_operand(tokens, opener - 1, openers)
+        if tokens[opener].text == "{" and (is_layout or cuts_function or is_empty or is_term):
             dropped |= {opener, closer}
         else:
             outer_end = max(outer_end, closer)
     return [token for at, token in enumerate(tokens) if at not in dropped]
+
+
+def _ends_operand(tokens: list[Token], at: int, openers: dict[int, int]) -> bool:
+    """The first argument of a fraction does not, since another must follow."""
+    start = openers.get(at, at)
+    command = tokens[start - 1].text if start else ""
+    awaits_more = command in ("frac", "binom") or (command, tokens[start].text) == ("sqrt", "[")
+    return tokens[at].kind in ("name", "num", "close") and not awaits_more
 
 
 def _without_hints(tokens: list[Token]) -> list[Token]:

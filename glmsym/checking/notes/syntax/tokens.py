@@ -28,6 +28,7 @@ _SIZED_DOT = re.compile(r"\s*\.")
 _LABEL = re.compile(r"\s*[_^]")
 _CALLED = re.compile(r"\s*(?:\\left\s*)?\(")
 _CONDITION = re.compile(r"\s*(?:(if|for|when|si|se|falls|für|если)\b)?\s*(?=[^.]*[=<>≠∈≤≥]|\S*\$)")
+_SETTING = re.compile(r"\\(?:[hm]skip|m?kern)\s*-?[\d.]+\s*[a-z]{2}|\\color\[\w+\]\{[^{}]*\}")
 _INVISIBLE = "$\u200b\u2061\u2062"
 _SIGNS = {"rel": words.RELATIONS, "op": words.OPERATORS, "open": words.OPENERS, "close": words.CLOSERS}
 
@@ -144,6 +145,8 @@ class _Scanner:
         raise Unreadable("a brace is never closed")
 
     def _command(self, name: str, start: int, at: int, end: int, tokens: list[Token]) -> int:
+        if setting := _SETTING.match(self.text, start, end):
+            return setting.end()
         if name in words.LETTERS:
             tokens.append(Token("name", words.LETTERS[name], start, at))
         elif name in words.FUNCTIONS or name in words.NAMED_FUNCTIONS:

@@ -83,7 +83,7 @@ OPERATORS = _table(
 )
 OPENERS = _table({"(": r"( \lparen \(", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})
 CLOSERS = _table({")": r") \rparen \)", "]": r"] \rbrack", "⦄": r"\} \rbrace", "}": "}", "⟩": r"\rangle ⟩"})
-GAPS = {"quad", "qquad", "forall", "because", "hfill", "land", "wedge"}
+GAPS = {"quad", "qquad", "forall", "because", "hfill", "eqno", "leqno", "land", "wedge"}
 ROW_BREAKS = {"\\", "newline", "cr"}
 
 FUNCTIONS = _table(
@@ -135,18 +135,19 @@ BLACKBOARD_FONTS = {"mathbb", "mathbbm", "mathds", "Bbb"}
 ACCENTS = _table({"\u0302": "hat widehat", "\u0304": "bar overline", "\u0303": "tilde widetilde", "\u0307": "dot"})
 ACCENTS["ddot"] = "\u0308"
 WRAPPERS = _words(
-    "underbrace overbrace boxed cancel bcancel xcancel ensuremath smash mathclap substack lefteqn mathrel mathbin"
+    "underbrace overbrace boxed cancel bcancel xcancel ensuremath smash mathclap substack lefteqn "
+    "shoveleft shoveright mathllap mathrlap mathrel mathbin"
 )
 SKIPPED_WITH_ARGUMENT = _words("label tag color phantom hphantom vphantom hspace vspace ref eqref mspace")
 SKIPPED = _words(
     "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm displaystyle textstyle "
     "scriptstyle limits nolimits nonumber notag it sf tt large Large LARGE huge Huge small normalsize tiny space "
     "footnotesize thinspace enspace qed qedhere square blacksquare Box hline allowbreak mathstrut strut checkmark "
-    ", ; : ! > /"
+    "qty MoveEqLeft displaybreak , ; : ! > /"
 )
 MATRICES = _table({"matrix": "pmatrix bmatrix Bmatrix psmallmatrix bsmallmatrix", "determinant": "vmatrix"})
 BLACKBOARD = {"E": "𝔼", "V": "Var", "R": "ℝ", "I": "𝕀", "N": "ℕ", "Z": "ℤ"}
-STACKS = {"overset", "stackrel", "underset", "textcolor", "colorbox"}
+STACKS = {"overset", "stackrel", "underset", "textcolor", "mathcolor", "colorbox"}
 FENCES = {"norm": "‖"}
 DERIVATIVES = {"pdv": Token("op", "∂", 0, 0), "dv": Token("name", "d", 0, 0), "odv": Token("name", "d", 0, 0)}
 STYLES = BOLD_FONTS | WORD_FONTS | SCRIPT_FONTS | BLACKBOARD_FONTS | ACCENTS.keys()
