@@ -27,6 +27,7 @@ def test_the_checker_verifies_latex_too(document):
     assert_passes(as_latex(document("poisson", None, "statistics")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "link", "right", "wrong"),
     [

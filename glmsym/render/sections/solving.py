@@ -35,7 +35,10 @@ def concavity(model: Regression) -> Iterator[Block]:
             "Any local maximum is therefore global."
         )
     elif verdict.status == "agrees" and calculus.is_scalar and calculus.likelihood.hessian[0][0].is_nonpositive:
-        finding = "Here that can be read off the formula for the weight. Any local maximum is therefore global."
+        finding = (
+            "Here none can be: written in the predictor, the weight is made of parts that are never negative. "
+            "Any local maximum is therefore global."
+        )
     elif verdict.status == "agrees":
         finding = (
             f"Under this link that is not automatic. It was checked numerically, not proved: {verdict.detail}. "
