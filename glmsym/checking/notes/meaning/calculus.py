@@ -114,11 +114,14 @@ def _knobs(node: Node, ingredients: Trace, env: Env) -> tuple[str, ...]:
     return (world.choose(("knob", node.key), free[:3]),) if free else ()
 
 
-def derivative(quantity: Quantity, node: Node, env: Env, key: object, *, twice: bool = False) -> Value:
+def derivative(
+    quantity: Quantity, node: Node, env: Env, key: object, innermost: Quantity | None = None, *, twice: bool = False
+) -> Value:
+    """In a mixed derivative, `innermost` is what the whole is a derivative of."""
     world = env.world
     world.trace.marks.add("rough")
     if (key, env.indexes) not in world.cache:
-        world.cache[key, env.indexes] = variable_for(node, quantity, env)
+        world.cache[key, env.indexes] = variable_for(node, innermost or quantity, env)
     variable: Variable = world.cache[key, env.indexes]
     is_of_classes = variable.knobs and world.density and world.density.ranges.get(variable.knobs[0]) == "simplex"
     if is_of_classes and node.args and index_value(node.args[-1], env) == world.size:
@@ -155,7 +158,7 @@ def differentiated(node: Node, env: Env) -> Value:
         twice = [variable.key for variable in variables[depth : depth + 2]] == [variables[depth].key] * 2
         rest = nested(depth + 1 + twice)
         return lambda inner: derivative(
-            rest, _variable(variables[depth], body, inner), inner, (node, depth), twice=twice
+            rest, _variable(variables[depth], body, inner), inner, (node, depth), nested(len(variables)), twice=twice
         )
 
     value = nested(0)(env)

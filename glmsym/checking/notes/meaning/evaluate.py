@@ -180,7 +180,9 @@ def _range(node: Node, env: Env) -> Iterator[Env]:
     lower, upper, condition, body = node.args
     world = env.world
     if ("over rows", node) not in world.cache:
-        is_class = bool(world.scope.family) and support_of(world).is_multivariate and _only_on_response(node, env)
+        is_class = (
+            bool(world.scope.family) and support_of(world).is_multivariate and world.setting.may_run_over_classes(node)
+        )
         world.cache["over rows", node] = not node.text or (world.setting.runs_over_rows(node) and not is_class)
     by_row = world.cache["over rows", node]
     if by_row and node.kind != "seq" and is_one_row(world):
@@ -205,13 +207,6 @@ def _range(node: Node, env: Env) -> Iterator[Env]:
         inside = env.indexed(node.text, value, value if by_row and 0 < value < 9 else None)
         if condition.kind == "blank" or inside.value(condition):
             yield inside
-
-
-def _only_on_response(node: Node, env: Env) -> bool:
-    """With a one-hot response, the i of Σᵢ yᵢ log pᵢ numbers the classes."""
-    indexed = [part for part in node.args[3].find("sym") if any(node.text in arg.names for arg in part.args)]
-    is_sample = any(len(part.args) > 1 or part.args[0].kind == "row" for part in indexed)
-    return not is_sample and not any(env.world.setting.is_feature(part.text) or part.bold for part in indexed)
 
 
 def _sum(node: Node, env: Env) -> Value:

@@ -80,7 +80,9 @@ def size_of(letter: str, world: World) -> float:
 
 def is_one_row(world: World) -> bool:
     """A formula without a sum may be about one observation, though the loss was defined over all."""
-    return not world.setting.spans_rows and world.choose(("one row",), [False, True])
+    has_classes = world.scope.family is not None and world.scope.family.densities[0].support.is_multivariate
+    spans_rows = world.setting.spans_rows and not (has_classes and world.setting.sums_only_over_classes)
+    return not spans_rows and world.choose(("one row",), [False, True])
 
 
 def is_response(name: str, world: World) -> bool:

@@ -130,7 +130,7 @@ def _latest(current: list[Definition], called: bool, scope: Scope) -> list[Defin
     """A definition made in this section hides older ones. A letter defined in another may since have been reused."""
     latest = current[0]
     if latest.section == scope.section:
-        return [each for each in current if each.section == scope.section][:3] or [None]
+        return [*(each for each in current[:3] if each.section == scope.section)]
     return [*current[:3]] if called or is_objective(latest.name) else [*current[:3], None]
 
 

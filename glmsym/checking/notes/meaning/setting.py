@@ -139,6 +139,17 @@ class Setting:
         known = self.survey.row_letters
         return letter in known if known else letter in ("i", "n")
 
+    def may_run_over_classes(self, binder: Node) -> bool:
+        """With a one-hot response, the i of Σᵢ yᵢ log pᵢ numbers the classes."""
+        indexed = [part for part in binder.args[3].find("sym") if any(binder.text in arg.names for arg in part.args)]
+        is_sample = any(len(part.args) > 1 or part.args[0].kind == "row" for part in indexed)
+        return not is_sample and not any(self.is_feature(part.text) or part.bold for part in indexed)
+
+    @cached_property
+    def sums_only_over_classes(self) -> bool:
+        binders = [node for node in self.nodes if node.kind in BINDERS]
+        return bool(binders) and all(map(self.may_run_over_classes, binders))
+
     def runs_over_rows(self, binder: Node) -> bool:
         index = binder.text
         bearers = [node for node in binder.args[3].find("sym") if any(index in arg.names for arg in node.args)]

@@ -162,6 +162,10 @@ class Survey:
         elif node.kind == "pow" and node.args[0].text == "ℝ":
             for name in node.args[1].names:
                 self.sizes[name].add("")
+        elif node.kind == "fn" and node.text == "exp" and node.args[0].core.kind == "neg":
+            # The margin y θᵀx is made for labels −1 and +1.
+            margin = node.args[0].core.args[0].core
+            self.signed_labels |= margin.kind == "mul" and margin.args[0].name == "y" and "x" in margin.names
         elif node.kind == "mul" and node.args[0].name == "t" and node.args[1].text == "log":
             self.targets_are_t |= bool(node.args[0].args) and "t" not in node.args[1].names
         elif node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 
@@ -147,6 +147,10 @@ class Repairer:
             )
             return
         yield from _with_repeats(plain)
+        signs = sorted(
+            (c for c in plain if c.code == Code.SIGN and c.parent and c.parent.kind == "add"), key=lambda c: c.old.start
+        )
+        yield from ((a, b) for a, b in pairwise(signs) if a.parent is b.parent and a.old is not b.old)
         # Swapping or inserting symbols can mend almost anything, so it counts only on the side under suspicion.
         if self.is_secure and side is self.claim.written and self.claim.start is None:
             symbols, pool = self._materials(tree, self.claim.expected, failure.pair[0])
@@ -183,7 +187,9 @@ class Repairer:
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
-        symbols += [node.args[1] for node in tree.find("sum") if node.args[1].kind == "sym"][:1]
+        symbols += [
+            node.args[1] for each in (tree, *bodies) for node in each.find("sum") if node.args[1].kind == "sym"
+        ][:1]
         if RESPONSE in other.trace.roots and not tree.names & (responses := self.trial.setting.responses):
             symbols += [Node("sym", name, bold=True) for name in sorted(responses & known)[:1]]
         return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]

@@ -12,7 +12,7 @@ from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.verdicts import definitions
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import Claim, Outcome
+from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Claim, Outcome
 
 _ELEMENTARY = ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn")
 _SHORT = 9  # nodes in an equation that could well be a new definition
@@ -55,7 +55,7 @@ def _is_derivative(step: Step) -> bool:
 def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
     """Whether a short formula for a moment, a role or a derivative is wrong, though no small edit mends it."""
     first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
-    if not (first and first.pair and first.differs and first.gap > 0.02) or first.doubts or claim.mode != "equal":
+    if not (first and first.pair and first.differs and first.gap > CLEAR_GAP) or first.doubts or claim.mode != "equal":
         return False
     left, right = (sample.trace for sample in first.pair)
     is_secure = (

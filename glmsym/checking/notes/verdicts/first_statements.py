@@ -98,12 +98,25 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
         return False
     if not usual:
         return step.context.is_credible()
+    if usual[0].of_model and not usual[0].objective and not usual[0].is_of_the_objective and _is_unusual_family(step):
+        return False
     needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
     # V(μ) and d(y, μ) under a distribution's name can hardly mean anything else.
     is_plain = step.left.name in ("V", "d") and "μ" in step.left.names and bool(step.scope.template)
     is_plain |= step.left.name in ("W", "R") and step.right.core.text == "diag"
     is_cued = is_plain or any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
     return is_cued and (needs_no_family or step.context.is_credible())
+
+
+def _is_unusual_family(step: Step) -> bool:
+    """The usual weights and variance function presume that y is its own statistic, and that the dispersion is known."""
+    roles = step.scope.family.densities[0].roles if step.scope.family else None
+    if roles is None:
+        return False
+    statistic, density = roles.trusted.get("statistic"), roles.density
+    fixed = [name for name in density.parameters if name not in roles.varying and density.ranges.get(name) != "count"]
+    lacks_a_dispersion = bool(fixed) and "dispersion" not in roles.template.parts and density.support.kind == "interval"
+    return (statistic is not None and statistic.text != RESPONSE) or lacks_a_dispersion
 
 
 def _is_discrete(step: Step) -> bool:
@@ -113,7 +126,7 @@ def _is_discrete(step: Step) -> bool:
 def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
     """Authors are free to scale a quantity, to add a penalty, or to choose another link."""
     words, is_sign = step.entry.words, repair.changes[0].code == Code.SIGN
-    if repair.is_compound:
+    if repair.is_compound or step.setting.responses & step.right.names - repair.tree.names:
         return False
     if not usual:
         is_canonical = step.scope.is_canonical and not has_cue("link", words) and not has_cue("other_model", words)

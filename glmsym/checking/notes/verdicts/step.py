@@ -18,9 +18,8 @@ from glmsym.checking.notes.verdicts import explain
 from glmsym.checking.notes.verdicts.context import Context
 from glmsym.checking.notes.verdicts.notation import in_response
 from glmsym.checking.notes.verdicts.outline import Entry
-from glmsym.checking.notes.verdicts.trial import MAX_READINGS, SEARCH_STEPS, Attempt, Claim, Outcome, Trial
+from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, MAX_READINGS, SEARCH_STEPS, Attempt, Claim, Outcome, Trial
 
-_CLEAR_GAP = 3e-3
 _NEARBY = 6
 _SETTLING_STEPS = 5000
 _READINGS_REPAIRED = 4
@@ -225,6 +224,10 @@ def _worth_repairing(outcome: Outcome) -> list[Attempt]:
         return []
     distinct: dict[tuple[float, int], Attempt] = {}
     for each in failures:
-        if not each.doubts and (each.error or each.gap > _CLEAR_GAP) and not (first.differs and each.is_strained):
+        if (
+            not each.doubts
+            and (each.error or each.gap > CLEAR_GAP or "rough" not in each.marks)
+            and not (first.differs and each.is_strained)
+        ):
             distinct.setdefault((each.gap, each.seed), each)
     return list(distinct.values())[:_READINGS_REPAIRED]

@@ -26,6 +26,7 @@ ALTERNATIVE_STEPS = 30_000
 MAX_READINGS = 64
 MAX_DEVIATIONS = 3
 MAX_COST = 3.0
+CLEAR_GAP = 0.02
 _UNLIKELINESS = {
     **dict.fromkeys(("one row", "objective", "assume", "response", "picked", "form", "labels ±1", "one"), 0.5),
     **dict.fromkeys(("parse", "meaning", "baseline", "adds to 1", "entrywise", "layout", "partial"), 0.8),
@@ -89,7 +90,7 @@ class Attempt:
         """Whether the reading departs from the likeliest in the form of the formula, and not just in a convention."""
         assumption = self.choices.get(("assume",))
         if assumption is not None and not assumption.relation.names <= INDEX_LETTERS | {"y"}:
-            return assumption.relation.args[0].core.kind == "sym"
+            return bool(assumption.relation.args[0].core.kind == "sym")
         return any(
             _UNLIKELINESS.get(str(key[0]), 0) > 1
             or key[0] in ("parse", "row index", "size", "spelling", "family", "free")
@@ -230,6 +231,7 @@ class Trial:
         result, agreed, skipped, is_flat, ratio = Attempt(choices), 0, 0, True, None
         has_cases = "rel" in self.setting.kinds or bool(self.setting.letters)
         started = self.meter.left
+        worst: Attempt | None = None
         wanted = (4 if has_cases else 3) + extra_worlds
         for seed in range(_SEEDS):
             try:
@@ -249,15 +251,23 @@ class Trial:
                     break
                 continue
             if not distance <= tolerance(pair, claim):
-                return replace(result, error=None, seed=seed, gap=distance)
+                # A slight difference may be the quadrature's fault, so look for a world with a clear one.
+                failure = replace(result, error=None, seed=seed, gap=distance)
+                worst = failure if worst is None or distance > worst.gap else worst
+                if not distance < CLEAR_GAP or seed >= wanted - 1:
+                    break
+                continue
             agreed += 1
-            is_flat &= "flat" in result.marks and not np.any(pair[0].value)
+            is_meant_to_vary = "flat" in result.marks or all(side.names for side in claim.sides)
+            is_flat &= is_meant_to_vary and not np.any(pair[0].value)
             if agreed == wanted or (
                 agreed >= 2 and started - self.meter.left > _COSTLY and (not has_cases or seed > 1)
             ):
                 break
+        if worst is not None:
+            return worst
         if agreed and is_flat:
-            return replace(result, error=Unknown(*result.doubts[:1]))
+            return replace(result, error=Unknown(next(iter(result.doubts), "both sides are zero as read")))
         is_enough = agreed >= 2 and (result.error is None or isinstance(result.error, OutOfRange))
         return (
             replace(result, holds=True, error=None) if is_enough else replace(result, error=result.error or Undecided())
