@@ -11,7 +11,7 @@ from glmsym.derivation.moments import Matrix, Vector
 from glmsym.derivation.stable import oriented
 from glmsym.lower.derivatives import MARGIN, generic_matrix
 from glmsym.lower.lowering import Lowering
-from glmsym.lower.rules import shifted_by_peak
+from glmsym.lower.rules import shifted_by_peak, with_bessel_ratios
 from glmsym.lower.search import Goal
 
 
@@ -21,7 +21,7 @@ def lower_product(
     """`also` are further forms of the expression, already in eta."""
     if isinstance(expression, Below):
         return Below(*(lower_product(lowering, part, thorough=thorough) for part in expression.args))
-    first = lowering.in_eta(expression)
+    first = lowering.in_eta(with_bessel_ratios(expression))
     if lowering.model.size is not None or not first.has(*lowering.eta):
         return shifted_by_peak(first)
     forms = [first, *also, *lowering.rewriter.products(first)]

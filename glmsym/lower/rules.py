@@ -7,6 +7,7 @@ from itertools import islice, permutations, product
 import sympy as sp
 
 from glmsym.core.functions import (
+    BesselRatio,
     Expit,
     Expm1,
     Group,
@@ -157,6 +158,21 @@ def with_rising_factorials(expression: sp.Expr, y: sp.Symbol) -> sp.Expr:
         if not start.has(y):
             expression = expression.xreplace({end: LogRising(start.args[0], step) + start})
     return expression
+
+
+def with_bessel_ratios(expression: sp.Expr) -> sp.Expr:
+    """Bessel functions of neighbouring orders, by their recurrence, as multiples of the lowest, which then cancels."""
+    calls = list(sp.ordered(expression.atoms(sp.besseli)))
+    if len(calls) < 2 or not all(
+        call.args[1] == calls[0].args[1] and (call.args[0] - calls[0].args[0]).is_Integer for call in calls
+    ):
+        return expression
+    order, x = min(calls, key=lambda call: call.args[0] - calls[0].args[0]).args
+    lowest = sp.besseli(order, x)
+    ladder = [lowest, lowest * BesselRatio(order, x)]
+    for step in range(1, max(int(call.args[0] - order) for call in calls)):
+        ladder.append(ladder[-2] - 2 * (order + step) / x * ladder[-1])
+    return factored(expression.xreplace({call: ladder[call.args[0] - order] for call in calls}))
 
 
 def with_zero_logs(expression: sp.Expr, y: sp.Symbol) -> sp.Expr:

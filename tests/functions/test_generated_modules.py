@@ -8,17 +8,8 @@ ROW_FUNCTIONS = ("mean", "variance", "log_likelihood", "gradient", "hessian", "i
 LINKED = [("bernoulli", link) for link in ("probit", "cloglog", "cauchit")] + [("gamma", "log"), ("poisson", "sqrt")]
 INFINITE = {("levy", "mean"), ("levy", "variance")}
 
-# These are accurate over less than their module's ACCURATE_ETA, which speaks of the log-likelihood and its derivatives.
-SHORT_RANGE = {
-    ("beta", "information"): (-9, 9),
-    ("dirichlet", "information"): (-9, 9),
-    ("dirichlet", "variance"): (-9, 9),
-    ("gamma_2", "information"): (-100, 100),
-    ("inverse_gamma", "information"): (-100, 100),
-    ("von_mises", "information"): (-9, 9),
-    ("zero_inflated_poisson", "information"): (-100, 100),
-    ("zero_inflated_poisson", "variance"): (-100, 100),
-}
+# This is accurate over less than its module's ACCURATE_ETA, which speaks of the log-likelihood and its derivatives.
+SHORT_RANGE = {("dirichlet", "information"): (-9, 9)}
 
 
 @pytest.mark.slow
