@@ -107,6 +107,10 @@ def test_one_formula(formula, status):
     assert (result.exit_code, f"{1 - status} verified" in result.stdout) == (status, True)
 
 
+def test_a_formula_must_be_an_equation():
+    assert run("--formula", "x + 1").exit_code == 2
+
+
 def test_a_pin_names_the_family():
     assert len(glmsym.check(text="<!-- glmsym: family=poisson notation=ml -->\n$a(\\eta) = e^{-\\eta}$").wrong) == 1
 

@@ -192,6 +192,9 @@ def test_a_pin_stands_before_the_formula_that_it_trails():
         ("a(η) = η²/2\n+ T(y) = y", ["a(η) = η²/2", "T(y) = y"]),
         (r"and \mu = \frac{1}{\lambda} follows", [r"\mu = \frac{1}{\lambda}"]),
         ("$\\mu$ = 2 $\\sigma$", ["\\mu", "\\sigma"]),
+        ("η = log λ - this is the link", ["η = log λ"]),
+        ("η = log λ (log link)", ["η = log λ"]),
+        ("a(η) = e^η  <-- log partition", ["a(η) = e^η"]),
         ("Counts are Poisson(λ).", ["λ"]),
         ("It is a sum of two terms.", []),
     ],
@@ -200,8 +203,9 @@ def test_mathematics_outside_delimiters(line, found):
     assert formulas(line, ".txt") == found
 
 
-def test_a_formula_that_goes_on_in_words_is_not_trusted():
-    first = next(parse_document("Var(y) = μ times the dispersion", ".txt").formulas())
+@pytest.mark.parametrize("line", ["Var(y) = μ times the dispersion", "the derivative of a(η) = e^η"])
+def test_a_formula_that_is_partly_in_words_is_not_trusted(line):
+    first = next(parse_document(line, ".txt").formulas())
     assert "words" in first.unreadable
 
 

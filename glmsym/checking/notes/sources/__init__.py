@@ -66,6 +66,8 @@ def read_formula(formula: str) -> Notes:
     bare = re.fullmatch(r"\s*(?:\$+|\\[(\[])?(.*?)(?:\$+|\\[)\]])?\s*", formula, re.DOTALL)
     if bare is None or not bare[1].strip():
         raise GlmsymError("the formula is empty")
+    if not re.search(r"[=∝←≡]|\\(?:propto|leftarrow|gets|equiv|triangleq|coloneqq)", bare[1]):
+        raise GlmsymError(f"the formula has no equals sign, so it claims nothing: {formula}")
     math = Math.of(bare[1].strip(), plain="\\" not in bare[1])
     return Notes(Document(math.source.file, (Display(math),), alone=True))
 

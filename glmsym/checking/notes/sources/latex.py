@@ -20,7 +20,8 @@ _NOT_TEXT = re.compile(
     r"|\\(?:verb\*?|lstinline)(?P<bar>[^\w\s{\[]).{0,300}?(?P=bar)"
     r"|\\(?:url|href|lstinline)\{[^{}\n]{0,500}\}"
     r"|^[ \t]*\\iffalse\b(?s:.*?)(?:\\(?:fi|else)\b|\Z)"
-    r"|\\(?:uncover|onslide|only|visible)<[^<>\n]{1,20}>|(?<=\\alert)<[^<>\n]{1,20}>|(?<=\\begin) +(?=\{)|(?<=\\end) +(?=\{)"
+    r"|\\(?:uncover|onslide|only|visible)<[^<>\n]{1,20}>|(?<=\\alert)<[^<>\n]{1,20}>"
+    r"|(?<=\\begin) +(?=\{)|(?<=\\end) +(?=\{)"
     r"|^<<.*>>=(?s:.*?)(?:^@|\Z)"
     r"|^[ \t]*\\end\{document\}(?s:.*)"
     r"|(?P<escape>\\[\\%])",

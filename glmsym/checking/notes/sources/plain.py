@@ -7,6 +7,7 @@ and so make a right one wrong; a run whose edge is in doubt is therefore marked 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Page, Range
 
@@ -16,11 +17,15 @@ _NAMES = re.compile(
     re.IGNORECASE,
 )
 _SHORT_WORD = re.compile(
-    "am|an|as|at|be|by|do|eg|go|he|ie|if|in|is|it|me|my|no|of|ok|on|or|so|to|up|us|vs|we"
+    "am|an|as|at|be|by|do|eg|eq|go|he|ie|if|in|is|it|me|my|no|of|ok|on|or|so|to|up|us|vs|we"
     "|al|au|ce|da|de|du|el|em|en|es|et|il|im|ja|la|le|lo|na|ne|os|ou|se|si|um|un|wo|zu",
     re.IGNORECASE,
 )
-_SPOKEN_OPERATOR = re.compile(r"(?:times|over|plus|minus|divided|multiplied|squared|cubed|choose|raised|dot)\b")
+_SPOKEN_OPERATOR = re.compile(
+    r"(?:times|over|plus|minus|divided|multiplied|squared|cubed|choose|raised|dot|factorial)\b"
+)
+_SPOKEN_FUNCTION = re.compile(r"(?i:log|exp|derivative|gradient|inverse|reciprocal|square|root|sum|product) of \Z")
+_STARTS_A_REMARK = re.compile(r"(?:the|this|that|which|it|so|an|as|see|note|same)\Z", re.IGNORECASE)
 _OPERATORS = "-+*/^=<>~−–·⋅×÷∝∼≈≡≤≥≠←→∈±"
 _RELATION = re.compile("[=∝←≡≈∼~∈≤≥<>]")
 _SYMBOL = re.compile(r"[\u0391-\u03f5\u2070-\u209f\u1d40-\u1d6a²³¹ℓ∇∂∑∏∫√\U0001d400-\U0001d7ff]")
@@ -28,7 +33,9 @@ _FOREIGN = r"\u0400-\u1cff\u2e80-\ud7ff\uff00-\uffef"
 _TAG = rf"<(?!/?su[bp])/?[a-z]*[{HIDDEN} ]*/?>"
 _PIECE = re.compile(rf"[{_FOREIGN}]+|[{FORMULA}{HIDDEN}]+|{_TAG}|(?:(?!{_TAG})[^\s{_FOREIGN}{FORMULA}{HIDDEN}])+")
 _LETTERS = re.compile(r"(?<![\\_^A-Za-zÀ-ÖØ-öø-ž])(?<![_^]\{)[A-Za-zÀ-ÖØ-öø-ž]{2,}+(?![(\[])|[Α-ώ]{4,}")
-_NOT_MATHEMATICS = re.compile(rf"[{_FOREIGN}{FORMULA}{HIDDEN}\"“”`#$@?—]|</|<[a-z]*>|^&|[a-z]\.[a-z]|^[-=]+>$|^[⇒⟹→]$")
+_NOT_MATHEMATICS = re.compile(
+    rf"[{_FOREIGN}{FORMULA}{HIDDEN}\"“”`#$@?—]|</|<[a-z]*>|^&|[a-z]\.[a-z]|^[-=]+>$|^<-+$|^[⇒⟹→]$"
+)
 _CODE = re.compile(r"==|<-|[+*/-]=|\w\.[a-z]\w*\(|;\s*$|\b(?:import|def|return|print)\b.*[(:]")
 _TEX = re.compile(r"\\[A-Za-z]{2}")
 _NAMED_LAW = re.compile(r"[A-Z][A-Za-z]{3,}\(([^()]+)\)")
@@ -112,6 +119,10 @@ def _is_math(piece: str) -> bool:
 
 def _settle_doubtful(pieces: list[_Piece]) -> None:
     """A word beside an operator belongs to the formula; "a", "I" and "sum" beside a word belong to the sentence."""
+    for piece, after in pairwise(pieces):
+        is_dash = piece.text in ("-", "–", "--") and _STARTS_A_REMARK.match(after.text)
+        opens_remark = re.fullmatch(r"\([a-z]{2,}", piece.text) and not after.is_math
+        piece.is_math &= not (is_dash or opens_remark)
     for before, piece, after in zip([None, *pieces], pieces, [*pieces[1:], None], strict=False):
         is_operand = (before and before.is_math and before.wants_more) or (after and after.is_math and after.continues)
         if is_operand and re.fullmatch(r"[-(\[]*[A-Za-z][\w^*/+()\[\]]*[.,;]?", piece.text):
@@ -168,7 +179,8 @@ def _claim_run(page: Page, pieces: list[_Piece], first: int, last: int, *, in_ta
             _claim_run(page, pieces, first, first, in_table=in_table)
         return
     goes_on = end == pieces[last].end and _SPOKEN_OPERATOR.match(after)
-    is_cut = goes_on or _SPOKEN_OPERATOR.fullmatch(before) or re.search("[-_─]{3}", text)
+    began_earlier = _SPOKEN_OPERATOR.fullmatch(before) or _SPOKEN_FUNCTION.search(page.text, max(start - 20, 0), start)
+    is_cut = goes_on or began_earlier or re.search("[-_─]{3}", text)
     doubt = "part of this formula is written in words or drawn" if is_cut and "=" in text else ""
     body = page.draft.macros.expand(page.traced[start:end])
     page.claim(start, end, body, display=False, plain=not _TEX.search(text), doubt=doubt)
