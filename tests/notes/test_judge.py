@@ -48,6 +48,16 @@ PAIRS = {
         r"\frac{t^3}{2} y^2 e^{-t y}",
         r"t^3 y^2 e^{-t y}",
     ),
+    "normal regression": (
+        r"$p(y|x) = \frac{1}{\sqrt{2\pi}\sigma} e^{-(y-\theta^T x)^2/(2\sigma^2)}$, $\nabla_\theta \log p(y|x) = {}$",
+        r"\frac{y-\theta^T x}{\sigma^2} x",
+        r"\frac{y-\theta^T x}{\sigma} x",
+    ),
+    "mixed derivative": (
+        FORM + "# Normal\n\n" + r"$T(y) = (y, y^2)$, $\frac{\partial^2 a}{\partial\eta_1\partial\eta_2} = {}$",
+        r"2\mu\sigma^2",
+        r"\mu\sigma^2",
+    ),
     "any family": (DISPERSED + r"$\mathrm{Var}(y) = {}$", r"\phi\, b''(\theta)", r"\phi\, b'(\theta)"),
     "variance function": (DISPERSED + "# Gamma\n\nThe variance function is $V(\\mu) = {}$", r"\mu^2", r"\mu"),
     "count by row": (
@@ -139,6 +149,11 @@ INNOCENT = {
     + r"$\frac{1}{\sqrt{2\pi}\sigma}e^{-\frac{(y-\mu)^2}{2\sigma^2}} = \frac{1}{\sqrt{2\pi}}e^{-\frac{(y-\mu)^2}{2}}$",
     "a mistake shown as one": r"It is a common mistake to write $\log(1+e^{z}) = \log(1-e^{z})$.",
     "an entry of the softmax": r"$\mathrm{softmax}(x_i) = \frac{\exp(x_i)}{\sum_j \exp(x_j)}$",
+    "an equation to solve": r"Solve $e^{z} + z^2 = e^{-z} + z^2$ for $z$.",
+    "another variance": r"$y \sim \mathrm{Poisson}(\lambda)$. We instead assume $\mathrm{Var}(y) = 2\lambda$.",
+    "an unnamed link": "# Poisson regression\n\n" + r"$E[y] = g^{-1}(x^T\beta)$",
+    "labels in a margin": r"$\log(1 + e^{-y \theta^T x}) y^2 = \log(1 + e^{-y \theta^T x})$",
+    "an indicator's mean": "# Categorical\n\n" + r"$E[1\{y=i\}] = P(y=i) = \phi_i$",
     "a change of variable": r"$\lambda = s^2$, $p_s(s) = p_\lambda(\lambda) \frac{d\lambda}{ds}$",
     "all the classes kept": FORM + "# Categorical\n\n" + r"$\eta_j = \log\phi_j$, $a(\eta) = 0$",
     "the baseline class": FORM

@@ -86,6 +86,9 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
         return not any(each.name in step.right.names and not each.is_general for each in foreign)
+    guesses_the_link = any(each.description and not each.origin for each in left.used) and not step.scope.is_canonical
+    if step.is_first and step.left.name in ("E", "𝔼") and guesses_the_link:
+        return False  # E[y] = g⁻¹(xᵀβ) is where the link is chosen
     if _is_derivative(step) or step.left.core.kind == "int" or step.left.name in MOMENT_NAMES:
         return bool(right.roots) or step.right.core.text != "0"
     if not right.roots or (not left.roots and len(step.left.nodes) < 3):
@@ -127,7 +130,7 @@ def _may_be_a_new_definition(
         return False
     if repair.is_rescaling:
         return restated.name not in "hpμπσg" or definitions.is_linear_predictor(step.right)
-    return len(step.right.nodes) <= _SHORT or repair.inserts
+    return len(step.right.nodes) <= _SHORT - 2 * (change.code == Code.SIGN) or repair.inserts
 
 
 def _states_a_link(step: Step, repair: Repair) -> bool:
