@@ -86,6 +86,7 @@ def command(
     output_format = output_format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
     content = report.diff() if diff else _formatted(report, output_format, verbose=verbose, strict=strict)
     if output is not None:
+        force = force or _is_json_report(output)
         write_output(output, click.unstyle(content) if isinstance(content, str) else content, force=force)
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -117,6 +118,14 @@ def _refuse_to_overwrite(output: Path, notes: "list[Notes]") -> None:
     inputs = (path for each in notes for path in (Path(each.document.file), *each.included))
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise GlmsymError(f"{output} is one of the files being checked; name another file with -o")
+
+
+def _is_json_report(path: Path) -> bool:
+    """JSON has no comment in which to seal a file, so an earlier report is known by its keys."""
+    try:
+        return path.is_file() and list(json.loads(path.read_bytes())) == ["findings", "warnings", "summary"]
+    except (OSError, ValueError, TypeError, RecursionError):
+        return False
 
 
 def _formatted(report: "Report", output_format: str, *, verbose: bool, strict: bool) -> str | bytes:

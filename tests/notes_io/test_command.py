@@ -107,6 +107,12 @@ def test_one_formula(formula, status):
     assert (result.exit_code, f"{1 - status} verified" in result.stdout) == (status, True)
 
 
+def test_a_json_report_replaces_an_earlier_one_but_no_other_json():
+    Path("data.json").write_text('{"findings": []}')
+    runs = [("right.md", "report.json"), ("wrong.md", "report.json"), ("right.md", "data.json")]
+    assert [run(notes, "-o", output).exit_code for notes, output in runs] == [0, 1, 2]
+
+
 def test_a_formula_must_be_an_equation():
     assert run("--formula", "x + 1").exit_code == 2
 
