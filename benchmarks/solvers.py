@@ -49,7 +49,7 @@ class Result(NamedTuple):
     peers: dict[str, Timing]
     floor: float  # the time of one X @ coef
     error: float
-    memory: float  # as a share of X
+    memory: float  # bytes
 
     @property
     def large(self) -> bool:
@@ -131,7 +131,7 @@ def measure(case: Case) -> Iterator[Result]:
         run = partial(fit, inference=errors, tolerance=ACCURACY)
         tracemalloc.start()
         coef = run().coef
-        memory = tracemalloc.get_traced_memory()[1] / X.nbytes
+        memory = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         if not error(coef) <= ACCURACY:
             sys.exit(f"glmsym is inexact on {case}")
@@ -156,7 +156,9 @@ def table(title: str, results: list[Result], large_target: float) -> str:
             *(result.peers.get(name, "") for name in names),
         ]
         short = " (short)" * (result.speedup() < (large_target if result.large else 2))
-        memory = f"{result.memory:.0%}{' (over)' * (result.memory >= 0.1)}" if result.large else ""
+        size = 8 * result.case.rows * result.case.columns
+        over = " (over)" * (result.memory >= 0.1 * size >= 1e7)
+        memory = f"{result.memory / 1e6:.0f} MB, {result.memory / size:.0%}{over}" if result.large else ""
         rows.append(
             [result.case, *times, f"{result.speedup():.1f}×{short}", f"{result.ours / result.floor:.0f}", memory]
         )

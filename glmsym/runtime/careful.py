@@ -70,9 +70,11 @@ def refuse_separation(objective: Objective, rows: Rows) -> None:
 def unless_saturated(problem: Problem, optimum: Optimum) -> Optimum:
     """Far along a separating direction the gradient rounds to 0, but the variance has grown hugely since the start."""
     objective, rows = optimum.objective, problem.rows
-    now = objective.basis.original(optimum.inverse.root.T)
-    before = problem.objective.basis.original(problem.start.inverse.root.T)
-    if ((now**2).sum(axis=0) > 1e9 * (before**2).sum(axis=0)).any():
+    now, before = (
+        (basis.original(inverse.root.T) ** 2).sum(axis=0)
+        for basis, inverse in ((objective.basis, optimum.inverse), (problem.objective.basis, problem.start.inverse))
+    )
+    if (now > 1e9 * before).any():
         point = begin(objective, rows, optimum.coef, CURVATURE)
         refuse_runaway(objective, rows, point, optimum.step, 1e-10 * optimum.unit)
     return optimum

@@ -40,7 +40,9 @@ def invert(matrix: Array) -> Inverse:
         sizes, axes = np.linalg.eigh(scaled)
         root = scale * axes / np.sqrt(np.maximum(np.abs(sizes), 1e-14 * len(sizes)))
         return Inverse(root, np.inf, root[:, 0] if sizes[0] < -1e-8 else None)
-    return Inverse(scale * root, np.vecdot(root, root).max(initial=1.0))
+    inflation = np.vecdot(root, root).max(initial=1.0)
+    root *= scale
+    return Inverse(root, inflation)
 
 
 def invert_triangle(lower: Array) -> Array:

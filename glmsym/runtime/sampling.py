@@ -32,16 +32,17 @@ def thin_direction(objective: Objective, sample: BlockRows) -> Array:
     kept = np.flatnonzero(objective.basis.free.any(axis=0))
     parts = min(max(sample.size // (4 * len(kept)), 2), 6)
 
-    def part_grams(block: Block) -> Sums:
-        return tuple(gram_matrix(block.X[part::parts], None) for part in range(parts))
+    def part_gram(part: int, block: Block) -> Sums:
+        return (gram_matrix(block.X[part::parts], None),)
 
     direction = np.zeros(sample.widths[0])
-    for part, whole in enumerate(objective.total(sample, part_grams, gram=True)):
-        gram = whole[kept][:, kept]
+    for part in range(parts):
+        gram = objective.total(sample, partial(part_gram, part), gram=True)[0][np.ix_(kept, kept)]
         floor = 1e-11 * gram.diagonal() + 1e-200
+        gram[np.diag_indices_from(gram)] += floor
         if np.isfinite(gram).all():
             mixture = np.sin(np.arange(1, len(gram) + 1) * (part + GOLDEN))
-            null = invert(gram + np.diag(floor)).times(mixture * np.sqrt(1e-11 * floor))
+            null = invert(gram).times(mixture * np.sqrt(1e-11 * floor))
             direction[kept] += np.where(null**2 * floor > 1e-19, null, 0.0)  # the rest is not thin
     return direction
 
