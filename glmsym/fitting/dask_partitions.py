@@ -3,6 +3,7 @@
 Every pass is an ordinary task graph, so the scheduler recomputes whatever a lost worker held.
 """
 
+import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SHARE_KEPT = 0.3  # of the workers' memory; they begin to spill to disk at 0.6
+_ROUND = 16  # partitions for each thread
 _LOCAL_MEMORY = 4e9  # what is assumed where no cluster states a limit
 
 
@@ -44,7 +46,10 @@ class OnDask(Partitions[T]):
         return [task(piece) for piece in self.pieces]
 
     def map(self, function: Callable[[T], R]) -> list[R]:
-        return list(dask.compute(*self._tasks(function)))
+        tasks = self._tasks(function)
+        # Results wait on the workers until all are done; where memory is short, they are fetched in rounds.
+        size = len(tasks) if self.is_held else _ROUND * sum(threads for threads, _ in _workers())
+        return [result for start in range(0, len(tasks), size) for result in dask.compute(*tasks[start : start + size])]
 
     def scan(self, function: Callable[[T], R]) -> Iterator[R]:
         return (task.compute() for task in self._tasks(function))
@@ -56,7 +61,7 @@ class OnDask(Partitions[T]):
 
     def keep(self) -> "OnDask[T]":
         some = OnDask[T](self.pieces[:: self.count // 2 + 1], self.steps)
-        if not self.is_held and max(some.map(_size)) * self.count > _SHARE_KEPT * _memory():
+        if not self.is_held and max(some.map(_size)) * self.count > _SHARE_KEPT * sum(limit for _, limit in _workers()):
             return self
         return OnDask(dask.persist(*self._tasks()), is_held=True)
 
@@ -105,9 +110,9 @@ def _size(piece: Any) -> int:
     return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
 
 
-def _memory() -> float:
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if not hasattr(client, "scheduler_info"):
-        return _LOCAL_MEMORY
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()  # type: ignore[union-attr]
-    return float(sum(worker["memory_limit"] or _LOCAL_MEMORY for worker in workers))
+def _workers() -> list[tuple[int, float]]:
+    """Each worker's threads and memory. This machine stands in where there is no cluster, or it has no worker yet."""
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if hasattr(client, "scheduler_info") else ()
+    found = [(worker["nthreads"], worker["memory_limit"] or _LOCAL_MEMORY) for worker in workers]
+    return found or [(os.cpu_count() or 1, _LOCAL_MEMORY)]

@@ -36,7 +36,7 @@ def clustered_covariance(
     for size in range(1, len(keys) + 1):
         for subset in combinations(keys, size):
             sums = pd.concat(blocks.map(partial(_cluster_sums, power, estimate, subset)))
-            totals = sums.groupby(level=list(range(size)), sort=False).sum().to_numpy()
+            totals = sums.groupby(level=list(range(size)), sort=False, observed=True).sum().to_numpy()
             if len(totals) < 2:
                 raise GlmsymError("clustered standard errors need at least two clusters")
             covariance += (-1) ** (size + 1) * (1 if power else len(totals) / (len(totals) - 1)) * totals.T @ totals
