@@ -154,6 +154,9 @@ INNOCENT = {
     "an unnamed link": "# Poisson regression\n\n" + r"$E[y] = g^{-1}(x^T\beta)$",
     "labels in a margin": r"$\log(1 + e^{-y \theta^T x}) y^2 = \log(1 + e^{-y \theta^T x})$",
     "an indicator's mean": "# Categorical\n\n" + r"$E[1\{y=i\}] = P(y=i) = \phi_i$",
+    "a smaller model": r"$\log\mu = \beta_0 + \beta_1 x_1 + \beta_2 x_2$, or just $\log\mu = \beta_0 + \beta_1 x_1$",
+    "equal classes": r"$y \sim \mathrm{Bernoulli}(\phi)$. Often $p(y=0) = p(y=1)$.",
+    "a mixture": r"$y \sim \mathrm{Bernoulli}(\phi)$. Then $P(y=0) = \phi + (1-\phi) f(0)$.",
     "a change of variable": r"$\lambda = s^2$, $p_s(s) = p_\lambda(\lambda) \frac{d\lambda}{ds}$",
     "all the classes kept": FORM + "# Categorical\n\n" + r"$\eta_j = \log\phi_j$, $a(\eta) = 0$",
     "the baseline class": FORM

@@ -37,7 +37,9 @@ class Setting:
         sections, here = self.survey.sections, self.survey.sections[self.position]
         after_is_closer = at < len(seen) and (at == 0 or sections[seen[at - 1][0]] != here == sections[seen[at][0]])
         letter = seen[at if after_is_closer else at - 1][1] if seen else "y"
-        if self.survey.is_near(self.survey.features.get(letter, ()), self.position):
+        as_a_feature = self.survey.features.get(letter, [])
+        is_of_a_model = any(node.text in self.survey.coefficients and (node.args or node.bold) for node in self.nodes)
+        if self.survey.is_near(as_a_feature, self.position) or (as_a_feature and is_of_a_model):
             letter = "y"
         names = {"t"} if self.survey.targets_are_t and "t" in self.survey.sightings and letter == "y" else {"y", "Y"}
         names |= {letter, letter.upper()} if letter in "xz" else {letter} - {"y"}

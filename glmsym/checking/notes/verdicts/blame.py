@@ -105,6 +105,10 @@ def _may_be_a_new_definition(
     is_inversion = head.kind == "sym" and head.text in traces[1].roots
     swaps_a_name = change.code == Code.SYMBOL and head.kind != "sym" and step.right.head and repair.side is step.right
     is_abstract = restated is not None and step.right.name in MOMENT_NAMES | DENSITY_NAMES and step.right.arguments
+    # P(y = 0) = P(y = 1) is a condition, and P(y = 0) = φ + (1 − φ) f(0) builds one distribution from another.
+    others = {call.name for call in step.right.find("call")} & DENSITY_NAMES - {head.name}
+    if head.name in DENSITY_NAMES and head.arguments and (step.right.name == head.name or others - {"p"}):
+        return True
     if is_abstract or _states_a_link(step, repair) or (repair.is_compound and not is_inversion) or swaps_a_name:
         return True
     if (
@@ -136,6 +140,8 @@ def _may_be_a_new_definition(
 def _states_a_link(step: Step, repair: Repair) -> bool:
     """Notes try one link function after another, so another function of the predictor is no mistake. A sign is."""
     predictor, change = step.scope.predictor.name if step.scope.predictor else "η", repair.changes[0]
+    if change.code == Code.TERM and definitions.is_linear_predictor(step.right):
+        return True  # a model with fewer or more regressors
     sides = (step.left, step.right, repair.tree)
     if not any(s.name == predictor or (definitions.is_linear_predictor(s) and s.core.kind != "add") for s in sides):
         return False

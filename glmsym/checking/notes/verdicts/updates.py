@@ -78,6 +78,7 @@ def _only_damps(repair: Repair) -> bool:
     is_by_a_constant = (change.old.names ^ change.new.names) <= set(
         "mnNM"
     ) and change.new.kind != "pow" != change.old.kind
+    is_outermost &= repair.side.core.kind != "add" or change.old.start >= repair.side.core.args[0].end
     return change.code == Code.FACTOR and is_outermost and is_by_a_constant and len(repair.changes) == 1
 
 
