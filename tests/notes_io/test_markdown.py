@@ -98,6 +98,7 @@ def test_backticks_hold_formulas_where_no_formula_stands_outside_them():
         (r"\exp\\{a\\}", r"\exp\{a\}"),
         (r"a \\\\ b", r"a \\ b"),
         (r"a \\[2pt] b", r"a \\[2pt] b"),
+        (r"e\^{x}", "e^{x}"),
         (r"a &lt; b", "a < b"),
         (r"p(y \| x)", "p(y | x)"),
         (r"\|w\|^2", r"\|w\|^2"),

@@ -51,7 +51,7 @@ _PERCENT_CODE = re.compile(r"(?:%[0-9A-Fa-f]{2}){1,4}?(?!%[89ABab])|\+")
 _ROW_BREAK = re.compile(r"(?<!\\)\\{3,}(?![A-Za-z{}\\])|\\{4}")
 _ESCAPED = re.compile(r"\\\\(?=[A-Za-z{}|,;!])")
 _ESCAPED_BRACE = re.compile(r"(?<!\\)\\\\(?=[{}])")
-_ESCAPED_MARK = re.compile(r"(?<!\\)\\(?=[_*<>+=\[\]-])|(?<!\\)\\(?=\\[,;!|])")
+_ESCAPED_MARK = re.compile(r"(?<!\\)\\(?=[_^*<>+=\[\]-])|(?<!\\)\\(?=\\[,;!|])")
 _ESCAPED_BAR = re.compile(r"\\\|")
 
 

@@ -76,6 +76,7 @@ def claim_plain_formulas(page: Page, bullet: str, cells: Sequence[Range]) -> Non
 
 def _claim_statement(page: Page, masked: str, start: int, end: int, *, in_table: bool) -> None:
     pieces = [_Piece(*match.span(), match[0], _is_math(match[0])) for match in _PIECE.finditer(masked, start, end)]
+    _set_remarks_apart(pieces)
     _settle_doubtful(pieces)
     for first, last in _runs(pieces):
         _claim_run(page, pieces, first, last, in_table=in_table)
@@ -117,12 +118,16 @@ def _is_math(piece: str) -> bool:
     return True
 
 
-def _settle_doubtful(pieces: list[_Piece]) -> None:
-    """A word beside an operator belongs to the formula; "a", "I" and "sum" beside a word belong to the sentence."""
+def _set_remarks_apart(pieces: list[_Piece]) -> None:
+    """The dash of "η = log λ - this is …" and the bracket of "η = log λ (log link)" are punctuation."""
     for piece, after in pairwise(pieces):
         is_dash = piece.text in ("-", "–", "--") and _STARTS_A_REMARK.match(after.text)
         opens_remark = re.fullmatch(r"\([a-z]{2,}", piece.text) and not after.is_math
         piece.is_math &= not (is_dash or opens_remark)
+
+
+def _settle_doubtful(pieces: list[_Piece]) -> None:
+    """A word beside an operator belongs to the formula; "a", "I" and "sum" beside a word belong to the sentence."""
     for before, piece, after in zip([None, *pieces], pieces, [*pieces[1:], None], strict=False):
         is_operand = (before and before.is_math and before.wants_more) or (after and after.is_math and after.continues)
         if is_operand and re.fullmatch(r"[-(\[]*[A-Za-z][\w^*/+()\[\]]*[.,;]?", piece.text):
