@@ -30,8 +30,13 @@ def _polygamma(order: Any, x: Any) -> Any:
     return x.digamma() if n == 0 else (-1) ** (n + 1) * factorial(n) * arb(n + 1).zeta(x)
 
 
+def _affordable(compute: Callable[[], Any]) -> Any:
+    """For functions that take seconds at a higher precision."""
+    return compute() if ctx.prec <= 400 else arb("nan")
+
+
 def _scaled_bessel_k(order: Any, x: Any) -> Any:
-    return x.bessel_k(order, scaled=True) if ctx.prec <= 400 else arb("nan")  # beyond that it takes seconds
+    return _affordable(lambda: x.bessel_k(order, scaled=True))
 
 
 TABLE: dict[Any, Entry] = {
@@ -60,8 +65,12 @@ TABLE: dict[Any, Entry] = {
     sp.polygamma: Entry("special.polygamma({}, {})", _polygamma),
     sp.besseli: Entry("special.iv({}, {})", lambda order, x: x.bessel_i(order)),
     sp.besselk: Entry("special.kv({}, {})", lambda order, x: _scaled_bessel_k(order, x) / x.exp()),
-    sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_lower(s)),
-    sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", lambda s, x: x.gamma_upper(s)),
+    sp.lowergamma: Entry(
+        "(special.gammainc({0}, {1}) * special.gamma({0}))", lambda s, x: _affordable(lambda: x.gamma_lower(s))
+    ),
+    sp.uppergamma: Entry(
+        "(special.gammaincc({0}, {1}) * special.gamma({0}))", lambda s, x: _affordable(lambda: x.gamma_upper(s))
+    ),
     sp.LambertW: Entry("special.lambertw({}).real", arb.lambertw),
 }
 
@@ -178,7 +187,12 @@ LogAbs: Any = _opaque(
     "LogAbs", Entry("np.log(np.abs({}))", lambda x: abs(x).log(), lambda x: sp.log(sp.Abs(x))), lambda x: 1 / x
 )
 XLogY: Any = _opaque(
-    "XLogY", Entry("xlogy({}, {})", lambda x, y: x if x == 0 else x * y.log(), lambda x, y: x * sp.log(y))
+    "XLogY",
+    Entry(
+        "xlogy({}, {})",
+        lambda x, y: x if x == 0 else arb.neg_inf() if y == 0 else x * y.log(),
+        lambda x, y: x * sp.log(y),
+    ),
 )
 LogRising: Any = _opaque(
     "LogRising",
@@ -244,6 +258,17 @@ LogScaledBesselK: Any = _opaque(
     ),
     None,
     lambda order, x: 1 + order / x - sp.exp(LogScaledBesselK(order + 1, x) - LogScaledBesselK(order, x)),
+)
+LogGammaShare: Any = _opaque(  # side 1 is the lower incomplete gamma function, and side -1 the upper
+    "LogGammaShare",
+    Entry(
+        "log_gamma_share({}, {}, {})",
+        None,
+        lambda side, s, x: sp.log((sp.lowergamma if side > 0 else sp.uppergamma)(s, x, evaluate=False) / sp.gamma(s)),
+    ),
+    None,
+    None,
+    lambda side, s, x: side * sp.exp((s - 1) * sp.log(x) - x - sp.loggamma(s) - LogGammaShare(side, s, x)),
 )
 BesselRatio: Any = _opaque(
     "BesselRatio",

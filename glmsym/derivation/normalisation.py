@@ -59,7 +59,7 @@ def _normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) 
             formula = monomial(totals, model, points)
             amount = f"{total:.6g} at {describe(point, settings)}" if formula is None else str(formula)
             raise GlmsymError(f"{place} {verb} to {amount} over {model.spec.support}, not to 1")
-    if np.isnan(totals).mean() > 0.5:
+    if np.isfinite(totals).sum() < min(2, len(totals)):
         at = describe(points[int(np.argmax(np.isnan(totals)))], settings)
         raise GlmsymError(f"{place} {verb} to no finite total above 0 over {model.spec.support}, at {at}")
     detail = f"it {verb} to 1 at {np.isfinite(totals).sum()} values of the parameters"

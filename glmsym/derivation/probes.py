@@ -27,7 +27,10 @@ def probes(model: Model, count: int = 8, seed: int = 0, wide: bool = False) -> l
     for symbol, domain in domains.items():
         strata = sorted(range(count), key=lambda _: generator.random())
         for position, (point, stratum) in enumerate(zip(points, strata, strict=True)):
-            share, bounds = (stratum + generator.random()) / count, concrete(domain, point)
+            share = (stratum + generator.random()) / count
+            # A series may be empty at some y, and its index then stands at its start.
+            is_empty = symbol in indexes and value(domain.upper - domain.lower, point) < 0
+            bounds = concrete(replace(domain, upper=domain.lower) if is_empty else domain, point)
             if model.size is not None and symbol not in model.known:
                 point[symbol] = _vector(bounds, LENGTHS[position % len(LENGTHS)], generator)
             else:

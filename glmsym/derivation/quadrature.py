@@ -131,17 +131,18 @@ def accuracy(model: Model) -> float:
 
 
 def mass_at_the_ends(model: Model, point: Point, rule: Rule) -> float:
-    """The mass so near an end of the support that floats cannot place it."""
+    """The mass so near an end of the support, or so far out among the integers, that floats cannot place it."""
     support, (nodes, masses) = concrete(model.support, point), rule
     if support.kind != "interval":
-        return 0.0
+        return float(masses[np.abs(nodes[model.y]) > 1e9].sum())
     ends = {support.lower, support.upper} - {0, *support.atoms}
     return float(sum(masses[np.isclose(nodes[model.y], end, rtol=1e-14, atol=0)].sum() for end in ends))
 
 
 def resolvable(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Sequence[Point]:
     """The affordable points at which there is no such mass."""
-    if model.support.kind != "interval" or {model.support.lower, model.support.upper} <= {0, sp.oo, -sp.oo}:
+    ends = {model.support.lower, model.support.upper}
+    if not model.is_univariate or (model.support.kind == "interval" and ends <= {0, sp.oo, -sp.oo}):
         return affordable(model, points)
     found = zip(points, rules(model, log_density, points), strict=True)
     return [point for point, rule in found if mass_at_the_ends(model, point, rule) < 1e-9]

@@ -50,7 +50,7 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
         np.block([[free_part(hessian, {**p, X_J: j, X_L: k}, link) for k in x] for j in x]) for p, x in rows
     )
     step, true_step = (
-        np.linalg.lstsq(np.nan_to_num(matrix), np.nan_to_num(vector), rcond=1e-7)[0]
+        np.linalg.lstsq(matrix, vector, rcond=1e-7)[0] if np.isfinite(matrix + vector).all() else np.nan * vector
         for matrix, vector in ((curvature, slope), (true_curvature, true_slope))
     )
     summed = (
@@ -62,7 +62,7 @@ def regression_steps(model: Model, link: Link, likelihood: Likelihood) -> list[S
         ("sample_log_likelihood", likelihood.log_likelihood, summed[0], total, true_height),
         ("sample_gradient", summed[0], summed[1], slope, true_slope),
         ("sample_hessian", summed[1], summed[2], curvature, true_curvature),
-        ("newton_update", THETA, newton, step, true_step + 0 * true_curvature.sum()),
+        ("newton_update", THETA, newton, step, true_step),
     )
     method = "against the density and its finite differences in theta, on a small design"
     return [

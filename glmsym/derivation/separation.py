@@ -46,8 +46,13 @@ def separate(
     def unmixed(node: sp.Expr) -> list[Pair]:
         if isinstance(node, When):
             subject, point, there, elsewhere = node.args
-            jump = there - substitute(elsewhere, {subject: point})
-            return [] if jump.has(sp.nan, sp.zoo, sp.oo) else [(jump, indicator(subject, point)), *pairs(elsewhere)]
+            jump, result = there, []
+            for u, t in pairs(elsewhere):
+                at_point = substitute(t, {subject: point})
+                is_defined = not at_point.has(sp.nan, sp.zoo, sp.oo)
+                jump -= u * at_point if is_defined else 0
+                result.append((u, t if is_defined else When(subject, point, 0, t)))
+            return [(jump, indicator(subject, point)), *result]
         if isinstance(node, sp.sin | sp.cos | sp.sinh | sp.cosh) and (wider := sp.expand_trig(node)) != node:
             return pairs(wider)
         base, exponent = node.as_base_exp()

@@ -7,6 +7,7 @@ from glmsym.core.functions import (
     Log1mexp,
     Log1p,
     LogAbs,
+    LogGammaShare,
     LogPhi,
     LogScaledBessel,
     LogScaledBesselK,
@@ -32,6 +33,9 @@ class StableSplitter(Splitter):
             return super().inside(node)
         if isinstance(node, sp.sinh | sp.cosh | sp.tanh):
             return self.inside(node.rewrite(sp.exp))
+        if isinstance(node, sp.lowergamma | sp.uppergamma):
+            side = 1 if isinstance(node, sp.lowergamma) else -1
+            return sp.gamma(node.args[0]) * sp.exp(LogGammaShare(side, *map(self.inside, node.args)))
         if isinstance(node, sp.besselk):
             return sp.exp(LogScaledBesselK(*map(self.inside, node.args)) - self.inside(node.args[1]))
         if isinstance(node, sp.besseli):

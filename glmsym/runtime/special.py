@@ -87,6 +87,16 @@ def log_rising(x: Array, step: Array) -> Any:
     return rising_rest(0, np.log(x), step) + step * np.log(x)
 
 
+def log_gamma_share(side: int, s: Array, x: Array) -> Any:
+    """The logarithm of the regularised incomplete gamma function: the lower for side 1, the upper for side -1."""
+    share, rest = (special.gammainc(s, x), special.gammaincc(s, x))[::side]
+    tiny = share < 1e-250
+    at = np.where(tiny, x, 1)
+    series = special.hyp1f1(1, s + 1, at) / s if side > 0 else special.hyperu(1, s + 1, at)
+    far = s * np.log(x) - x - special.gammaln(s) + np.log(series)
+    return np.where(tiny, far, np.where(share < 0.5, np.log(share), np.log1p(-rest)))
+
+
 def log_scaled_bessel(order: Array, x: Array) -> Any:
     """log(I(order, x)) - x, for the modified Bessel function I."""
     scaled = special.ive(order, x)
