@@ -110,7 +110,7 @@ def _deviance_cases(subject: Subject) -> Iterator[Case]:
 
 def _best_fit(subject: Subject, y: Any, known: dict[str, Any]) -> tuple[float, bool]:
     """The largest log-likelihood over eta, and whether it is a true maximum rather than a limit."""
-    lower, upper = np.clip(subject.link.bounds[0], -60, 60)
+    lower, upper = np.clip(subject.link.bounds[0], *np.clip(subject.module.FAMILY.accurate_eta[0], -60, 60))
     for _ in range(8):
         etas = np.linspace(lower, upper, 121)[1:-1]
         heights = np.nan_to_num(subject.call("log_likelihood", y, etas, **known), nan=-np.inf, posinf=-np.inf)

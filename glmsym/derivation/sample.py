@@ -44,24 +44,24 @@ def draw_sample(derivation: Derivation) -> Sample:
     model, (link, _) = derivation.model, derivation.glm()
     reference, samples = Reference(model, link), []
     homes = sorted(quadrature.affordable(model, link.points), key=lambda point: len(reference.coordinates(point)) != 2)
-    for home in homes if model.known else homes[:1]:  # some known values give tails that no data ever has
-        samples.append(_draw_at(derivation, reference, home))
+    # Some parameters give tails that no data ever has: try other known values, and then other centres.
+    choices = [(home, link.typical) for home in (homes if model.known else homes[:1])]
+    choices += [(home, tuple(reference.coordinates(home))) for home in homes if model.is_univariate]
+    for home, centre in choices:
+        samples.append(_draw_at(derivation, reference, home, centre))
         if np.abs(samples[-1].y).max() < 1e5:
             break
     return min(samples, key=lambda sample: np.nan_to_num(np.abs(sample.y).max(), nan=np.inf))
 
 
-def _draw_at(derivation: Derivation, reference: Reference, home: Point) -> Sample:
+def _draw_at(derivation: Derivation, reference: Reference, home: Point, centre: tuple[float, ...]) -> Sample:
     model, link = derivation.model, reference.link
     width = len(reference.coordinates(home))
-    gaps = [
-        min(3, typical - lower, upper - typical)
-        for typical, (lower, upper) in zip(link.typical, link.bounds, strict=True)
-    ]
+    gaps = [min(3, eta - lower, upper - eta) for eta, (lower, upper) in zip(centre, link.bounds, strict=True)]
     design = np.column_stack([np.ones(len(_FEATURE)), _FEATURE])
     for shrinkage in (3, 15, 100):  # the domain of eta need not be a box, so the design may have to stay closer
         room = np.resize(gaps, width) / shrinkage
-        theta = np.stack([np.resize(link.typical, width) + 0.1 * room, np.resize(_SLOPES, width) * room])
+        theta = np.stack([np.resize(centre, width) + 0.1 * room, np.resize(_SLOPES, width) * room])
         offsets = np.outer(_OFFSETS, room)
         points = extended([reference.placed(home, list(eta)) for eta in design @ theta + offsets], link.parameters)
         if len(points) == len(design) and all(np.isfinite(reference(point)[0]) for point in points):
