@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,7 +14,7 @@ Sums = tuple[Any, ...]
 
 # A block stays in cache between its two products with X, and is too small for BLAS to start threads of its own.
 BLOCK_ENTRIES = 400_000
-BLOCK_ROWS = (16_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
+BLOCK_ROWS = (25_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
 THREADED_ENTRIES = 2e6  # below this, threads cost more than they save; a row's own arithmetic counts as 10
 LANES = 8  # fixed, so that sums are taken in the same order on any number of cores
 
@@ -69,7 +69,7 @@ class ArrayRows:
         most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(BLOCK_ENTRIES / max(entries, 1))))
         count = -(-len(y) // most)
         self.threaded = len(y) * (entries + 10) > THREADED_ENTRIES
-        self.slices = even_slices(len(y), count)
+        self.slices = even_slices(len(y), count + count % 2 if self.threaded else count)
         self.only = self.block(self.slices[0]) if count == 1 else None
 
     def block(self, rows: slice) -> Block:
@@ -116,8 +116,8 @@ def sum_in_lanes(
 
     if not threaded:
         return lane(pieces)
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
+    pool = thread_pool(os.getpid(), thread_count())
+    return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
 
 
 def even_slices(length: int, count: int) -> list[slice]:
@@ -145,6 +145,12 @@ def join_blocks(blocks: list[Block]) -> Block:
 def entries_per_row(X: Any) -> float:
     """A sparse row counts as at least a share of its width, since a block must sometimes be made dense."""
     return float(max(X.nnz / max(X.shape[0], 1), X.shape[1] / 16) if is_sparse(X) else X.shape[1])
+
+
+@cache
+def thread_pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Kept, since new threads can cost as much as a pass. A forked process has lost them, and gets its own."""
+    return ThreadPoolExecutor(threads)
 
 
 def thread_count() -> int:

@@ -153,6 +153,12 @@ def held_in_range(eta: Array, values: list[Array]) -> Array:
     return np.where(lost, np.clip(eta, -VERIFIED_ETA, VERIFIED_ETA).T, eta.T).T
 
 
+def nearest_accurate(family: Family, eta: Array) -> Array:
+    """eta, held within the ends at which verification found that accuracy stops."""
+    lower, upper = np.array(family.accurate_eta).T
+    return np.clip(eta, np.where(lower > -VERIFIED_ETA, lower, -np.inf), np.where(upper < VERIFIED_ETA, upper, np.inf))
+
+
 def diagonal_rows(values: Array) -> Array:
     """Values for each row and predictor, in the shape of a Hessian."""
     return values if values.ndim == 1 else values[:, :, None] * np.eye(values.shape[1])

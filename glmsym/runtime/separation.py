@@ -8,19 +8,22 @@ from glmsym.runtime.blocks import Block, Rows, Sums, dense
 from glmsym.runtime.errors import NoFiniteEstimate
 from glmsym.runtime.family import Array
 from glmsym.runtime.linear import invert
-from glmsym.runtime.objective import Objective, Point, diagonal_rows, held_in_range
+from glmsym.runtime.objective import Objective, Point, diagonal_rows, held_in_range, nearest_accurate
 from glmsym.runtime.steps import measure_step, predictor_and_move
 
 
-def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[int], block: Block) -> Sums:
+def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[int], flat: bool, block: Block) -> Sums:
     """The slope of the log-likelihood along the step, at each of these multiples of it."""
     eta, move = predictor_and_move(objective, coef, step, block)
     move[np.abs(move) < 1e-13 * np.abs(eta)] = 0.0
     slopes = []
     for distance in distances:
         far = eta + distance * move
-        gradient = next(objective.terms(block, held_in_range(far, [next(objective.terms(block, far))])))
-        slopes.append(np.vdot(block.weigh(gradient), move) if objective.allows(far).all() else np.nan)
+        probe = nearest_accurate(objective.family, far)
+        gradient = next(objective.terms(block, held_in_range(probe, [next(objective.terms(block, probe))])))
+        # A probe that stops at the end of the accurate range counts only if the likelihood is already flat.
+        telling = objective.allows(far).all() and (flat or np.array_equal(probe, far))
+        slopes.append(np.vdot(block.weigh(gradient), move) if telling else np.nan)
     return (np.array(slopes),)
 
 
@@ -59,7 +62,7 @@ def runaway_columns(objective: Objective, rows: Rows, coef: Array, step: Array, 
     # With several predictors and no concavity, the path may curve: then only its next stretch can be followed.
     curved = gain > 0 and len(objective.basis.free) > 1 and not objective.family.concave
     distances = [2, 4, 8] if curved else [2, 16, 128, 1024, 8192]
-    (slopes,) = objective.total(rows, partial(far_slopes, objective, coef, step, distances))
+    (slopes,) = objective.total(rows, partial(far_slopes, objective, coef, step, distances, gain > 0))
     if not (slopes >= -0.01 * gain).all():
         return set()
     columns = moving_columns(objective, rows, step)

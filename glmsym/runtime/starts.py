@@ -13,7 +13,7 @@ from glmsym.runtime.family import Array, Family
 from glmsym.runtime.inputs import Census
 from glmsym.runtime.linear import Inverse, column_sums, gram_matrix, invert
 from glmsym.runtime.newton import Progress, newton
-from glmsym.runtime.objective import VALUE, Objective, diagonal_rows, has_several_predictors
+from glmsym.runtime.objective import VALUE, Objective, diagonal_rows, has_several_predictors, nearest_accurate
 from glmsym.runtime.sampling import spaced_rows
 
 
@@ -61,7 +61,7 @@ def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array
         eta = np.repeat(tried, count, axis=0) + offset
         terms = objective.terms(tiled, eta if has_several_predictors(objective.family) else eta[:, 0])
         usable = np.isfinite(next(terms)).reshape(len(tried), -1).all(axis=1)
-        usable &= np.broadcast_to(objective.allows(tried), tried.shape).all(axis=1)
+        usable &= (objective.allows(tried) & (nearest_accurate(objective.family, tried) == tried)).all(axis=1)
         scores = next(terms).reshape(-1, count).sum(axis=1)
         scores[~(usable & np.isfinite(scores))] = -np.inf
         centre = tried[np.argmax(scores >= scores.max() - 2)]  # the first that will do, which is the least extreme

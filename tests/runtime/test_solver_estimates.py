@@ -1,11 +1,14 @@
 """Estimates and inference, against closed forms, exact arithmetic and SciPy's distributions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy
 from scipy import optimize, stats
 
 from glmsym.build.cache import load_solver
+from glmsym.runtime.solve import solve
 
 
 def design(n=200, p=3, seed=0):
@@ -134,6 +137,17 @@ def test_a_trace_climbs_from_the_start_to_the_estimate(method):
     assert fit.trace.coef[[0, -1]] == pytest.approx(np.array([[0, 0, 0], fit.coef]))
     assert fit.trace.objective[[0, -1]] == pytest.approx([-200 * np.log(2), fit.log_likelihood])
     assert np.diff(fit.trace.objective).min() > -1e-11
+
+
+def test_no_start_is_taken_from_beyond_the_accurate_range():
+    family = load_solver("gaussian_2").FAMILY
+
+    def wrong_far_out(y, eta):
+        gradient, value, hessian = family.terms(y, eta)
+        return iter((gradient, np.where(eta[:, 1] > 20, 1e9, value), hessian))
+
+    limited = replace(family, terms=wrong_far_out, accurate_eta=((-700, 700), (-700, 20)))
+    assert solve(limited, np.ones((3, 1)), [1, 2, 6]).predict([[1]]) == pytest.approx([3])
 
 
 def location_family(tmp_path, density):
