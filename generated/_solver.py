@@ -3,11 +3,11 @@
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, Protocol
@@ -68,6 +68,8 @@ class Family:
     # The open interval in which each predictor must stay, and a point inside it.
     eta_bounds: tuple[tuple[float, float], ...] = ((-np.inf, np.inf),)
     typical_eta: tuple[float, ...] = (0.0,)
+    # Where verification confirmed each predictor. It looks as far as 700; beyond a nearer end, values may be wrong.
+    accurate_eta: tuple[tuple[float, float], ...] = ((-700.0, 700.0),)
     # best_eta(y): the eta that fits y best, where that has a closed form; infinite or NaN where no eta does.
     best_eta: Callable[..., Array] | None = None
     per_class: Literal["all", "reference"] | None = None
@@ -88,8 +90,8 @@ Sums = tuple[Any, ...]
 
 # A block stays in cache between its two products with X, and is too small for BLAS to start threads of its own.
 BLOCK_ENTRIES = 400_000
-BLOCK_ROWS = (16_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
-WIDE = 128  # from this many columns, BLAS threads a Gram matrix itself
+BLOCK_ROWS = (25_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
+THREADED_ENTRIES = 2e6  # below this, threads cost more than they save; a row's own arithmetic counts as 10
 LANES = 8  # fixed, so that sums are taken in the same order on any number of cores
 
 
@@ -125,7 +127,7 @@ class Rows(Protocol):
     in_memory: bool  # otherwise a pass is dear, and the solver makes fewer and heavier ones
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
-        """`add_sums` of `function` over all blocks, in order. `gram` says that it multiplies matrices."""
+        """`add_sums` of `function` over all blocks, in order. With `gram`, it is work that BLAS threads itself."""
 
 
 class ArrayRows:
@@ -139,11 +141,11 @@ class ArrayRows:
         self.designs, self.y, self.weights, self.offset, self.known = designs, y, weights, offset, known
         self.first_row = first_row
         self.widths = tuple(design.shape[1] for design in designs)
-        entries = sum(design.nnz / max(len(y), 1) if is_sparse(design) else design.shape[1] for design in designs)
+        entries = sum(map(entries_per_row, designs))
         most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(BLOCK_ENTRIES / max(entries, 1))))
         count = -(-len(y) // most)
-        self.threaded = len(y) * (entries + 10) > 2e6
-        self.slices = [slice(len(y) * i // count, len(y) * (i + 1) // count) for i in range(count)]
+        self.threaded = len(y) * (entries + 10) > THREADED_ENTRIES
+        self.slices = even_slices(len(y), count + count % 2 if self.threaded else count)
         self.only = self.block(self.slices[0]) if count == 1 else None
 
     def block(self, rows: slice) -> Block:
@@ -157,18 +159,45 @@ class ArrayRows:
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
         if self.only is not None and len(self.only.y):
             return function(self.only)
+        return sum_in_lanes(function, self.block, self.slices, threaded=self.threaded and not gram)
 
-        @np.errstate(all="ignore")  # each thread has its own
-        def lane(slices: list[slice]) -> Sums:
-            blocks = map(self.block, slices)
-            return add_sums(function(block) for block in blocks if len(block.y))
 
-        count = len(self.slices)
-        if not self.threaded or (gram and sum(self.widths) >= WIDE):
-            return lane(self.slices)
-        lanes = [self.slices[count * i // LANES : count * (i + 1) // LANES] for i in range(LANES)]
-        with ThreadPoolExecutor(thread_count()) as pool:
-            return add_sums(pool.map(lane, lanes))
+class BlockRows:
+    """Blocks that have been copied out of the data."""
+
+    in_memory = True
+
+    def __init__(self, blocks: list[Block]) -> None:
+        """Small blocks are joined, and leave the list as they are, so that no row is held twice."""
+        self.blocks: list[Block] = []
+        self.size = sum(len(block.y) for block in blocks)
+        self.widths: tuple[int, ...] = (blocks[0].X.shape[1],)
+        entries = self.size * (entries_per_row(blocks[0].X) + 10)
+        group = max(1, int(len(blocks) * BLOCK_ENTRIES / 2 / max(entries, 1)))
+        while blocks:
+            self.blocks.append(join_blocks(blocks[:group]))
+            del blocks[:group]
+        self.threaded = entries > THREADED_ENTRIES
+
+    def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
+        return sum_in_lanes(function, lambda block: block, self.blocks, threaded=self.threaded and not gram)
+
+
+def sum_in_lanes(
+    function: Callable[[Block], Sums], load: Callable[[Any], Block], pieces: list[Any], *, threaded: bool
+) -> Sums:
+    @np.errstate(all="ignore")  # each thread has its own
+    def lane(pieces: list[Any]) -> Sums:
+        return add_sums(function(block) for block in map(load, pieces) if len(block.y))
+
+    if not threaded:
+        return lane(pieces)
+    pool = thread_pool(os.getpid(), thread_count())
+    return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
 def add_sums(parts: Iterable[Sums]) -> Sums:
@@ -176,15 +205,28 @@ def add_sums(parts: Iterable[Sums]) -> Sums:
     return reduce(lambda a, b: tuple(x + y for x, y in zip(a, b, strict=True)) if a and b else a or b, parts, ())
 
 
-def join_blocks(blocks: list[Block]) -> ArrayRows:
-    """Blocks, copied into one set of rows in memory."""
+def join_blocks(blocks: list[Block]) -> Block:
+    def join(parts: Sequence[Any]) -> Any:
+        if not is_sparse(parts[0]):
+            return np.concatenate(parts) if np.ndim(parts[0]) else parts[0]
+        ends = np.cumsum(join([[0], *(np.diff(part.indptr) for part in parts)]))
+        arrays = join([part.data for part in parts]), join([part.indices for part in parts]), ends
+        return type(parts[0])(arrays, shape=(len(ends) - 1, parts[0].shape[1]))
 
-    def join(parts: list[Any]) -> Any:
-        return np.concatenate(parts) if np.ndim(parts[0]) else parts[0]
+    X, y, weights, offset, knowns, _ = zip(*blocks, strict=True)
+    known = {name: join([part[name] for part in knowns]) for name in knowns[0]}
+    return Block(join(X), join(y), join(weights), join(offset), known, range(sum(map(len, y))))
 
-    X, y, weights, offset = (join([dense(block[field]) for block in blocks]) for field in range(4))
-    known = {name: join([block.known[name] for block in blocks]) for name in blocks[0].known}
-    return ArrayRows([X], y, weights, offset, known)
+
+def entries_per_row(X: Any) -> float:
+    """A sparse row counts as at least a share of its width, since a block must sometimes be made dense."""
+    return float(max(X.nnz / max(X.shape[0], 1), X.shape[1] / 16) if is_sparse(X) else X.shape[1])
+
+
+@cache
+def thread_pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Kept, since new threads can cost as much as a pass. A forked process has lost them, and gets its own."""
+    return ThreadPoolExecutor(threads)
 
 
 def thread_count() -> int:
@@ -214,6 +256,7 @@ def dense(X: Any) -> Any:
 
 EPSILON = float(np.finfo(float).eps)
 ILL_CONDITIONED = 1e7  # a Gram matrix with this variance inflation has lost about half of its digits
+SINGULAR = 1e14  # and with this, all of them
 
 # BLAS is fastest on small products, and starts no threads for them, which would fight with the solver's own.
 SMALL_PRODUCT = 2**18  # multiplications
@@ -244,7 +287,9 @@ def invert(matrix: Array) -> Inverse:
         sizes, axes = np.linalg.eigh(scaled)
         root = scale * axes / np.sqrt(np.maximum(np.abs(sizes), 1e-14 * len(sizes)))
         return Inverse(root, np.inf, root[:, 0] if sizes[0] < -1e-8 else None)
-    return Inverse(scale * root, np.vecdot(root, root).max(initial=1.0))
+    inflation = np.vecdot(root, root).max(initial=1.0)
+    root *= scale
+    return Inverse(root, inflation)
 
 
 def invert_triangle(lower: Array) -> Array:
@@ -268,29 +313,25 @@ def gram_matrix(X: Any, weights: Array | None, Z: Any = None) -> Any:
     if columns > WIDE and symmetric and (weights is None or weights.min() >= 0):
         X = X if weights is None else X * np.sqrt(weights)[:, None]
         return np.dot(X.T, X)  # BLAS halves the work of a symmetric product
-
-    def weighted(part: Array) -> Array:
-        return part.copy() if weights is None else part * weights[:, None]
-
+    Z = Z.copy() if weights is None else Z * weights[:, None]  # X.T @ X itself would take a slower route
     if columns <= TILE or not symmetric:
-        return cross_product(X, weighted(Z))
-    count = -(-columns // TILE)
-    tiles = [slice(columns * i // count, columns * (i + 1) // count) for i in range(count)]
+        return cross_product(X, Z)
+    tiles = even_slices(columns, -(-columns // TILE))
     matrix = np.empty((columns, columns))
     for j, right in enumerate(tiles):
-        part = weighted(X[:, right])
         for left in tiles[: j + 1]:
-            matrix[left, right] = cross_product(X[:, left], part)
+            matrix[left, right] = cross_product(X[:, left], Z[:, right])
             matrix[right, left] = matrix[left, right].T
     return matrix
 
 
 def cross_product(X: Array, Z: Array) -> Any:
     """X.T @ Z, as a sum of small products."""
-    size = max(SMALL_PRODUCT // (X.shape[1] * Z.shape[1]), 32)
+    size = SMALL_PRODUCT // (X.shape[1] * Z.shape[1])
+    if not 32 <= size < len(X):
+        return X.T @ Z
     end = len(X) - len(X) % size
-    rest = X[end:].T @ Z[end:]
-    return rest + (batches(X, size).swapaxes(1, 2) @ batches(Z, size)).sum(axis=0) if end else rest
+    return (batches(X, size).swapaxes(1, 2) @ batches(Z, size)).sum(axis=0) + X[end:].T @ Z[end:]
 
 
 def batches(X: Array, size: int) -> Array:
@@ -300,8 +341,8 @@ def batches(X: Array, size: int) -> Array:
 
 def row_products(X: Any, table: Array) -> Any:
     """X @ table.T, stored by columns."""
-    size = max(SMALL_PRODUCT // max(table.size, 1), 32)
-    if is_sparse(X) or len(X) < size:
+    size = SMALL_PRODUCT // max(table.size, 1)
+    if is_sparse(X) or not 32 <= size < len(X):
         return (table @ X.T).T
     products, end = np.empty((len(table), len(X))).T, len(X) - len(X) % size
     np.matmul(table, batches(X, size).swapaxes(1, 2), out=batches(products, size).swapaxes(1, 2))
@@ -524,6 +565,7 @@ class Census(NamedTuple):
     known: dict[str, Any]  # likewise
     constants: dict[str, Any]  # the known parameters that are one number, and None for the others
     predictors: int
+    absent: list[int]  # the class codes that no row has
 
 
 def read_numbers(name: str, values: Any) -> Array:
@@ -677,11 +719,11 @@ def refuse_bad_rows(family: Family, rows: Rows) -> None:
 def block_census(family: Family, block: Block) -> Sums:
     faults = sum(1 for _ in block_faults(family, block, design=False))
     weight = len(block.y) if block.weights is None else block.weights.sum()
-    known = {name: block.sum(value) if np.ndim(value) else value * weight for name, value in block.known.items()}
+    known = np.array([block.sum(value) if np.ndim(value) else value * weight for value in block.known.values()])
+    codes = np.unique(block.y).tolist() if family.per_class and block.y.ndim == 1 else []
     constants = {name: None if np.ndim(value) else value for name, value in block.known.items()}
-    classes = block.y.shape[1] if block.y.ndim == 2 else block.y.max() + 1 if family.per_class else 0
-    offsets = 0 if block.offset is None else block.offset[0].size
-    return faults, len(block.y), weight, block.sum(block.y), [known], [constants], [classes], [offsets]
+    offsets = None if block.offset is None else block.offset[0].size
+    return faults, len(block.y), weight, block.sum(block.y), known, codes, [(constants, offsets)]
 
 
 def take_census(family: Family, rows: Rows) -> Census:
@@ -689,20 +731,22 @@ def take_census(family: Family, rows: Rows) -> Census:
     sums = rows.total(partial(block_census, family))
     if not sums or not sum(rows.widths):
         raise InvalidData("X has no columns" if sums else "there is no row to fit, or none with a positive weight")
-    faults, count, weight, y, known, constants, classes, offsets = sums
+    faults, size, weight, y, known, codes, ((constants, offsets), *_) = sums
     if faults:
         refuse_bad_rows(family, rows)
-    predictors, size = len(family.predictors), family.support(**known[0]).size
-    if size not in (None, classes[0]):
-        raise InvalidData(f"y must have {size} columns, but has {classes[0]}")
+    means = dict(zip(constants, known / weight, strict=True))
+    if (length := family.support(**means).size) not in (None, np.size(y)):
+        raise InvalidData(f"y must have {length} columns, but has {np.size(y)}")
+    predictors, absent = len(family.predictors), []
     if family.per_class:
-        if not 2 <= max(classes) <= (np.inf if np.ndim(y) else count):
-            raise InvalidData(f"y must hold two or more classes, coded 0 to k - 1, but k would be {max(classes):g}")
-        predictors = int(max(classes)) - (family.per_class == "reference")
-    if offsets[0] not in (0, predictors):
-        raise InvalidData(f"offset must have a column for each of {predictors} predictors, but has {offsets[0]}")
-    means = {name: sum(part[name] for part in known) / weight for name in known[0]}
-    return Census(count, weight, y / weight, means, constants[0], predictors)
+        classes = int(max(codes)) + 1 if codes else len(y)
+        if classes < 2 or (codes and classes > max(size, 100)):
+            raise InvalidData(f"y must hold two or more classes, coded 0 to k - 1, but k would be {classes}")
+        predictors = classes - (family.per_class == "reference")
+        absent = sorted(set(range(classes)) - set(codes)) if codes else []
+    if offsets not in (None, predictors):
+        raise InvalidData(f"offset must have a column for each of {predictors} predictors, but has {offsets}")
+    return Census(size, weight, y / weight, means, constants, predictors, absent)
 
 
 # ----------------------------------------------------------------------------------------------------
@@ -786,10 +830,13 @@ class Objective(NamedTuple):
 
     def block_sums(self, table: Array, order: int, block: Block) -> Sums:
         eta = linear_predictor(self.family, block.X, table, block.offset)
-        if not self.allows(eta).all():
+        if self.bounds is not None and not self.allows(eta).all():
             return self.sum_terms(order, block, eta * np.nan)
         sums = self.sum_terms(order, block, eta)
-        if math.isnan(sums[0].flat[0] + sums[1] + np.sum(sums[2])) and np.abs(eta).max() > VERIFIED_ETA:
+        if (
+            math.isnan(sums[0].flat[0] + sums[1] + (sums[2].sum() if order == CURVATURE else 0.0))
+            and np.abs(eta).max() > VERIFIED_ETA
+        ):
             return self.sum_terms(order, block, held_in_range(eta, list(self.terms(block, eta))))
         return sums
 
@@ -846,6 +893,12 @@ def held_in_range(eta: Array, values: list[Array]) -> Array:
     """eta, drawn in to the verified range for the rows whose `values` are NaN: their terms have reached a limit."""
     lost = np.any([np.isnan(part).reshape(len(eta), -1).any(axis=1) for part in values], axis=0)
     return np.where(lost, np.clip(eta, -VERIFIED_ETA, VERIFIED_ETA).T, eta.T).T
+
+
+def nearest_accurate(family: Family, eta: Array) -> Array:
+    """eta, held within the ends at which verification found that accuracy stops."""
+    lower, upper = np.array(family.accurate_eta).T
+    return np.clip(eta, np.where(lower > -VERIFIED_ETA, lower, -np.inf), np.where(upper < VERIFIED_ETA, upper, np.inf))
 
 
 def diagonal_rows(values: Array) -> Array:
@@ -947,16 +1000,19 @@ def cautious_step(objective: Objective, rows: Rows, point: Point, inverse: Inver
 # ----------------------------------------------------------------------------------------------------
 
 
-def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[int], block: Block) -> Sums:
+def far_slopes(objective: Objective, coef: Array, step: Array, distances: list[int], flat: bool, block: Block) -> Sums:
     """The slope of the log-likelihood along the step, at each of these multiples of it."""
     eta, move = predictor_and_move(objective, coef, step, block)
     move[np.abs(move) < 1e-13 * np.abs(eta)] = 0.0
     slopes = []
     for distance in distances:
         far = eta + distance * move
-        gradient = next(objective.terms(block, held_in_range(far, [next(objective.terms(block, far))])))
-        slopes.append(np.vdot(block.weigh(gradient), move) if objective.allows(far).all() else np.nan)
-    return np.array(slopes), [np.abs(move).max()]
+        probe = nearest_accurate(objective.family, far)
+        gradient = next(objective.terms(block, held_in_range(probe, [next(objective.terms(block, probe))])))
+        # A probe that stops at the end of the accurate range counts only if the likelihood is already flat.
+        telling = objective.allows(far).all() and (flat or np.array_equal(probe, far))
+        slopes.append(np.vdot(block.weigh(gradient), move) if telling else np.nan)
+    return (np.array(slopes),)
 
 
 def flat_part(objective: Objective, rows: Rows, point: Point) -> Array:
@@ -989,11 +1045,13 @@ def moving_columns(objective: Objective, rows: Rows, step: Array) -> set[int]:
 
 def runaway_columns(objective: Objective, rows: Rows, coef: Array, step: Array, gain: float) -> set[int]:
     """The step's columns, if the likelihood never turns down along it, next to the `gain` that is left there."""
+    if not measure_step(objective, rows, coef, step).change > 1e-3:
+        return set()
     # With several predictors and no concavity, the path may curve: then only its next stretch can be followed.
     curved = gain > 0 and len(objective.basis.free) > 1 and not objective.family.concave
     distances = [2, 4, 8] if curved else [2, 16, 128, 1024, 8192]
-    slopes, lengths = objective.total(rows, partial(far_slopes, objective, coef, step, distances))
-    if not (max(lengths) > 1e-3 and (slopes >= -0.01 * gain).all()):
+    (slopes,) = objective.total(rows, partial(far_slopes, objective, coef, step, distances, gain > 0))
+    if not (slopes >= -0.01 * gain).all():
         return set()
     columns = moving_columns(objective, rows, step)
     return set() if objective.ridge is not None and objective.ridge[list(columns)].any() else columns
@@ -1002,14 +1060,17 @@ def runaway_columns(objective: Objective, rows: Rows, coef: Array, step: Array, 
 def refuse_runaway(objective: Objective, rows: Rows, point: Point, step: Array, gain: float) -> None:
     """Raise if the step, the flat part of the coefficients, or all of them can grow for ever at no loss."""
     along = partial(runaway_columns, objective, rows, point.coef, gain=gain)
-    if columns := along(step) | along(flat_part(objective, rows, point)) or along(point.coef):
-        raise no_finite_estimate(columns)
+    flat = flat_part(objective, rows, point)
+    change = measure_step(objective, rows, point.coef, flat).change
+    if columns := along(step) | (along(flat / change) if change > 0.01 else set()) or along(point.coef):
+        raise no_finite_estimate(objective, columns)
 
 
-def no_finite_estimate(columns: set[int]) -> NoFiniteEstimate:
+def no_finite_estimate(objective: Objective, columns: set[int]) -> NoFiniteEstimate:
+    simpler = "; or the data may suit a family with fewer parameters" * (len(objective.family.predictors) > 1)
     return NoFiniteEstimate(
         "no finite estimate exists: the likelihood keeps rising as the coefficients go to infinity (separation). "
-        "Remove these columns, merge their levels with others, or penalise them with ridge",
+        "Remove these columns, merge their levels with others, or penalise them with ridge" + simpler,
         sorted(columns),
     )
 
@@ -1025,6 +1086,7 @@ TOLERANCE = 1e-6  # the error allowed in each coefficient, in standard errors
 class Optimum(NamedTuple):
     objective: Objective
     coef: Array
+    unit: float
     inverse: Inverse  # of the curvature near the optimum
     final_curvature: bool = False  # or at it, and from all rows
     step: Any = None  # Newton's last
@@ -1045,7 +1107,7 @@ class Progress:
     def visit(self, objective: Objective, rows: Rows, coef: Array, *, step: bool = True) -> None:
         if step and self.steps >= self.limit:
             raise NotConverged(f"the fit has not converged after {self.limit} iterations; raise max_iterations")
-        self.steps += step
+        self.steps += bool(step)
         self.last = objective, coef
         if self.path is not None and (step or not self.path):
             self.path.append((objective.basis.original(coef), objective.plain_value(rows, coef)))
@@ -1069,7 +1131,7 @@ def newton(
     coef: Array,
     progress: Progress,
     tolerance: float = TOLERANCE,
-    rest: float | None = 1e-5,
+    rest: float | None = 1e-4,
     edge_steps: float = np.inf,
 ) -> Optimum:
     """Newton's method. It gives up after `edge_steps` steps that the domain's boundary has cut short.
@@ -1083,7 +1145,7 @@ def newton(
         inverse = invert(point.curvature)
         if inverse.inflation > ILL_CONDITIONED:
             objective, point, inverse = recondition(objective, rows, point, inverse)
-        definite = inverse.inflation < 1e14
+        definite = inverse.inflation < SINGULAR
         step = inverse.times(point.gradient)
         gain, noise = float(point.gradient @ step), rounding_gain(point, np.abs(point.curvature.diagonal()))
         # The step that is still to be taken leaves an error of about its length squared.
@@ -1093,12 +1155,12 @@ def newton(
         if small and definite and reach.change <= (rest or 0.0):
             progress.visit(objective, rows, point.coef + step, step=gain > 1e-20 * point.unit)
             final = objective.family.observed_is_expected and rest is not None and reach.change < 1e-9
-            return Optimum(objective, point.coef + step, inverse, final, step)
+            return Optimum(objective, point.coef + step, point.unit, inverse, final, step)
         if not definite or reach.trust < 0.01:
             step = cautious_step(objective, rows, point, inverse)
             reach, gain = measure_step(objective, rows, point.coef, step), float(point.gradient @ step)
         if noise > point.unit and len(objective.basis.free) > 1 and reach.change > 1e-3:
-            raise no_finite_estimate(moving_columns(objective, rows, step))  # one predictor is collapsing onto y
+            raise no_finite_estimate(objective, moving_columns(objective, rows, step))  # a spread is collapsing
         if gain <= reach.flat * (point.unit if objective.unit is None else reach.weight):
             refuse_runaway(objective, rows, point, step, gain)
         following = line_search(objective, rows, point, step * min(1.0, reach.trust, reach.edge), CURVATURE)
@@ -1107,13 +1169,16 @@ def newton(
         progressed = gain < 0.9 * least or following.value > point.value + 1e-12 * abs(point.value)
         point, least, idle = following, min(gain, least), 0 if progressed else idle + 1
         edge_steps -= reach.edge < 1
-        if progress.steps == progress.limit:
+        if progress.steps == progress.limit or progress.steps % 40 == 39:
             refuse_runaway(objective, rows, point, step, 0.0)
         progress.visit(objective, rows, point.coef)
-    if edge_steps >= 0:
-        refuse_runaway(objective, rows, point, step, 0.0)
-    reason = "the fit has not converged: the likelihood is too flat or too rough there to show its top; try ridge"
-    raise NotConverged(reason, sorted(moving_columns(objective, rows, step)) if edge_steps >= 0 else ())
+    if edge_steps < 0:
+        raise NotConverged("the fit has not converged: its steps keep meeting the boundary of the domain")
+    refuse_runaway(objective, rows, point, step, 0.0)
+    raise NotConverged(
+        "the fit has not converged: the likelihood is too flat to show its top, as under near separation; try ridge",
+        sorted(moving_columns(objective, rows, flat_part(objective, rows, point))),
+    )
 
 
 def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse) -> tuple[Objective, Point, Inverse]:
@@ -1122,7 +1187,7 @@ def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse
     predictors, columns = np.nonzero(basis.free[:, basis.free.any(axis=0)])
     spread = np.eye(columns.max() + 1)[columns]
     shared = invert(spread.T @ (point.curvature * (predictors[:, None] == predictors)) @ spread)
-    if 1e3 < shared.inflation < np.inf:
+    if 1e3 < shared.inflation < SINGULAR:
         table = np.zeros((len(basis.free), len(shared.root)))
         table[predictors, columns] = point.coef
         coef = np.linalg.solve(shared.root, table.T)[columns, predictors]
@@ -1133,27 +1198,24 @@ def recondition(objective: Objective, rows: Rows, point: Point, inverse: Inverse
     return objective, point, inverse
 
 
-def quasi_newton(
-    objective: Objective, rows: Rows, coef: Array, inverse: Inverse, progress: Progress, tolerance: float, *, near: bool
-) -> Optimum:
+def quasi_newton(guess: Optimum, rows: Rows, progress: Progress, tolerance: float, *, near: bool) -> Optimum:
     """BFGS from a guess at the optimum and its curvature. It cannot tell whether an estimate exists.
 
     `near` the optimum, gradients alone are enough to judge a step.
     """
-    order = GRADIENT if near else VALUE
-    point: Point | None = begin(objective, rows, coef, order)
+    objective, inverse, order = guess.objective, guess.inverse, GRADIENT if near else VALUE
+    point: Point | None = begin(objective, rows, guess.coef, order)
     history: list[tuple[Array, Array, float]] = []
     variances, gains = np.vecdot(inverse.root, inverse.root), []
     while point is not None and len(history) < 50:
         step = bfgs_step(inverse, history, point.gradient)
         gains.append(point.gradient @ step)
         # The step leaves a share of the error, judged by how the last two shrank it.
-        share = min(1.0, 4 * max(b / a for a, b in pairwise(gains[-3:]))) if history else 1.0
-        if share * np.max(step**2 / variances) <= tolerance**2 * point.unit + rounding_gain(point, 1 / variances):
+        share = min(1.0, 1e-3 + 4 * max((b / a for a, b in pairwise(gains[-3:])), default=1.0))
+        unit = min(point.unit, guess.unit)  # far from the optimum, a dispersion seems huge
+        if share * np.max(step**2 / variances) <= tolerance**2 * unit + rounding_gain(point, 1 / variances):
             progress.visit(objective, rows, point.coef + step)
-            return Optimum(objective, point.coef + step, inverse)
-        if not near and len(history) < 3:
-            step *= min(1.0, measure_step(objective, rows, point.coef, step).trust)
+            return Optimum(objective, point.coef + step, unit, inverse)
         previous, point = point, line_search(objective, rows, point, step, order)
         if point is not None:
             progress.visit(objective, rows, point.coef)
@@ -1283,12 +1345,17 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
 def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -> Inference:
     objective, basis = optimum.objective, optimum.objective.basis
     table, gram = basis.table(optimum.coef), not optimum.final_curvature
-    sums = rows.total(partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS), gram=gram)
+    sums = rows.total(
+        partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS),
+        gram=objective.needs_blas_threads(gram),
+    )
     information, pearson, deviance, kept = sums
     inverse = optimum.inverse
     if gram:
         inverse = invert(basis.restrict(information) + (0.0 if objective.ridge is None else objective.penalty()))
-    root = inverse.root if inverse.inflation < np.inf else inverse.root * np.nan
+    if not inverse.inflation < np.inf:
+        raise NotConverged("the information is singular at the last point, so it is no ordinary estimate; try ridge")
+    root = inverse.root
     dispersion = given_dispersion
     if objective.unit is None:
         shrinkage = 0.0 if objective.ridge is None else np.vdot(objective.penalty() @ root, root)
@@ -1296,7 +1363,7 @@ def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -
         dispersion = float(pearson / freedom) if freedom > 0 else np.nan
         root = root * np.sqrt(dispersion)
     if kept:
-        rows, table = join_blocks(kept), table[:, :0]
+        rows, table = BlockRows(kept), table[:, :0]
     likelihood = Likelihood(objective, rows, table, deviance, census.size)
     return Inference(basis.original(root.T), dispersion, float(deviance), likelihood)
 
@@ -1314,7 +1381,7 @@ def barrier_terms(objective: Objective, strength: float, span: Array, block: Blo
     yield next(terms) + strength / span * np.subtract(*((1 - gap) ** 2 / gap))
     height = np.log(gap) + (1 - gap) * (3 - gap) / 2
     yield next(terms) + strength * height.reshape(2, len(eta), -1).sum(axis=(0, 2))
-    bend = strength / span**2 * (gap**-2 - 1).sum(axis=0)
+    bend = strength / span**2 * ((gap**-2 - 1).sum(axis=0) + 1e-4)  # a little more, for a likelihood that is flat
     yield next(terms) - diagonal_rows(bend)
 
 
@@ -1325,11 +1392,11 @@ def boundary_gaps(objective: Objective, coef: Array, block: Block) -> tuple[Arra
     return eta, np.minimum(eta - objective.bounds[0], objective.bounds[1] - eta)
 
 
-def closing_rows(before: Optimum, after: Optimum, block: Block) -> Sums:
-    """The rows whose gap has shrunk with the barrier, and how near to rounding error the least of those gaps is."""
-    eta, gaps = boundary_gaps(after.objective, after.coef, block)
-    closing = gaps < boundary_gaps(before.objective, before.coef, block)[1] / 2
-    least = (gaps / np.abs(eta).max(axis=0)).min(where=closing, initial=1.0)
+def closing_rows(before: tuple[Objective, Array], after: tuple[Objective, Array], block: Block) -> Sums:
+    """The rows whose gap to the boundary has halved, and the least such gap as a share of eta."""
+    eta, gap = boundary_gaps(*after, block)
+    closing = gap < boundary_gaps(*before, block)[1] / 2
+    least = (gap / np.abs(eta).max(axis=0)).min(where=closing, initial=1.0)
     return np.asarray(block.numbers)[closing.reshape(len(eta), -1).any(axis=1)].tolist(), [least]
 
 
@@ -1340,19 +1407,16 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
         eta = linear_predictor(objective.family, block.X, objective.basis.table(coef), block.offset)
         return ([np.mean(np.abs(next(objective.terms(block, eta))) * span)],)
 
-    optimum, pull = (
-        Optimum(objective, coef, Inverse(np.eye(0), np.inf)),
-        np.median(objective.total(rows, pulls)[0]),
-    )
-    for strength in (pull or 1.0) * 10.0 ** np.arange(-1, -15, -1):
-        stage = optimum.objective._replace(terms=partial(barrier_terms, objective, strength, span))
-        before, optimum = optimum, newton(stage, rows, optimum.coef, progress, tolerance=1e50, rest=0.1)
-        closing, least = rows.total(partial(closing_rows, before, optimum))
-        if not closing and strength < 1e-3 * pull:
+    pull = np.median(objective.total(rows, pulls)[0]) or 1.0
+    for share in np.logspace(-1, -14, 14):
+        before = objective, coef
+        stage = objective._replace(terms=partial(barrier_terms, objective, share * pull, span))
+        optimum = newton(stage, rows, coef, progress, tolerance=1e50, rest=0.1)  # only the gaps need to settle
+        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
+        closing, least = rows.total(partial(closing_rows, before, (objective, coef)))
+        if not closing and share < 1e-3:
             with suppress(NotConverged):
-                return newton(
-                    optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress, edge_steps=0
-                )
+                return newton(objective, rows, coef, progress, edge_steps=0)
         if min(least) < 1e-10:
             break
     if closing:
@@ -1361,7 +1425,7 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
             "Use a link under which every predictor is possible",
             rows=closing,
         )
-    return newton(optimum.objective._replace(terms=objective.terms), rows, optimum.coef, progress)
+    return newton(objective, rows, coef, progress)
 
 
 def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Array, Array]:
@@ -1376,29 +1440,29 @@ def kink_distances(objective: Objective, block: Block, eta: Array) -> tuple[Arra
 def rounded_terms(objective: Objective, width: float, block: Block, eta: Array) -> Iterator[Array]:
     """The terms with each kink |r| replaced by sqrt(r^2 + width^2)."""
     r, jump = kink_distances(objective, block, eta)
-    eta = np.where(np.abs(r) > 1e-13 * np.abs(eta), eta, eta + 1e-12 * np.abs(eta) + 1e-150)  # clear of the kink itself
-    side = np.where(np.abs(r) > 1e-13 * np.abs(eta), np.sign(r), 1.0)
-    terms, rounded = objective.terms(block, eta), np.hypot(r, width)
-    yield next(terms) + jump * (side - r / rounded)
+    clear = np.abs(r) > 1e-13 * np.abs(eta)  # the other rows are on their kinks, and are taken as just past them
+    terms = objective.terms(block, np.where(clear, eta, eta + 1e-12 * np.abs(eta) + 1e-150))
+    rounded = np.hypot(r, width)
+    yield next(terms) + jump * (np.where(clear, np.sign(r), 1.0) - r / rounded)
     yield next(terms) - jump * width**2 / (np.abs(r) + rounded)
-    yield np.nan_to_num(next(terms)) - jump * (width / rounded) ** 2 / rounded
+    yield np.nan_to_num(next(terms)) - jump * ((width / rounded) ** 2 + 1e-9) / rounded
 
 
 def follow_kinks(objective: Objective, rows: Rows, coef: Array, progress: Progress) -> Optimum:
     """Round the kinks off, less and less."""
-    table = objective.basis.table(coef)
 
-    def spread(block: Block) -> Sums:
-        eta = linear_predictor(objective.family, block.X, table, block.offset)
-        r = np.abs(kink_distances(objective, block, eta)[0])
-        return [np.median(r)], [np.median(np.abs(eta))]
+    def magnitudes(block: Block) -> Sums:
+        eta = linear_predictor(objective.family, block.X, objective.basis.table(coef), block.offset)
+        return tuple([np.median(np.abs(part))] for part in (eta, *kink_distances(objective, block, eta)))
 
-    typical, size = (np.median(part) for part in objective.total(rows, spread))
-    for width in np.geomspace(max(typical, 1e-6 * size) or 1.0, max(1e-9 * typical, 1e-12 * size) or 1e-12, 12):
-        stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=objective.unit or width)
+    size, distance, jump = (np.median(part) for part in objective.total(rows, magnitudes))
+    for width in np.geomspace(max(distance, 1e-6 * size) or 1.0, max(1e-9 * distance, 1e-12 * size) or 1e-12, 12):
+        unit = (objective.unit or 1.0) * min(1.0, 1e4 * width * (jump or 1.0))
+        stage = objective._replace(terms=partial(rounded_terms, objective, width), unit=unit)
         optimum = newton(stage, rows, coef, progress, rest=None)
-        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
-    return optimum._replace(objective=objective)
+        # On a flat top the last step, which no line search has checked, can go anywhere.
+        objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef - optimum.step
+    return Optimum(objective, coef, optimum.unit, optimum.inverse)
 
 
 # ----------------------------------------------------------------------------------------------------
@@ -1417,33 +1481,31 @@ def spaced_positions(block: Block, stride: float) -> Array:
     return positions[: np.searchsorted(positions, len(block.y))]
 
 
-def spaced_rows(rows: Rows, stride: float) -> ArrayRows | None:
-    (blocks,) = rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))
-    sample = join_blocks(blocks)
-    return sample if len(sample.y) else None
+def spaced_rows(rows: Rows, stride: float) -> BlockRows:
+    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))[0])
 
 
-def thin_direction(objective: Objective, sample: ArrayRows) -> Array | None:
+def thin_direction(objective: Objective, sample: BlockRows) -> Array:
     """Coefficients whose predictor is far from 0 only for a kind of row that some part of the sample lacks.
 
     Such rows, those of a rare level for one, hold all that is known of some coefficient.
     """
-    kept = objective.basis.free.any(axis=0)
-    X = sample.designs[0]
-    parts = min(max(len(X) // (4 * X.shape[1]), 2), 6)
-    direction, thin = np.zeros(X.shape[1]), False
+    kept = np.flatnonzero(objective.basis.free.any(axis=0))
+    parts = min(max(sample.size // (4 * len(kept)), 2), 6)
+
+    def part_gram(part: int, block: Block) -> Sums:
+        return (gram_matrix(block.X[part::parts], None),)
+
+    direction = np.zeros(sample.widths[0])
     for part in range(parts):
-        gram = gram_matrix(objective.basis.design(X[part::parts]), None)[np.ix_(kept, kept)]
-        if not np.isfinite(gram).all():
-            return None
+        gram = objective.total(sample, partial(part_gram, part), gram=True)[0][np.ix_(kept, kept)]
         floor = 1e-11 * gram.diagonal() + 1e-200
-        inverse = invert(gram + np.diag(floor))
-        if inverse.inflation > 1e9 or not gram.diagonal().all():
+        gram[np.diag_indices_from(gram)] += floor
+        if np.isfinite(gram).all():
             mixture = np.sin(np.arange(1, len(gram) + 1) * (part + GOLDEN))
-            null = inverse.times(mixture * np.sqrt(1e-11 * floor))
-            direction[kept] += np.where(null**2 * floor > 1e-23, null, 0.0)  # the rest is rounding error
-            thin = True
-    return direction if thin else None
+            null = invert(gram).times(mixture * np.sqrt(1e-11 * floor))
+            direction[kept] += np.where(null**2 * floor > 1e-19, null, 0.0)  # the rest is not thin
+    return direction
 
 
 def stratify(objective: Objective, stride: float, direction: Array, block: Block) -> Sums:
@@ -1458,13 +1520,14 @@ def stratify(objective: Objective, stride: float, direction: Array, block: Block
     return ([part._replace(weights=part.weigh(np.where(rare[chosen], 1 / stride, 1.0)))],)
 
 
-def representative_rows(objective: Objective, rows: Rows, stride: float) -> ArrayRows | None:
+def representative_rows(objective: Objective, rows: Rows, stride: float) -> BlockRows:
     """A sample, drawn again with every rare row if it is short of them."""
     sample = spaced_rows(rows, stride)
-    if sample is None or (direction := thin_direction(objective, sample)) is None:
+    direction = thin_direction(objective, sample)
+    if not direction.any():
         return sample
     del sample
-    return join_blocks(rows.total(partial(stratify, objective, stride, direction))[0])
+    return BlockRows(rows.total(partial(stratify, objective, stride, direction))[0])
 
 
 # ----------------------------------------------------------------------------------------------------
@@ -1502,9 +1565,9 @@ def central_eta(objective: Objective, rows: Rows, census: Census) -> Array:
 def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array) -> Array:
     """Try values of every magnitude, for one predictor after another, on a few rows."""
     sample = spaced_rows(rows, max(census.size / 40, 1.0))
-    if sample is None:
+    if not sample.size:
         return centre
-    block = objective.prepare(sample.block(slice(0, len(sample.y))))
+    block = objective.prepare(join_blocks(sample.blocks))
     powers = 2.0 ** np.array([*range(-1, 6), *range(8, 50, 4), *range(-4, -50, -4)])
     values = np.append(np.median(block.y, axis=0), np.outer(powers, [1, -1]))
     count = len(block.y)
@@ -1516,7 +1579,7 @@ def searched_eta(objective: Objective, rows: Rows, census: Census, centre: Array
         eta = np.repeat(tried, count, axis=0) + offset
         terms = objective.terms(tiled, eta if has_several_predictors(objective.family) else eta[:, 0])
         usable = np.isfinite(next(terms)).reshape(len(tried), -1).all(axis=1)
-        usable &= np.broadcast_to(objective.allows(tried), tried.shape).all(axis=1)
+        usable &= (objective.allows(tried) & (nearest_accurate(objective.family, tried) == tried)).all(axis=1)
         scores = next(terms).reshape(-1, count).sum(axis=1)
         scores[~(usable & np.isfinite(scores))] = -np.inf
         centre = tried[np.argmax(scores >= scores.max() - 2)]  # the first that will do, which is the least extreme
@@ -1608,6 +1671,15 @@ def feasible_start(objective: Objective, rows: Rows, start: Start) -> Array:
     )
 
 
+def open_sides(family: Family, block: Block) -> Array:
+    """1 or -1 for the rows that fit best at that infinity, and 0 for the others."""
+    assert family.best_eta is not None
+    best = family.best_eta(block.y, **block.known)
+    # On a discrete support, an infinity such as tan(pi / 2) can come out as a large number.
+    rounded = (np.abs(best) > 1e15) & (family.support(**block.known).kind != "interval") & (np.abs(block.y) < 1e6)
+    return np.where(np.isinf(best) | rounded, np.sign(best), 0.0)
+
+
 def robust_start(objective: Objective, rows: Rows, start: Start) -> Array:
     """Least absolute deviations from each row's best predictor, roughly, by reweighting."""
     best_eta, coef = objective.family.best_eta, start.coef
@@ -1615,7 +1687,8 @@ def robust_start(objective: Objective, rows: Rows, start: Start) -> Array:
 
     def reweighted(coef: Array, width: float, block: Block) -> Sums:
         residual = best_eta(block.y, **block.known) - block.X @ objective.basis.table(coef)[0]
-        residual = np.nan_to_num(residual - (0.0 if block.offset is None else block.offset), posinf=0.0, neginf=0.0)
+        residual -= 0.0 if block.offset is None else block.offset
+        residual[np.isnan(residual) | (open_sides(objective.family, block) != 0)] = 0.0
         weights = block.weigh(1 / np.hypot(residual / width, 1.0))
         return gram_matrix(block.X, weights), column_sums(weights * residual, block.X), [np.median(np.abs(residual))]
 
@@ -1656,15 +1729,6 @@ def pose(objective: Objective, rows: Rows, census: Census, centre: Array) -> Pro
     return Problem(objective, rows, census, start)
 
 
-def open_sides(family: Family, block: Block) -> Array:
-    """1 or -1 for the rows that fit best at that infinity, and 0 for the others."""
-    assert family.best_eta is not None
-    best = family.best_eta(block.y, **block.known)
-    # On a discrete support, an infinity such as tan(pi / 2) can come out as a large number.
-    rounded = (np.abs(best) > 1e15) & (family.support(**block.known).kind != "interval") & (np.abs(block.y) < 1e6)
-    return np.where(np.isinf(best) | rounded, np.sign(best), 0.0)
-
-
 def signed_terms(family: Family, block: Block, eta: Array) -> Iterator[Array]:
     """Logistic terms for the rows that fit best at an infinite predictor, and least squares for the others."""
     side = open_sides(family, block)
@@ -1687,13 +1751,26 @@ def refuse_separation(objective: Objective, rows: Rows) -> None:
             newton(stand_in, rows, np.zeros(objective.basis.free.sum()), Progress(100))
 
 
+def unless_saturated(problem: Problem, optimum: Optimum) -> Optimum:
+    """Far along a separating direction the gradient rounds to 0, but the variance has grown hugely since the start."""
+    objective, rows = optimum.objective, problem.rows
+    now, before = (
+        (basis.original(inverse.root.T) ** 2).sum(axis=0)
+        for basis, inverse in ((objective.basis, optimum.inverse), (problem.objective.basis, problem.start.inverse))
+    )
+    if (now > 1e9 * before).any():
+        point = begin(objective, rows, optimum.coef, CURVATURE)
+        refuse_runaway(objective, rows, point, optimum.step, 1e-10 * optimum.unit)
+    return optimum
+
+
 def climb(problem: Problem, coef: Array, progress: Progress, tolerance: float) -> Optimum:
     """Newton's method from one start, by way of smoother objectives if a kink or the boundary is in the way."""
     objective, rows = problem.objective, problem.rows
     if objective.family.kinked:
         return follow_kinks(objective, rows, coef, progress)
     try:
-        return newton(objective, rows, coef, progress, tolerance, edge_steps=4)
+        return unless_saturated(problem, newton(objective, rows, coef, progress, tolerance, edge_steps=4))
     except NotConverged:
         if objective.bounds is None or progress.steps >= progress.limit:
             raise
@@ -1762,16 +1839,19 @@ def has_dear_curvature(problem: Problem) -> bool:
     return problem.start.informed and problem.census.size * len(problem.start.coef) ** 2 > 3e6
 
 
-def is_steady(optimum: Optimum, rows: Rows) -> bool:
-    """Whether the last Newton step left every row's curvature much as it was. Under separation, some falls by 1/e."""
-    objective = optimum.objective
+def curvature_changes(objective: Objective, rows: Rows, coef: Array, step: Array) -> tuple[float, float]:
+    """The relative change that a step makes to the rows' curvatures: in the row where it is greatest, and in all."""
 
-    def unsteady(block: Block) -> Sums:
-        eta, move = predictor_and_move(objective, optimum.coef, optimum.step, block)
-        before, after = (list(objective.terms(block, at))[2] for at in (eta - move, eta))
-        return (np.count_nonzero(~(np.abs(after - before) <= 0.3 * np.abs(before))),)
+    def changes(block: Block) -> Sums:
+        eta, move = predictor_and_move(objective, coef, step, block)
+        before, after = (list(objective.terms(block, at))[2] for at in (eta, eta + move))
+        change, size = np.abs(after - before), np.abs(before)
+        # With several predictors, a combination of them can lose its curvature while no one entry shows it.
+        hidden = np.abs(move).max() if eta.ndim > 1 else 0.0
+        return [np.max(change / (size + 5e-324)), hidden], change.sum(), size.sum()
 
-    return not objective.total(rows, unsteady)[0]
+    worst, change, size = objective.total(rows, changes)
+    return np.max(worst), change / size
 
 
 def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
@@ -1779,13 +1859,16 @@ def rough_optimum(problem: Problem, progress: Progress) -> Optimum:
     objective, rows, _, start = problem
     if not is_tame(objective):
         return careful_optimum(problem, None, progress, ROUGH)
+    guess = Optimum(objective, start.coef, np.inf, start.inverse)
     if start.exact:
-        return Optimum(objective, start.coef, start.inverse)
-    coef = start.coef
+        return guess
     if has_dear_curvature(problem):
-        coef = quasi_newton(objective, rows, coef, start.inverse, progress, 10 * ROUGH, near=False).coef
-    optimum = newton(objective, rows, coef, progress, ROUGH * len(coef) ** 0.5, rest=0.2)
-    return optimum if is_steady(optimum, rows) else newton(optimum.objective, rows, optimum.coef, progress, ROUGH)
+        guess = quasi_newton(guess, rows, progress, 10 * ROUGH, near=False)
+    guess = newton(objective, rows, guess.coef, progress, ROUGH * len(start.coef) ** 0.5, rest=None)
+    # Under separation, a Newton step divides the curvature of some row by about e.
+    if not curvature_changes(guess.objective, rows, guess.coef - guess.step, guess.step)[0] < 0.3:
+        guess = newton(guess.objective, rows, guess.coef, progress, ROUGH)
+    return unless_saturated(problem, guess)
 
 
 def sample_stride(objective: Objective, rows: Rows, census: Census) -> float:
@@ -1801,32 +1884,43 @@ def pose_sample(objective: Objective, rows: Rows, census: Census, centre: Array,
     sample = representative_rows(objective, rows, stride)
     if objective.ridge is not None:
         objective = objective._replace(ridge=objective.ridge / stride)
-    start = None if sample is None else scoring_start(objective, sample, census, centre)
-    if sample is None or start is None or not start.inverse.inflation < ILL_CONDITIONED:
+    start = scoring_start(objective, sample, census, centre) if sample.size else None
+    if start is None or not start.inverse.inflation < ILL_CONDITIONED:
         return None
-    return Problem(objective, sample, census._replace(size=len(sample.y)), start)
+    return Problem(objective, sample, census._replace(size=sample.size), start)
 
 
 def finish(guess: Optimum, rows: Rows, progress: Progress, tolerance: float) -> Optimum:
     """From a rough optimum to the optimum of all the rows."""
     objective = guess.objective
-    if objective.bounds is not None:
+    if not is_tame(objective):
         return newton(objective, rows, guess.coef, progress, tolerance, edge_steps=4)
     if not rows.in_memory:
         return newton(objective, rows, guess.coef, progress, tolerance, rest=None)
-    return quasi_newton(objective, rows, guess.coef, guess.inverse, progress, tolerance, near=True)
+    return quasi_newton(guess, rows, progress, tolerance, near=True)
+
+
+def from_sample(
+    sample: Problem, stride: float, objective: Objective, rows: Rows, progress: Progress, tolerance: float
+) -> Optimum:
+    """If the sample has an estimate, so have all the rows; and near it, its curvature serves for theirs."""
+    guess = rough_optimum(sample, Progress(40))
+    whole = guess.objective._replace(ridge=objective.ridge)
+    inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
+    optimum = finish(Optimum(whole, guess.coef, guess.unit, inverse), rows, progress, tolerance)
+    borrowed = optimum.inverse is inverse
+    if borrowed and not curvature_changes(whole, sample.rows, guess.coef, optimum.coef - guess.coef)[1] < 0.7:
+        raise NotConverged("the sample is unlike the rest")
+    return optimum
 
 
 def maximise(objective: Objective, rows: Rows, census: Census, request: Request, progress: Progress) -> Optimum:
-    """Many rows begin with a sample: if that has an estimate, so have they, and its curvature serves for theirs."""
+    """Try a sample, then BFGS on all the rows, then the careful route, as far as each applies."""
     centre, problem = central_eta(objective, rows, census), None
     quick = request.start is None and progress.path is None
     stride = sample_stride(objective, rows, census) if quick else 1.0
-    if (
-        stride > 1
-        and (request.inference or sum(rows.widths) <= 64)
-        and central_information(objective, census, centre)[1]
-    ):
+    gram_is_affordable = request.inference or sum(rows.widths) <= WIDE
+    if stride > 1 and gram_is_affordable and central_information(objective, census, centre)[1]:
         stride = 1.0  # least squares: one Gram matrix is the whole fit
     if stride > 1:
         sampled = pose_sample(objective, rows, census, centre, stride)
@@ -1835,10 +1929,7 @@ def maximise(objective: Objective, rows: Rows, census: Census, request: Request,
             sampled = pose_sample(problem.objective, rows, census, centre, stride)
         if sampled is not None:
             with suppress(FitError):
-                guess = rough_optimum(sampled, Progress(40))
-                inverse = guess.inverse._replace(root=guess.inverse.root / stride**0.5)
-                guess = Optimum(guess.objective._replace(ridge=objective.ridge), guess.coef, inverse)
-                return finish(guess, rows, progress, request.tolerance)
+                return from_sample(sampled, stride, objective, rows, progress, request.tolerance)
             progress.restart()
     problem = problem or pose(objective, rows, census, centre)
     if quick and is_tame(objective) and (problem.start.exact or (rows.in_memory and has_dear_curvature(problem))):
@@ -2003,6 +2094,8 @@ def solve_rows(
     try:
         optimum = climber(objective, rows, census, Request(given, tolerance, inference), progress)
     except FitError as error:
+        if census.absent and isinstance(error, NoFiniteEstimate):
+            error.reason += f". No row has the class {census.absent[0]}: the codes must run from 0 with no gap"
         if progress.last is not None:
             error.coef = shaped(progress.last[0].basis.original(progress.last[1]))
         error.trace = read_trace(progress, shaped)
@@ -2125,8 +2218,8 @@ class BoostingObjective:
         # Where the information needs an integral, the squared gradient estimates it.
         floor = 0.0 if family.concave or family.closed_information else slope**2
         gradient, curvature = (-slope.T * scale).T, (np.maximum(curvature, floor).T * scale * self.damping).T
-        sizes = (np.abs(gradient) + curvature).reshape(len(eta), -1).max(axis=1)
-        for row in np.flatnonzero(~(self._allows(eta) & (sizes < np.finfo(np.float32).max)))[:1]:
+        is_finite = (np.isfinite(gradient) & np.isfinite(curvature)).reshape(len(eta), -1).all(axis=1)
+        for row in np.flatnonzero(~(self._allows(eta) & is_finite))[:1]:
             raise InvalidData(
                 f"the margin {eta[row]} is outside the range in which {family.name} with the link {family.link} "
                 "has a finite gradient; begin at start(y), lower the learning rate, or use a link with no bounds",
@@ -2466,14 +2559,16 @@ def numerical_variance(family: Family, eta: Array, **known: Any) -> Array:
 def numerical_information(family: Family, eta: Array, **known: Any) -> Array:
     """The variance of the gradient."""
 
-    def squared(y: Array, eta: Array, **known: Any) -> Array:
+    def squared(y: Array, eta: Array, **known: Any) -> Any:
         slope = next(family.terms(y, eta, **known))
+        slope = np.where(np.isfinite(slope), slope, 0)  # it overflows only where the density is negligible
         return slope**2 if len(family.predictors) == 1 else slope[..., :, None] * slope[..., None, :]
 
     return _expected(family, squared, eta, known)
 
 
 def numerical_deviance(family: Family, y: Array, eta: Array, **known: Any) -> Array:
+    known = {name: np.asarray(value, dtype=float) for name, value in known.items()}
     (_, saturated, _), (_, fitted, _) = (family.terms(y, at, **known) for at in (_best_eta(family, y, known), eta))
     return np.asarray(2 * np.maximum(saturated - fitted, 0))
 
@@ -2606,7 +2701,7 @@ class Series:
         self.log_sum = (peak + np.log(terms.sum(axis=0))).reshape(self.shape)
 
     def _by_rows(self, f: OfIndex) -> OfIndex:
-        return lambda j: np.reshape(f(j.reshape(len(j), *self.shape)), j.shape)
+        return lambda j: np.broadcast_to(f(j.reshape(len(j), *self.shape)), (len(j), *self.shape)).reshape(j.shape)
 
     def _mean(self, values: Array) -> Any:
         return np.where(self.weights == 0, 0, self.weights * values).sum(axis=0)
@@ -2620,11 +2715,11 @@ class Series:
 
 
 def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Array] | None:
-    """Indexes and log terms that make up a series with one peak; None if its tail is too long for this.
+    """Indexes and log terms that make up a series with one peak; None if it is short, or its tail is long.
 
     A wide peak that vanishes on both sides is so smooth that every s-th term, times s, gives the same sum.
     """
-    if not np.all(np.isfinite(first)):
+    if not np.all(np.isfinite(first)) or np.all(last - first < 100):
         return None
     low, high = first, np.minimum(last, 1e14)
     for _ in range(60):  # bisect on a logarithmic scale, until the terms are level across what is left
@@ -2655,4 +2750,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum 7f58f9ecdcc22cf9
+# Written by glmsym, checksum f19b946421e8cd6e

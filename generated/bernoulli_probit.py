@@ -13,7 +13,7 @@ Link: probit. The linear predictor is eta = X @ coef + offset, and mu is the mea
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -39,12 +39,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -57,6 +57,7 @@ MADE_FROM = {
     "link": "probit",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -147,7 +148,7 @@ def inverse_mills(x):
 
 
 def mills_excess(x, ratio):
-    """x + ratio, where ratio is inverse_mills(x). Far to the left the two cancel, and a continued fraction takes over."""
+    """x + ratio, where ratio is inverse_mills(x). Far to the left they cancel, and a continued fraction serves."""
     if not np.any(x < -40):
         return x + ratio
     return np.where(x < -40, -1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x))))), x + ratio)
@@ -166,6 +167,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     concave=True,
@@ -191,4 +193,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum ab00a3836d7c2c43
+# Written by glmsym, checksum e97a3f6f392077ce

@@ -16,7 +16,7 @@ Link: mu: logit, phi: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -46,13 +46,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -69,6 +69,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -93,12 +94,33 @@ def statistic_mean(eta):
     # T = log(y), log(1 - y)
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
-    denominator = np.exp(-eta1) + 1
-    phi = np.exp(eta2)
-    digamma_phi = special.digamma(phi)
+    softplus_minus_eta1 = softplus(-eta1)
+    rest_slope_term = stirling_rest(1, eta2 - softplus_minus_eta1)
+    exp_eta1 = np.exp(eta1)
+    eta1_plus_eta2 = eta1 + eta2
+    rest_slope_eta2 = stirling_rest(1, eta2)
+    statistic_mean_factor = (
+        2 * rest_slope_eta2 * exp_eta1 + 2 * softplus_minus_eta1 * np.exp(eta1_plus_eta2) + 1 - 2 * rest_slope_term
+        - 2 * exp_eta1 * rest_slope_term
+    )
+    exp_term = np.exp(-eta1_plus_eta2)
+    statistic_mean_below = exp_term * statistic_mean_factor
+    exp_minus_eta2 = np.exp(-eta2)
+    ratio = rest_slope_eta2 * exp_minus_eta2
+    statistic_mean_below_2 = rest_slope_term * (exp_minus_eta2 + exp_term) - softplus_minus_eta1 - ratio - exp_term / 2
+    statistic_mean_above = np.where(eta2 < -1, statistic_mean_below_2, -statistic_mean_below / 2)
+    softplus_eta1 = softplus(eta1)
+    ratio_2 = exp_eta1 * exp_minus_eta2
+    rest_slope_term_2 = stirling_rest(1, eta2 - softplus_eta1)
+    statistic_mean_below_3 = rest_slope_term_2 * (exp_minus_eta2 + ratio_2) - softplus_eta1 - ratio - ratio_2 / 2
+    statistic_mean_factor_2 = (
+        2 * rest_slope_term_2 + 2 * exp_eta1 * rest_slope_term_2 - exp_eta1 - 2 * rest_slope_eta2
+        - 2 * softplus_eta1 * np.exp(eta2)
+    )
+    statistic_mean_above_2 = exp_minus_eta2 * statistic_mean_factor_2
     return row_vectors(
-        special.digamma(phi / denominator) - digamma_phi,
-        special.digamma(phi * (1 - 1 / denominator)) - digamma_phi,
+        np.where(eta2 < -10, -statistic_mean_below / 2, statistic_mean_above),
+        np.where(eta2 < 0, statistic_mean_below_3, statistic_mean_above_2 / 2),
     )
 
 
@@ -107,13 +129,16 @@ def statistic_variance(eta):
     """Var[T], the Hessian of the log-partition function."""
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
-    denominator = np.exp(-eta1) + 1
     phi = np.exp(eta2)
     trigamma_phi = special.polygamma(1, phi)
+    softplus_eta1 = softplus(eta1)
+    log_shape = eta2 - softplus_eta1
     return symmetric_matrices(
-        special.polygamma(1, phi / denominator) - trigamma_phi,
+        special.polygamma(1, phi / (np.exp(-eta1) + 1)) - trigamma_phi,
         -trigamma_phi,
-        special.polygamma(1, phi * (1 - 1 / denominator)) - trigamma_phi,
+        np.exp(eta1 - eta2) + np.exp(eta1 - 2 * eta2) + np.exp(2 * eta1 - 2 * eta2) / 2
+        + (stirling_rest(1, eta2) - stirling_rest(2, eta2)) * np.exp(-2 * eta2)
+        + np.exp(2 * softplus_eta1 - 2 * eta2) * (stirling_rest(2, log_shape) - stirling_rest(1, log_shape)),
     )
 
 
@@ -189,23 +214,23 @@ def information(eta):
     """The expected information, -E[hessian]."""
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
-    exp_eta1 = np.exp(eta1)
-    one_plus_exp_eta1 = exp_eta1 + 1
-    trigamma_term = special.polygamma(1, np.exp(eta1 + eta2) / one_plus_exp_eta1)
-    phi = np.exp(eta2)
-    trigamma_term_2 = special.polygamma(1, phi / one_plus_exp_eta1)
-    information_factor = trigamma_term_2 + trigamma_term
-    information_factor_2 = trigamma_term_2 - exp_eta1 * trigamma_term
-    trigamma_phi = special.polygamma(1, phi)
-    exp_twice_eta1 = np.exp(2 * eta1)
-    information_factor_3 = (
-        trigamma_term_2 + exp_twice_eta1 * trigamma_term - trigamma_phi - 2 * exp_eta1 * trigamma_phi
-        - exp_twice_eta1 * trigamma_phi
-    )
+    softplus_eta1 = softplus(eta1)
+    one_minus_mu = expit(-eta1)
+    log_shape = eta2 - softplus(-eta1)
+    rest_slope_log_shape = stirling_rest(1, log_shape)
+    rest_bend_log_shape = stirling_rest(2, log_shape)
+    mu = expit(eta1)
+    log_shape_2 = eta2 - softplus_eta1
+    rest_bend_log_shape_2 = stirling_rest(2, log_shape_2)
+    rest_slope_log_shape_2 = stirling_rest(1, log_shape_2)
     return symmetric_matrices(
-        np.exp(2 * eta1 + 2 * eta2) * information_factor / one_plus_exp_eta1**4,
-        -np.exp(eta1 + 2 * eta2) * information_factor_2 / one_plus_exp_eta1**3,
-        np.exp(2 * eta2) * information_factor_3 / one_plus_exp_eta1**2,
+        np.exp(eta1 + eta2 - 2 * softplus_eta1) + np.exp(2 * eta1 - 2 * softplus_eta1) / 2
+        + mu**2 * (rest_bend_log_shape_2 - rest_slope_log_shape_2)
+        + one_minus_mu**2 * (rest_bend_log_shape + 0.5 - rest_slope_log_shape),
+        one_minus_mu * (rest_bend_log_shape - rest_slope_log_shape)
+        + mu * (np.expm1(-eta1) / 2 + rest_slope_log_shape_2 - rest_bend_log_shape_2),
+        stirling_rest(1, eta2) + rest_bend_log_shape_2 + rest_bend_log_shape + 0.5 - stirling_rest(2, eta2)
+        - rest_slope_log_shape_2 - rest_slope_log_shape,
     )
 
 
@@ -311,6 +336,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -335,4 +361,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 0d48f9d01092eb60
+# Written by glmsym, checksum 05122a5845fde45c

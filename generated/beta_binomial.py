@@ -21,7 +21,7 @@ at least 5.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -10 <= eta1 <= 15
     -300 <= eta2 <= 700
@@ -53,12 +53,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -79,6 +79,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-10.0, 15.0), (-300.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -101,23 +102,50 @@ def log_likelihood(y, eta, *, trials):
     y, eta, trials = floats(y, eta, trials)
     eta1, eta2 = entries(eta, 2)
     phi = np.exp(eta2)
-    product = expit(eta1) * phi
-    y_plus_product = y + product
-    shape = phi * expit(-eta1)
+    ratio = phi / trials
+    trials_minus_y = trials - y
+    exp_eta1 = np.exp(eta1)
+    product = phi * expit(-eta1)
+    product_2 = expit(eta1) * phi
+    log_trials = np.log(trials)
+    log1p_ratio = np.log1p(ratio)
+    exp_term = np.exp(eta1 + eta2)
+    log1p_term = np.log1p(exp_term / y + exp_eta1)
+    softplus_eta1 = softplus(eta1)
+    trials_plus_phi = trials + phi
+    one_plus_exp_eta1 = exp_eta1 + 1
+    log_y = np.log(np.abs(y))
+    y_plus_product_2 = y + product_2
+    log_likelihood_term = y * log_y + trials + log_trials / 2 - y - log_y / 2 - trials * log_trials
     log_likelihood_below = (
-        special.gammaln(y_plus_product) + special.gammaln(trials + shape - y) + special.gammaln(phi)
-        - special.gammaln(trials + phi) - special.gammaln(product) - special.gammaln(shape)
+        (-y - 0.5) * softplus_eta1 + (log_y - 1) * exp_term / one_plus_exp_eta1
+        + special.gammaln((trials + 1 - y) + product) + (y - 0.5) * log1p_term
+        + log1p_term * exp_term / one_plus_exp_eta1 + log_likelihood_term
+        + stirling_tail(-1, y_plus_product_2) * one_plus_exp_eta1 / (y + y * exp_eta1 + exp_term) + eta1 + eta2
+        + special.gammaln(phi + 1) + phi * (1 - log_trials) + (0.5 - trials) * log1p_ratio
+        - np.log(np.abs(trials_minus_y + trials_minus_y * exp_eta1 + phi)) - phi * log1p_ratio
+        - special.gammaln(product_2 + 1) - special.gammaln(product + 1)
+        - stirling_tail(-1, trials_plus_phi) / trials_plus_phi - softplus_eta1 * exp_term / one_plus_exp_eta1
+    )
+    log_likelihood_below_2 = (
+        special.gammaln(y_plus_product_2) + special.gammaln(trials + product - y) + special.gammaln(phi)
+        - special.gammaln(trials_plus_phi) - special.gammaln(product_2) - special.gammaln(product)
     )
     y_minus_trials = y - trials
-    softplus_eta1 = softplus(eta1)
     softplus_minus_eta1 = softplus(-eta1)
     log_likelihood_above = (
         y_minus_trials * softplus_eta1 + rising_rest(0, eta2 - softplus_minus_eta1, y)
         + rising_rest(0, eta2 - softplus_eta1, -y_minus_trials) - y * softplus_minus_eta1 - rising_rest(0, eta2, trials)
     )
-    log_likelihood_term = np.where(y_plus_product < 0.0005, log_likelihood_below, log_likelihood_above)
+    log_likelihood_above_2 = np.where(y_plus_product_2 < 0.0005, log_likelihood_below_2, log_likelihood_above)
+    log_likelihood_below_3 = (
+        np.where(ratio < 1
+        / 100000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000,
+        log_likelihood_below, log_likelihood_above_2)
+    )
+    log_likelihood_term_2 = np.where(eta1 < 5, log_likelihood_below_3, log_likelihood_above)
     log_base = special.gammaln(trials + 1) - special.gammaln(y + 1) - special.gammaln(trials + 1 - y)
-    return log_likelihood_term + log_base
+    return log_likelihood_term_2 + log_base
 
 
 @np.errstate(all="ignore")
@@ -182,18 +210,45 @@ def terms(y, eta, *, trials):
         rest_slope_log_shape + rest_slope_log_shape_2 - rising_rest(1, eta2, trials),
     )
     phi = np.exp(eta2)
-    product = mu * phi
-    y_plus_product = y + product
-    shape = phi * one_minus_mu
+    ratio = phi / trials
+    trials_minus_y = -y_minus_trials
+    exp_eta1 = np.exp(eta1)
+    product = phi * one_minus_mu
+    product_2 = mu * phi
+    log_trials = np.log(trials)
+    log1p_ratio = np.log1p(ratio)
+    exp_term = np.exp(eta1 + eta2)
+    log1p_term = np.log1p(exp_term / y + exp_eta1)
+    trials_plus_phi = trials + phi
+    one_plus_exp_eta1 = exp_eta1 + 1
+    log_y = np.log(np.abs(y))
+    y_plus_product_2 = y + product_2
+    objective_term = y * log_y + trials + log_trials / 2 - y - log_y / 2 - trials * log_trials
     objective_below = (
-        special.gammaln(y_plus_product) + special.gammaln(trials + shape - y) + special.gammaln(phi)
-        - special.gammaln(trials + phi) - special.gammaln(product) - special.gammaln(shape)
+        (-y - 0.5) * softplus_eta1 + (log_y - 1) * exp_term / one_plus_exp_eta1
+        + special.gammaln((trials + 1 - y) + product) + (y - 0.5) * log1p_term
+        + log1p_term * exp_term / one_plus_exp_eta1 + objective_term
+        + stirling_tail(-1, y_plus_product_2) * one_plus_exp_eta1 / (y + y * exp_eta1 + exp_term) + eta1 + eta2
+        + special.gammaln(phi + 1) + phi * (1 - log_trials) + (0.5 - trials) * log1p_ratio
+        - np.log(np.abs(trials_minus_y + trials_minus_y * exp_eta1 + phi)) - phi * log1p_ratio
+        - special.gammaln(product_2 + 1) - special.gammaln(product + 1)
+        - stirling_tail(-1, trials_plus_phi) / trials_plus_phi - softplus_eta1 * exp_term / one_plus_exp_eta1
+    )
+    objective_below_2 = (
+        special.gammaln(y_plus_product_2) + special.gammaln(trials + product - y) + special.gammaln(phi)
+        - special.gammaln(trials_plus_phi) - special.gammaln(product_2) - special.gammaln(product)
     )
     objective_above = (
         y_minus_trials * softplus_eta1 + rising_rest(0, log_shape, y) + rising_rest(0, log_shape_2, -y_minus_trials)
         - y * softplus_minus_eta1 - rising_rest(0, eta2, trials)
     )
-    yield np.where(y_plus_product < 0.0005, objective_below, objective_above)
+    objective_above_2 = np.where(y_plus_product_2 < 0.0005, objective_below_2, objective_above)
+    objective_below_3 = (
+        np.where(ratio < 1
+        / 100000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000,
+        objective_below, objective_above_2)
+    )
+    yield np.where(eta1 < 5, objective_below_3, objective_above)
     rest_bend_log_shape = rising_rest(2, log_shape, y)
     rest_bend_log_shape_2 = rising_rest(2, log_shape_2, -y_minus_trials)
     hessian_factor = -rest_slope_log_shape - rest_slope_log_shape_2 - trials
@@ -283,6 +338,7 @@ FAMILY = Family(
         "trials": Domain("integers", 1, np.inf, closed=(True, False)),
     },
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     trials="trials",
     concave=False,
@@ -308,4 +364,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum c3f0a4296ee74f2e
+# Written by glmsym, checksum 6ebc807ab91bad2e

@@ -14,7 +14,7 @@ Link: cloglog. The linear predictor is eta = X @ coef + offset, and mu is the me
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -43,12 +43,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -62,6 +62,7 @@ MADE_FROM = {
     "link": "cloglog",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -106,7 +107,7 @@ def hessian(y, eta, *, trials):
     expm1_minus_exp_eta = np.expm1(-exp_eta)
     hessian_above = (
         np.exp(2 * eta - 2 * exp_eta) / expm1_minus_exp_eta**2
-        - (np.exp(2 * eta - exp_eta) - np.exp(eta - exp_eta)) / expm1_minus_exp_eta
+        + (np.exp(eta - exp_eta) - np.exp(2 * eta - exp_eta)) / expm1_minus_exp_eta
     )
     hessian_factor = np.where(eta < 0, -hessian_below, -hessian_above)
     return (y - trials) * exp_eta + y * hessian_factor
@@ -149,7 +150,7 @@ def terms(y, eta, *, trials):
     expm1_minus_exp_eta = np.expm1(-exp_eta)
     hessian_above = (
         np.exp(2 * eta - 2 * exp_eta) / expm1_minus_exp_eta**2
-        - (np.exp(2 * eta - exp_eta) - np.exp(eta - exp_eta)) / expm1_minus_exp_eta
+        + (np.exp(eta - exp_eta) - np.exp(2 * eta - exp_eta)) / expm1_minus_exp_eta
     )
     hessian_factor = np.where(eta < 0, -hessian_below, -hessian_above)
     yield product + y * hessian_factor
@@ -195,6 +196,7 @@ FAMILY = Family(
         "trials": Domain("integers", 1, np.inf, closed=(True, False)),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     trials="trials",
@@ -221,4 +223,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum a74c4e7b8e21cbea
+# Written by glmsym, checksum 9276bcc5ca7b8a58

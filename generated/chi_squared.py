@@ -13,7 +13,7 @@ Link: nu: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -40,13 +40,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -60,6 +60,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -113,11 +114,11 @@ def gradient(y, eta):
 def hessian(y, eta):
     """The second derivative of the log-likelihood in eta."""
     y, eta = floats(y, eta)
-    mu = np.exp(eta)
     log_y = np.log(y)
+    mu = np.exp(eta)
     shape = mu / 2 + 1
     hessian_below = (
-        log_y * mu / 2 - np.log(2) * mu / 2 - mu * special.digamma(shape) / 2
+        (log_y / 2 - np.log(2) / 2) * mu - mu * special.digamma(shape) / 2
         - np.exp(2 * eta) * special.polygamma(1, shape) / 4
     )
     hessian_above = (log_y / 2 - eta / 2 - 0.5) * mu - stirling_rest(2, eta - np.log(2))
@@ -128,10 +129,8 @@ def hessian(y, eta):
 def information(eta):
     """The expected information, -E[hessian]."""
     eta = floats(eta)
-    mu = np.exp(eta)
-    information_below = np.exp(2 * eta) * special.polygamma(1, mu / 2 + 1) / 4 + 1
-    information_above = mu / 2 + 2 * np.exp(-eta) * stirling_tail(1, mu / 2) + 0.5
-    return np.where(eta < 0, information_below, information_above)
+    log_shape = eta - np.log(2)
+    return np.exp(eta) / 2 + stirling_rest(2, log_shape) + 0.5 - stirling_rest(1, log_shape)
 
 
 @np.errstate(all="ignore")
@@ -148,7 +147,7 @@ def terms(y, eta):
     yield (log_y / 2 - np.log(2) / 2) * mu - special.gammaln(mu / 2)
     shape = mu / 2 + 1
     hessian_below = (
-        log_y * mu / 2 - np.log(2) * mu / 2 - mu * special.digamma(shape) / 2
+        (log_y / 2 - np.log(2) / 2) * mu - mu * special.digamma(shape) / 2
         - np.exp(2 * eta) * special.polygamma(1, shape) / 4
     )
     hessian_above = (log_y / 2 - eta / 2 - 0.5) * mu - stirling_rest(2, eta - np.log(2))
@@ -201,6 +200,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     concave=False,
     observed_is_expected=False,
@@ -225,4 +225,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 95c74233b86c41c1
+# Written by glmsym, checksum 5e5bf574da71361e

@@ -16,7 +16,7 @@ Link: mu: log, nu: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 60. Nothing is claimed outside it.
 
     -700 <= eta1 <= 5
     -2.5 <= eta2 <= 300
@@ -47,13 +47,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -70,6 +70,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 5.0), (-2.5, 300.0))
+ACCURATE_FAR_IN_Y = False
 
 
 @np.errstate(all="ignore")
@@ -124,9 +125,8 @@ def log_likelihood(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     nu = np.exp(eta2)
-    series = Series(lambda j: j * eta1 * nu - nu * special.gammaln(j + 1), 0, np.inf)
-    product = special.gammaln(y + 1) * nu
-    return y * eta1 * nu - product - series.log_sum
+    series = Series(lambda j: (j - y) * eta1 * nu + (special.gammaln(y + 1) - special.gammaln(j + 1)) * nu, 0, np.inf)
+    return -series.log_sum
 
 
 @np.errstate(all="ignore")
@@ -135,11 +135,10 @@ def gradient(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     nu = np.exp(eta2)
-    series = Series(lambda j: j * eta1 * nu - nu * special.gammaln(j + 1), 0, np.inf)
-    product = special.gammaln(y + 1) * nu
+    series = Series(lambda j: (j - y) * eta1 * nu + (special.gammaln(y + 1) - special.gammaln(j + 1)) * nu, 0, np.inf)
     return row_vectors(
-        y * nu - nu * series.average(lambda j: j),
-        y * eta1 * nu - product - nu * series.average(lambda j: j * eta1 - special.gammaln(j + 1)),
+        -series.average(lambda j: j - y) * nu,
+        -series.average(lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1))) * nu,
     )
 
 
@@ -149,16 +148,18 @@ def hessian(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     nu = np.exp(eta2)
-    series = Series(lambda j: j * eta1 * nu - nu * special.gammaln(j + 1), 0, np.inf)
+    series = Series(lambda j: (j - y) * eta1 * nu + (special.gammaln(y + 1) - special.gammaln(j + 1)) * nu, 0, np.inf)
     nu_squared = np.exp(2 * eta2)
-    product = special.gammaln(y + 1) * nu
     return symmetric_matrices(
-        -nu_squared * series.covariance(lambda j: j, lambda j: j),
-        y * nu - nu * series.average(lambda j: j)
-        - nu_squared * series.covariance(lambda j: j, lambda j: j * eta1 - special.gammaln(j + 1)),
-        y * eta1 * nu - product - nu * series.average(lambda j: j * eta1 - special.gammaln(j + 1))
-        - nu_squared
-        * series.covariance(lambda j: j * eta1 - special.gammaln(j + 1), lambda j: j * eta1 - special.gammaln(j + 1)),
+        -series.covariance(lambda j: j - y, lambda j: j - y) * nu_squared,
+        -series.average(lambda j: j - y) * nu
+        - series.covariance(lambda j: j - y, lambda j: (j - y) * eta1
+        + (special.gammaln(y + 1) - special.gammaln(j + 1)))
+        * nu_squared,
+        -series.average(lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1))) * nu
+        - series.covariance(lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1)),
+        lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1)))
+        * nu_squared,
     )
 
 
@@ -187,21 +188,22 @@ def terms(y, eta):
     """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
     eta1, eta2 = entries(eta, 2)
     nu = np.exp(eta2)
-    product = y * nu
-    series = Series(lambda j: j * eta1 * nu - nu * special.gammaln(j + 1), 0, np.inf)
-    product_2 = nu * series.average(lambda j: j)
-    product_3 = nu * series.average(lambda j: j * eta1 - special.gammaln(j + 1))
-    product_4 = special.gammaln(y + 1) * nu
-    product_5 = y * eta1 * nu
-    yield row_vectors(product - product_2, product_5 - product_4 - product_3)
-    yield product_5 - product_4 - series.log_sum
+    series = Series(lambda j: (j - y) * eta1 * nu + (special.gammaln(y + 1) - special.gammaln(j + 1)) * nu, 0, np.inf)
+    product = series.average(lambda j: j - y) * nu
+    product_2 = series.average(lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1))) * nu
+    yield row_vectors(-product, -product_2)
+    yield -series.log_sum
     nu_squared = np.exp(2 * eta2)
     yield symmetric_matrices(
-        -nu_squared * series.covariance(lambda j: j, lambda j: j),
-        product - product_2 - nu_squared * series.covariance(lambda j: j, lambda j: j * eta1 - special.gammaln(j + 1)),
-        product_5 - product_4 - product_3
-        - nu_squared
-        * series.covariance(lambda j: j * eta1 - special.gammaln(j + 1), lambda j: j * eta1 - special.gammaln(j + 1)),
+        -series.covariance(lambda j: j - y, lambda j: j - y) * nu_squared,
+        -product
+        - series.covariance(lambda j: j - y, lambda j: (j - y) * eta1
+        + (special.gammaln(y + 1) - special.gammaln(j + 1)))
+        * nu_squared,
+        -product_2
+        - series.covariance(lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1)),
+        lambda j: (j - y) * eta1 + (special.gammaln(y + 1) - special.gammaln(j + 1)))
+        * nu_squared,
     )
 
 
@@ -223,6 +225,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -247,4 +250,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum a60fbd658d374927
+# Written by glmsym, checksum 2d9ed701a1898fd6

@@ -13,7 +13,7 @@ Link: canonical. The linear predictor is eta = X @ coef + offset.
 The log-likelihood is concave in eta, so a maximum is the global one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -41,12 +41,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -59,6 +59,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -92,7 +93,7 @@ def variance(eta):
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
-    return y * eta - eta - np.log(exp_tail(-eta, 1))
+    return (y - 1) * eta - np.log(exp_tail(-eta, 1))
 
 
 @np.errstate(all="ignore")
@@ -133,7 +134,7 @@ def terms(y, eta):
     """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
     exp_tail1 = exp_tail(-eta, 1)
     yield y - (exp_tail(-eta, 2) - exp_tail1) / exp_tail1 - 1
-    yield y * eta - eta - np.log(exp_tail1)
+    yield (y - 1) * eta - np.log(exp_tail1)
     exp_eta = np.exp(eta)
     variance_of_y = (np.exp(2 * eta) + 1 - 2 * exp_eta - eta**2 * exp_eta) / (eta**2 * np.expm1(eta) ** 2)
     exp_tail3 = exp_tail(-eta, 3)
@@ -172,6 +173,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     concave=True,
     observed_is_expected=True,
@@ -196,4 +198,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum fc89c7b09b145551
+# Written by glmsym, checksum 4de963b53be77768

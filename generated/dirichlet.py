@@ -12,7 +12,7 @@ eta has a column for each entry of y.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and y. Nothing is claimed outside it.
 
     -25 <= each eta <= 300
 """
@@ -38,13 +38,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -62,6 +62,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-25.0, 300.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -78,10 +79,9 @@ def variance(eta):
     eta = floats(eta)
     alpha = np.exp(eta)
     total = alpha.sum(axis=-1)
-    one_plus_total = total + 1
     return (
-        np.eye(eta.shape[-1]) * alpha[..., None] / (total[..., None, None] * one_plus_total[..., None, None])
-        - alpha[..., None] * alpha[..., None, :] / (one_plus_total[..., None, None] * (total**2)[..., None, None])
+        with_zero_row_sums(-alpha[..., None] * alpha[..., None, :]
+        / ((total + 1)[..., None, None] * (total**2)[..., None, None]))
     )
 
 
@@ -133,10 +133,10 @@ def hessian(y, eta):
     alpha = np.exp(eta)
     total = alpha.sum(axis=-1)
     return (
-        alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
-        - (special.digamma(alpha) + alpha * special.polygamma(1, alpha) - np.log(y)
-        - special.digamma(total)[..., None])[..., None]
+        (np.log(y) + special.digamma(total)[..., None] - special.digamma(alpha)
+        - alpha * special.polygamma(1, alpha))[..., None]
         * np.eye(eta.shape[-1]) * alpha[..., None]
+        + alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
     )
 
 
@@ -168,15 +168,23 @@ def terms(y, eta):
     yield product + alpha * digamma_total[..., None] - alpha * digamma_alpha
     yield product.sum(axis=-1) + special.gammaln(total) - special.gammaln(alpha).sum(axis=-1)
     yield (
-        alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
-        - (digamma_alpha + alpha * special.polygamma(1, alpha) - log_y - digamma_total[..., None])[..., None]
+        (log_y + digamma_total[..., None] - digamma_alpha - alpha * special.polygamma(1, alpha))[..., None]
         * np.eye(eta.shape[-1]) * alpha[..., None]
+        + alpha[..., None] * alpha[..., None, :] * special.polygamma(1, total)[..., None, None]
     )
 
 
 def support():
     """The values that y can take."""
     return Domain("simplex")
+
+
+def with_zero_row_sums(matrices):
+    """Each diagonal entry replaced by minus the rest of its row, which equals it and does not cancel."""
+    diagonal = np.arange(matrices.shape[-1])
+    matrices[..., diagonal, diagonal] = 0
+    matrices[..., diagonal, diagonal] = -matrices.sum(axis=-1)
+    return matrices
 
 
 FAMILY = Family(
@@ -192,6 +200,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     per_class="all",
     concave=False,
@@ -217,4 +226,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 7be6c0717d9c628e
+# Written by glmsym, checksum 372b841e272bb871

@@ -15,7 +15,7 @@ Link: mu: log, nu: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -45,13 +45,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -65,6 +65,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -106,8 +107,7 @@ def log_likelihood(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     log_y = np.log(y)
-    log_base = -log_y
-    return (log_y + 1 - eta1) * np.exp(eta2) + log_base + eta2 / 2 - y * np.exp(eta2 - eta1) - stirling_rest(0, eta2)
+    return (log_y + 1 - eta1) * np.exp(eta2) + eta2 / 2 - log_y - y * np.exp(eta2 - eta1) - stirling_rest(0, eta2)
 
 
 @np.errstate(all="ignore")
@@ -135,8 +135,7 @@ def information(eta):
     """The expected information, -E[hessian]."""
     eta = floats(eta)
     _, eta2 = entries(eta, 2)
-    nu = np.exp(eta2)
-    return symmetric_matrices(nu, 0, nu * (nu * special.polygamma(1, nu) - 1))
+    return symmetric_matrices(np.exp(eta2), 0, stirling_rest(2, eta2) + 0.5 - stirling_rest(1, eta2))
 
 
 @np.errstate(all="ignore")
@@ -204,6 +203,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -228,4 +228,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum a1201877b5a0172b
+# Written by glmsym, checksum 2779ca3462a2705a

@@ -14,7 +14,7 @@ Link: identity. The linear predictor is eta = X @ coef + offset, and mu is the m
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     0 < eta <= 700
 """
@@ -41,12 +41,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -64,13 +64,14 @@ MADE_FROM = {
     "link": "identity",
 }
 ACCURATE_ETA = ((0.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
 def mean(eta, *, dispersion=1.0):
     """The response function, E[y]."""
     eta = floats(eta)
-    return eta
+    return eta.copy()
 
 
 @np.errstate(all="ignore")
@@ -123,7 +124,7 @@ def deviance(y, eta, *, dispersion=1.0):
 def best_eta(y, *, dispersion=1.0):
     """The eta that fits y best; infinite or NaN where none does."""
     y = floats(y)
-    return y
+    return y.copy()
 
 
 def terms(y, eta, *, dispersion=1.0):
@@ -153,6 +154,7 @@ FAMILY = Family(
         "dispersion": Domain("interval", 0, np.inf),
     },
     eta_bounds=((0.0, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(1.0,),
     best_eta=best_eta,
     dispersion="dispersion",
@@ -179,4 +181,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 129fa43d88663c21
+# Written by glmsym, checksum d51f19e9889c5cde

@@ -15,7 +15,7 @@ Link: mu: identity, v: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -44,13 +44,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -64,6 +64,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -71,7 +72,7 @@ def mean(eta):
     """The response function, E[y]."""
     eta = floats(eta)
     eta1, _ = entries(eta, 2)
-    return eta1
+    return eta1.copy()
 
 
 @np.errstate(all="ignore")
@@ -105,8 +106,7 @@ def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
-    log_base = -np.log(2 * np.pi) / 2
-    return log_base - (y - eta1) ** 2 * np.exp(-eta2) / 2 - eta2 / 2
+    return -(y - eta1) ** 2 * np.exp(-eta2) / 2 - eta2 / 2 - np.log(2 * np.pi) / 2
 
 
 @np.errstate(all="ignore")
@@ -173,6 +173,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -197,4 +198,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 76a7f6d182f27d59
+# Written by glmsym, checksum ae0d2fcd691a7ba7

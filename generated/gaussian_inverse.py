@@ -14,7 +14,7 @@ Link: inverse. The linear predictor is eta = X @ coef + offset, and mu is the me
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -40,12 +40,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -59,6 +59,7 @@ MADE_FROM = {
     "link": "inverse",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -87,7 +88,7 @@ def log_likelihood(y, eta, *, dispersion=1.0):
 def gradient(y, eta, *, dispersion=1.0):
     """The derivative of the log-likelihood in eta."""
     y, eta, dispersion = floats(y, eta, dispersion)
-    return -(y * eta - 1) / (dispersion * eta**3)
+    return (1 - y * eta) / (dispersion * eta**3)
 
 
 @np.errstate(all="ignore")
@@ -120,7 +121,7 @@ def best_eta(y, *, dispersion=1.0):
 
 def terms(y, eta, *, dispersion=1.0):
     """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
-    yield -(y * eta - 1) / eta**3
+    yield (1 - y * eta) / eta**3
     yield -(y - 1 / eta) ** 2 / 2
     yield (2 * y * eta - 3) / eta**4
 
@@ -145,6 +146,7 @@ FAMILY = Family(
         "dispersion": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(1.0,),
     best_eta=best_eta,
     dispersion="dispersion",
@@ -171,4 +173,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum e88c1c4db36a0537
+# Written by glmsym, checksum 205cff2725b0ac29

@@ -14,7 +14,7 @@ Link: log. The linear predictor is eta = X @ coef + offset, and mu is the mean o
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -40,12 +40,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -59,6 +59,7 @@ MADE_FROM = {
     "link": "log",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -96,7 +97,7 @@ def hessian(y, eta, *, dispersion=1.0):
     """The second derivative of the log-likelihood in eta."""
     y, eta, dispersion = floats(y, eta, dispersion)
     mu = np.exp(eta)
-    return -(2 * mu - y) * mu / dispersion
+    return (y - 2 * mu) * mu / dispersion
 
 
 @np.errstate(all="ignore")
@@ -126,7 +127,7 @@ def terms(y, eta, *, dispersion=1.0):
     residual = y - mu
     yield residual * mu
     yield -residual**2 / 2
-    yield -(2 * mu - y) * mu
+    yield (y - 2 * mu) * mu
 
 
 def support(dispersion=1.0):
@@ -149,6 +150,7 @@ FAMILY = Family(
         "dispersion": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     dispersion="dispersion",
@@ -175,4 +177,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 6d7d2aeee3aa2674
+# Written by glmsym, checksum 6b4be7ec7a666cc5

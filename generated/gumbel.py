@@ -14,7 +14,7 @@ Link: mu: identity. The linear predictor is eta = X @ coef + offset.
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -43,13 +43,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -64,6 +64,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -98,8 +99,7 @@ def log_likelihood(y, eta, *, scale):
     """The log-density of each row, constants included."""
     y, eta, scale = floats(y, eta, scale)
     exponent = (eta - y) / scale
-    log_base = -np.log(scale)
-    return exponent + log_base - np.exp(exponent)
+    return exponent - np.exp(exponent) - np.log(scale)
 
 
 @np.errstate(all="ignore")
@@ -137,7 +137,7 @@ def deviance(y, eta, *, scale):
 def best_eta(y, *, scale):
     """The eta that fits y best; infinite or NaN where none does."""
     y = floats(y)
-    return y
+    return y.copy()
 
 
 def terms(y, eta, *, scale):
@@ -169,6 +169,7 @@ FAMILY = Family(
         "scale": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     concave=True,
@@ -194,4 +195,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 3202fab6a2a204b9
+# Written by glmsym, checksum 20030af37a71b740

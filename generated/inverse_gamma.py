@@ -15,7 +15,7 @@ Link: beta: log, alpha: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -45,13 +45,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -65,6 +65,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -73,7 +74,7 @@ def mean(eta):
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
     expm1_eta2 = np.expm1(eta2)
-    return np.where(0 < expm1_eta2, np.exp(eta1) / expm1_eta2, np.inf)
+    return np.where(expm1_eta2 > 0, np.exp(eta1) / expm1_eta2, np.inf)
 
 
 @np.errstate(all="ignore")
@@ -84,7 +85,7 @@ def variance(eta):
     alpha = np.exp(eta2)
     two_minus_alpha = 2 - alpha
     variance_below = -np.exp(2 * eta1) / (two_minus_alpha * (1 - alpha) ** 2)
-    return np.where(0 < -two_minus_alpha, variance_below, np.inf)
+    return np.where(-two_minus_alpha > 0, variance_below, np.inf)
 
 
 @np.errstate(all="ignore")
@@ -109,10 +110,9 @@ def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
-    alpha = np.exp(eta2)
     log_y = np.log(y)
-    log_base = -log_y
-    return (eta1 - log_y) * alpha + log_base - np.exp(eta1) / y - special.gammaln(alpha)
+    alpha = np.exp(eta2)
+    return (eta1 - log_y) * alpha - log_y - np.exp(eta1) / y - special.gammaln(alpha)
 
 
 @np.errstate(all="ignore")
@@ -139,7 +139,7 @@ def information(eta):
     eta = floats(eta)
     _, eta2 = entries(eta, 2)
     alpha = np.exp(eta2)
-    return symmetric_matrices(alpha, -alpha, np.exp(2 * eta2) * special.polygamma(1, alpha))
+    return symmetric_matrices(alpha, -alpha, stirling_rest(2, eta2) + alpha + 0.5 - stirling_rest(1, eta2))
 
 
 @np.errstate(all="ignore")
@@ -205,6 +205,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -229,4 +230,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum d9061df97d2455b4
+# Written by glmsym, checksum 79a7d0d7e5acd507

@@ -14,7 +14,7 @@ Link: mu: identity. The linear predictor is eta = X @ coef + offset.
 The log-likelihood is concave in eta, so a maximum is the global one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -40,13 +40,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -61,6 +61,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -82,7 +83,7 @@ def statistic_mean(eta, *, sigma):
     """E[T], the gradient of the log-partition function; T is the sufficient statistic."""
     # T = log(y)
     eta = floats(eta)
-    return eta
+    return eta.copy()
 
 
 @np.errstate(all="ignore")
@@ -162,6 +163,7 @@ FAMILY = Family(
         "sigma": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     concave=True,
@@ -187,4 +189,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum c1d3812c2c99792b
+# Written by glmsym, checksum f9da0fb47ab75219

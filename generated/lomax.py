@@ -14,7 +14,7 @@ Link: alpha: log. The linear predictor is eta = X @ coef + offset.
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -41,13 +41,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -62,6 +62,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -69,7 +70,7 @@ def mean(eta, *, scale):
     """The response function, E[y]."""
     eta, scale = floats(eta, scale)
     expm1_eta = np.expm1(eta)
-    return np.where(0 < expm1_eta, scale / expm1_eta, np.inf)
+    return np.where(expm1_eta > 0, scale / expm1_eta, np.inf)
 
 
 @np.errstate(all="ignore")
@@ -80,7 +81,7 @@ def variance(eta, *, scale):
     variance_below = scale**2 / (np.expm1(eta) ** 2 * expm1_term)
     variance_above = scale**2 * np.exp(-2 * eta) / (np.expm1(-eta) ** 2 * expm1_term)
     variance_below_2 = np.where(eta < 0, -variance_below, -variance_above)
-    return np.where(0 < np.exp(eta) - 2, variance_below_2, np.inf)
+    return np.where(np.exp(eta) - 2 > 0, variance_below_2, np.inf)
 
 
 @np.errstate(all="ignore")
@@ -174,6 +175,7 @@ FAMILY = Family(
         "scale": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     concave=True,
@@ -199,4 +201,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 78b9a39b9efdc737
+# Written by glmsym, checksum 1b34a46d001c3571

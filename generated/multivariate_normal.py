@@ -22,7 +22,7 @@ Link: mu1: identity, mu2: identity, v1: log, v2: log, c21: identity. The linear 
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and y. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -54,13 +54,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -81,6 +81,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0), (-700.0, 700.0), (-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -150,10 +151,9 @@ def log_likelihood(y, eta):
     y1, y2 = entries(y, 2)
     eta1, eta2, eta3, eta4, eta5 = entries(eta, 5)
     y1_minus_eta1 = y1 - eta1
-    log_base = -np.log(2 * np.pi)
     return (
-        log_base - eta3 / 2 - eta4 / 2 - y1_minus_eta1**2 * np.exp(-eta3) / 2
-        - np.exp(-eta4) * (eta2 + eta5 * y1_minus_eta1 - y2) ** 2 / 2
+        -eta3 / 2 - eta4 / 2 - y1_minus_eta1**2 * np.exp(-eta3) / 2
+        - np.exp(-eta4) * (eta2 + eta5 * y1_minus_eta1 - y2) ** 2 / 2 - np.log(2 * np.pi)
     )
 
 
@@ -304,6 +304,7 @@ FAMILY = Family(
         (-np.inf, np.inf),
         (-np.inf, np.inf),
     ),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0, 0.0, 0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -328,4 +329,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum e7bb253e5130275c
+# Written by glmsym, checksum 53834d238b83da14

@@ -18,7 +18,7 @@ at least 5.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -300 <= eta1 <= 700
     -700 <= eta2 <= 300
@@ -50,12 +50,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -72,6 +72,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-300.0, 700.0), (-700.0, 300.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -94,9 +95,8 @@ def log_likelihood(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     eta1_minus_eta2 = eta1 - eta2
-    log_base = -special.gammaln(y + 1)
     return (
-        rising_rest(0, eta2, y) + y * (eta2 - softplus(-eta1_minus_eta2)) + log_base
+        rising_rest(0, eta2, y) + y * (eta2 - softplus(-eta1_minus_eta2)) - special.gammaln(y + 1)
         - np.exp(eta2) * softplus(eta1_minus_eta2)
     )
 
@@ -260,6 +260,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -284,4 +285,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 7f506fd91d75d420
+# Written by glmsym, checksum af3a34937b9032f5

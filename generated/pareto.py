@@ -14,7 +14,7 @@ Link: alpha: log. The linear predictor is eta = X @ coef + offset.
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -41,13 +41,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -62,13 +62,14 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
 def mean(eta, *, minimum):
     """The response function, E[y]."""
     eta, minimum = floats(eta, minimum)
-    return np.where(0 < np.expm1(eta), -minimum / np.expm1(-eta), np.inf)
+    return np.where(np.expm1(eta) > 0, -minimum / np.expm1(-eta), np.inf)
 
 
 @np.errstate(all="ignore")
@@ -79,7 +80,7 @@ def variance(eta, *, minimum):
     variance_below = minimum**2 / (np.expm1(eta) ** 2 * expm1_term)
     variance_above = minimum**2 * np.exp(-2 * eta) / (np.expm1(-eta) ** 2 * expm1_term)
     variance_below_2 = np.where(eta < 0, -variance_below, -variance_above)
-    return np.where(0 < np.exp(eta) - 2, variance_below_2, np.inf)
+    return np.where(np.exp(eta) - 2 > 0, variance_below_2, np.inf)
 
 
 @np.errstate(all="ignore")
@@ -102,8 +103,7 @@ def log_likelihood(y, eta, *, minimum):
     """The log-density of each row, constants included."""
     y, eta, minimum = floats(y, eta, minimum)
     log_y = np.log(y)
-    log_base = -log_y
-    return (np.log(minimum) - log_y) * np.exp(eta) + log_base + eta
+    return (np.log(minimum) - log_y) * np.exp(eta) + eta - log_y
 
 
 @np.errstate(all="ignore")
@@ -117,13 +117,7 @@ def gradient(y, eta, *, minimum):
 def hessian(y, eta, *, minimum):
     """The second derivative of the log-likelihood in eta."""
     y, eta, minimum = floats(y, eta, minimum)
-    alpha = np.exp(eta)
-    log_y = np.log(y)
-    log_minimum = np.log(minimum)
-    hessian_near = log_y * alpha - alpha * log_minimum
-    hessian_far = (log_minimum - log_y) * alpha
-    hessian_below = np.where(np.abs(eta) < 5e-05, -hessian_near, hessian_far)
-    return np.where(eta < 0, hessian_below, hessian_far)
+    return (np.log(minimum) - np.log(y)) * np.exp(eta)
 
 
 @np.errstate(all="ignore")
@@ -158,9 +152,7 @@ def terms(y, eta, *, minimum):
     product = (log_minimum - log_y) * alpha
     yield product + 1
     yield product + eta
-    hessian_near = log_y * alpha - alpha * log_minimum
-    hessian_below = np.where(np.abs(eta) < 5e-05, -hessian_near, product)
-    yield np.where(eta < 0, hessian_below, product)
+    yield (log_minimum - log_y) * alpha
 
 
 def support(minimum):
@@ -183,6 +175,7 @@ FAMILY = Family(
         "minimum": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     concave=True,
@@ -208,4 +201,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 91755c87472cd49d
+# Written by glmsym, checksum f236e06f8384d9aa

@@ -13,7 +13,7 @@ Link: identity. The linear predictor is eta = X @ coef + offset, and mu is the m
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     0 < eta <= 700
 """
@@ -40,12 +40,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -58,28 +58,28 @@ MADE_FROM = {
     "link": "identity",
 }
 ACCURATE_ETA = ((0.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
 def mean(eta):
     """The response function, E[y]."""
     eta = floats(eta)
-    return eta
+    return eta.copy()
 
 
 @np.errstate(all="ignore")
 def variance(eta):
     """Var[y]."""
     eta = floats(eta)
-    return eta
+    return eta.copy()
 
 
 @np.errstate(all="ignore")
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
-    log_base = -special.gammaln(y + 1)
-    return y * np.log(eta) + log_base - eta
+    return y * np.log(eta) - special.gammaln(y + 1) - eta
 
 
 @np.errstate(all="ignore")
@@ -116,7 +116,7 @@ def deviance(y, eta):
 def best_eta(y):
     """The eta that fits y best; infinite or NaN where none does."""
     y = floats(y)
-    return y
+    return y.copy()
 
 
 def terms(y, eta):
@@ -149,6 +149,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((0.0, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(1.0,),
     best_eta=best_eta,
     concave=True,
@@ -174,4 +175,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 683227bc9fb9c8df
+# Written by glmsym, checksum dfd33bbdf6946601

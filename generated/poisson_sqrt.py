@@ -13,7 +13,7 @@ Link: sqrt. The linear predictor is eta = X @ coef + offset, and mu is the mean 
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     0 < eta <= 700
 """
@@ -41,12 +41,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -59,6 +59,7 @@ MADE_FROM = {
     "link": "sqrt",
 }
 ACCURATE_ETA = ((0.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -79,8 +80,7 @@ def variance(eta):
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
-    log_base = -special.gammaln(y + 1)
-    return 2 * y * np.log(eta) + log_base - eta**2
+    return 2 * y * np.log(eta) - special.gammaln(y + 1) - eta**2
 
 
 @np.errstate(all="ignore")
@@ -150,6 +150,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((0.0, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(1.0,),
     best_eta=best_eta,
     concave=True,
@@ -175,4 +176,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 365fc0eda92c3066
+# Written by glmsym, checksum 2bdaec4711bb13b6

@@ -20,7 +20,7 @@ at least 5.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -100 <= eta2 <= 700
@@ -45,20 +45,18 @@ from ._solver import (
     entries,
     floats,
     numerical_information,
-    numerical_mean,
-    numerical_variance,
     row_vectors,
     solve,
     symmetric_matrices,
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -76,18 +74,24 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-100.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
 def mean(eta, *, df):
     """The response function, E[y]."""
-    return numerical_mean(FAMILY, floats(eta), df=df)
+    eta, df = floats(eta, df)
+    eta1, _ = entries(eta, 2)
+    return np.where(df - 1 > 0, eta1, np.nan)
 
 
 @np.errstate(all="ignore")
 def variance(eta, *, df):
     """Var[y]."""
-    return numerical_variance(FAMILY, floats(eta), df=df)
+    eta, df = floats(eta, df)
+    _, eta2 = entries(eta, 2)
+    two_minus_df = 2 - df
+    return np.where(-two_minus_df > 0, -df * np.exp(2 * eta2) / two_minus_df, np.nan)
 
 
 @np.errstate(all="ignore")
@@ -104,10 +108,10 @@ def gradient(y, eta, *, df):
     """The derivative of the log-likelihood in eta."""
     y, eta, df = floats(y, eta, df)
     eta1, eta2 = entries(eta, 2)
-    residual = y - eta1
-    residual_squared = residual**2
-    denominator = residual_squared + df * np.exp(2 * eta2)
-    return row_vectors(residual * (df + 1) / denominator, residual_squared * (df + 1) / denominator - 1)
+    y_minus_eta1 = y - eta1
+    y_minus_eta1_squared = y_minus_eta1**2
+    denominator = y_minus_eta1_squared + df * np.exp(2 * eta2)
+    return row_vectors(y_minus_eta1 * (df + 1) / denominator, y_minus_eta1_squared * (df + 1) / denominator - 1)
 
 
 @np.errstate(all="ignore")
@@ -115,20 +119,26 @@ def hessian(y, eta, *, df):
     """The second derivative of the log-likelihood in eta."""
     y, eta, df = floats(y, eta, df)
     eta1, eta2 = entries(eta, 2)
-    residual = y - eta1
-    residual_squared = residual**2
+    y_minus_eta1 = y - eta1
+    y_minus_eta1_squared = y_minus_eta1**2
     sigma_squared = np.exp(2 * eta2)
-    denominator = residual_squared + df * sigma_squared
+    denominator = y_minus_eta1_squared + df * sigma_squared
     denominator_squared = denominator**2
     two_plus_twice_df = 2 * df + 2
-    hessian_below = residual_squared * df * (df + 1) * sigma_squared / denominator_squared
+    hessian_below = y_minus_eta1 * df * (df + 1) * sigma_squared / denominator_squared
     hessian_above = (
-        residual**4 * two_plus_twice_df / denominator_squared - residual_squared * two_plus_twice_df / denominator
+        y_minus_eta1**3 * two_plus_twice_df / denominator_squared
+        + (2 * eta1 - 2 * y - 2 * y_minus_eta1 * df) / denominator
+    )
+    hessian_below_2 = y_minus_eta1_squared * df * (df + 1) * sigma_squared / denominator_squared
+    hessian_above_2 = (
+        y_minus_eta1**4 * two_plus_twice_df / denominator_squared
+        - y_minus_eta1_squared * two_plus_twice_df / denominator
     )
     return symmetric_matrices(
-        residual_squared * two_plus_twice_df / denominator_squared - (df + 1) / denominator,
-        residual**3 * two_plus_twice_df / denominator_squared + (2 * eta1 - 2 * y - 2 * residual * df) / denominator,
+        y_minus_eta1_squared * two_plus_twice_df / denominator_squared - (df + 1) / denominator,
         np.where(eta2 < 10, -2 * hessian_below, hessian_above),
+        np.where(eta2 < 50, -2 * hessian_below_2, hessian_above_2),
     )
 
 
@@ -147,22 +157,28 @@ def deviance(y, eta, *, df):
 def terms(y, eta, *, df):
     """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
     eta1, eta2 = entries(eta, 2)
-    residual = y - eta1
-    residual_squared = residual**2
+    y_minus_eta1 = y - eta1
+    y_minus_eta1_squared = y_minus_eta1**2
     sigma_squared = np.exp(2 * eta2)
-    denominator = residual_squared + df * sigma_squared
-    yield row_vectors(residual * (df + 1) / denominator, residual_squared * (df + 1) / denominator - 1)
-    yield -softplus(2 * np.log(np.abs(residual)) - 2 * eta2 - np.log(df)) * (df / 2 + 0.5) - eta2
+    denominator = y_minus_eta1_squared + df * sigma_squared
+    yield row_vectors(y_minus_eta1 * (df + 1) / denominator, y_minus_eta1_squared * (df + 1) / denominator - 1)
+    yield -softplus(2 * np.log(np.abs(y_minus_eta1)) - 2 * eta2 - np.log(df)) * (df / 2 + 0.5) - eta2
     denominator_squared = denominator**2
     two_plus_twice_df = 2 * df + 2
-    hessian_below = residual_squared * df * (df + 1) * sigma_squared / denominator_squared
+    hessian_below = y_minus_eta1 * df * (df + 1) * sigma_squared / denominator_squared
     hessian_above = (
-        residual**4 * two_plus_twice_df / denominator_squared - residual_squared * two_plus_twice_df / denominator
+        y_minus_eta1**3 * two_plus_twice_df / denominator_squared
+        + (2 * eta1 - 2 * y - 2 * y_minus_eta1 * df) / denominator
+    )
+    hessian_below_2 = y_minus_eta1_squared * df * (df + 1) * sigma_squared / denominator_squared
+    hessian_above_2 = (
+        y_minus_eta1**4 * two_plus_twice_df / denominator_squared
+        - y_minus_eta1_squared * two_plus_twice_df / denominator
     )
     yield symmetric_matrices(
-        residual_squared * two_plus_twice_df / denominator_squared - (df + 1) / denominator,
-        residual**3 * two_plus_twice_df / denominator_squared + (2 * eta1 - 2 * y - 2 * residual * df) / denominator,
+        y_minus_eta1_squared * two_plus_twice_df / denominator_squared - (df + 1) / denominator,
         np.where(eta2 < 10, -2 * hessian_below, hessian_above),
+        np.where(eta2 < 50, -2 * hessian_below_2, hessian_above_2),
     )
 
 
@@ -245,6 +261,7 @@ FAMILY = Family(
         "df": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -269,4 +286,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f9aea27881140771
+# Written by glmsym, checksum 713877229ac1f8db

@@ -17,7 +17,7 @@ Link: log. The linear predictor is eta = X @ coef + offset, and mu is the mean o
 The log-likelihood was concave in eta wherever it was tried; that is not proved.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 60. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -45,12 +45,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "best_eta", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -70,6 +70,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = False
 
 
 @np.errstate(all="ignore")
@@ -114,7 +115,7 @@ def log_likelihood(y, eta, *, power, dispersion=1.0):
 def gradient(y, eta, *, power, dispersion=1.0):
     """The derivative of the log-likelihood in eta."""
     y, eta, power, dispersion = floats(y, eta, power, dispersion)
-    return -(np.exp(eta) - y) * np.exp(eta - eta * power) / dispersion
+    return (y - np.exp(eta)) * np.exp(eta - eta * power) / dispersion
 
 
 @np.errstate(all="ignore")
@@ -156,7 +157,7 @@ def best_eta(y, *, power, dispersion=1.0):
 
 def terms(y, eta, *, power, dispersion=1.0):
     """What the solver needs, in turn: the gradient, the log-likelihood less its terms free of eta, and the Hessian."""
-    yield -(np.exp(eta) - y) * np.exp(eta - eta * power)
+    yield (y - np.exp(eta)) * np.exp(eta - eta * power)
     two_minus_power = 2 - power
     exp_term = np.exp(eta * two_minus_power)
     one_minus_power = 1 - power
@@ -186,6 +187,7 @@ FAMILY = Family(
         "dispersion": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     best_eta=best_eta,
     dispersion="dispersion",
@@ -212,4 +214,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum d8c86e26616adc4f
+# Written by glmsym, checksum efb6bfb64d3fb2cd

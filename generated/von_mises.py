@@ -15,7 +15,7 @@ Link: mu: identity, kappa: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -47,13 +47,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -67,6 +67,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -87,9 +88,8 @@ def statistic_mean(eta):
     # T = sin(y), cos(y)
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
-    kappa = np.exp(eta2)
-    exp_term = np.exp(log_scaled_bessel(1, kappa) - log_scaled_bessel(0, kappa))
-    return row_vectors(np.sin(eta1) * exp_term, np.cos(eta1) * exp_term)
+    bessel_ratio_term = bessel_ratio(0, np.exp(eta2))
+    return row_vectors(np.sin(eta1) * bessel_ratio_term, np.cos(eta1) * bessel_ratio_term)
 
 
 @np.errstate(all="ignore")
@@ -98,32 +98,25 @@ def statistic_variance(eta):
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
     kappa = np.exp(eta2)
-    log_scaled_bessel_kappa = log_scaled_bessel(0, kappa)
-    log_scaled_bessel_kappa_2 = log_scaled_bessel(1, kappa)
-    exp_term = np.exp(log_scaled_bessel_kappa + log_scaled_bessel_kappa_2)
+    bessel_ratio_kappa = bessel_ratio(0, kappa)
     sin_eta1 = np.sin(eta1)
     sin_eta1_squared = sin_eta1**2
-    exponent = eta2 + 2 * log_scaled_bessel_kappa
-    exp_exponent = np.exp(exponent)
-    exp_term_2 = np.exp(eta2 + log_scaled_bessel_kappa + log_scaled_bessel(2, kappa))
-    exp_term_3 = np.exp(eta2 + 2 * log_scaled_bessel_kappa_2)
-    product = sin_eta1_squared * exp_term
-    statistic_variance_factor = (
-        2 * exp_term + sin_eta1_squared * exp_exponent + sin_eta1_squared * exp_term_2
-        - 2 * sin_eta1_squared * exp_term_3 - 2 * product
-    )
-    exp_minus_exponent = np.exp(-exponent)
+    product = bessel_ratio_kappa * sin_eta1_squared
+    statistic_variance_factor = bessel_ratio_kappa**2
+    exp_minus_eta2 = np.exp(-eta2)
     cos_eta1 = np.cos(eta1)
     cos_eta1_squared = cos_eta1**2
-    product_2 = cos_eta1_squared * exp_exponent
-    product_3 = cos_eta1_squared * exp_term_2
-    product_4 = cos_eta1_squared * exp_term_3
-    statistic_variance_factor_2 = product_2 + 2 * product + product_3 - 2 * exp_term - 2 * product_4
-    statistic_variance_factor_3 = product_2 + 2 * product + product_3 - 2 * product_4
+    product_2 = bessel_ratio_kappa * cos_eta1_squared
+    product_3 = kappa * cos_eta1_squared
+    product_4 = kappa * cos_eta1_squared * statistic_variance_factor
+    statistic_variance_factor_2 = bessel_ratio_kappa + product_2 + product_4 - product_3 - product
+    statistic_variance_factor_3 = product_2 + product_4 - product_3 - product
     return symmetric_matrices(
-        exp_minus_exponent * statistic_variance_factor / 2,
-        sin_eta1 * exp_minus_exponent * statistic_variance_factor_2 / (2 * cos_eta1),
-        exp_minus_exponent * statistic_variance_factor_3 / 2,
+        exp_minus_eta2
+        * (bessel_ratio_kappa + kappa * sin_eta1_squared - 2 * product
+        - kappa * sin_eta1_squared * statistic_variance_factor),
+        -sin_eta1 * exp_minus_eta2 * statistic_variance_factor_2 / cos_eta1,
+        -exp_minus_eta2 * statistic_variance_factor_3,
     )
 
 
@@ -133,8 +126,7 @@ def log_likelihood(y, eta):
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     kappa = np.exp(eta2)
-    log_base = -np.log(2 * np.pi)
-    return (np.cos(eta1 - y) - 1) * kappa + log_base - log_scaled_bessel(0, kappa)
+    return (np.cos(eta1 - y) - 1) * kappa - log_scaled_bessel(0, kappa) - np.log(2 * np.pi)
 
 
 @np.errstate(all="ignore")
@@ -176,17 +168,11 @@ def information(eta):
     eta = floats(eta)
     _, eta2 = entries(eta, 2)
     kappa = np.exp(eta2)
-    log_scaled_bessel_kappa = log_scaled_bessel(0, kappa)
-    log_scaled_bessel_kappa_2 = log_scaled_bessel(1, kappa)
-    information_factor = (
-        np.exp(2 * log_scaled_bessel_kappa) + np.exp(log_scaled_bessel_kappa + log_scaled_bessel(2, kappa))
-        - 2 * np.exp(2 * log_scaled_bessel_kappa_2)
-    )
-    return symmetric_matrices(
-        np.exp(eta2 + log_scaled_bessel_kappa_2 - log_scaled_bessel_kappa),
-        0,
-        np.exp(2 * eta2 - 2 * log_scaled_bessel_kappa) * information_factor / 2,
-    )
+    bessel_ratio_kappa = bessel_ratio(0, kappa)
+    information_below = kappa * (bessel_ratio_kappa + kappa * bessel_ratio_kappa**2 - kappa)
+    bessel_tail_term = bessel_tail(0, kappa)
+    information_above = 2 * bessel_tail_term + 0.25 - bessel_tail_term**2 * np.exp(-2 * eta2)
+    return symmetric_matrices(kappa * bessel_ratio_kappa, 0, np.where(eta2 < 0, -information_below, information_above))
 
 
 @np.errstate(all="ignore")
@@ -267,6 +253,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -291,4 +278,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 0bc0c141c6c5da59
+# Written by glmsym, checksum 1c611996020f5143

@@ -15,7 +15,7 @@ Link: lambda: log, w: logit. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
@@ -45,13 +45,13 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -65,6 +65,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -80,7 +81,12 @@ def variance(eta):
     """Var[y]."""
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
-    return np.exp(eta1) * expit(-eta2) ** 2 * (np.exp(eta2) + np.exp(eta1 + eta2) + 1)
+    exp_minus_eta2 = np.exp(-eta2)
+    denominator = exp_minus_eta2 + 1
+    lam = np.exp(eta1)
+    variance_below = lam * (1 / denominator - 1) * (lam / denominator + 1)
+    variance_of_y = np.exp(eta1 - eta2) * (lam + exp_minus_eta2 + 1) / denominator**2
+    return np.where(eta2 < 0, -variance_below, variance_of_y)
 
 
 @np.errstate(all="ignore")
@@ -180,7 +186,7 @@ def information(eta):
     eta2_plus_lam = eta2 + lam
     w = expit(eta2)
     return symmetric_matrices(
-        lam / denominator - np.exp(eta2 + 2 * eta1) / (denominator * (np.exp(eta2_plus_lam) + 1)),
+        lam / denominator - np.exp(2 * eta1 - lam) / (denominator * (np.exp(-eta2_plus_lam) + 1)),
         -w * lam * expit(-eta2_plus_lam),
         -w * expit(-eta2) * expit(eta2_plus_lam) * np.expm1(-lam),
     )
@@ -253,6 +259,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -277,4 +284,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 8defa76153b105c3
+# Written by glmsym, checksum aef21734d095943b

@@ -16,7 +16,7 @@ Link: mu: log. The linear predictor is eta = X @ coef + offset.
 Concavity of the log-likelihood is not guaranteed, so a maximum may be a local one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -45,12 +45,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -68,6 +68,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -146,10 +147,9 @@ def hessian(y, eta, *, theta):
     log1p_tail2 = log1p_tail(ratio, 2)
     mu_squared = np.exp(2 * eta)
     hessian_factor = (
-        theta**2 + theta**3 + theta**2 * log1p_tail2 + mu_squared * log1p_tail2**2 + 2 * theta * mu * log1p_tail2
-        + theta**2 * mu * log1p_tail2 + theta**2 * mu_squared * log1p_tail1**4 * exp_tail2**2
-        - theta**3 * log1p_tail1_squared * exp_tail2 - theta**3 * mu * log1p_tail1_squared * exp_tail2
-        - 2 * theta**2 * mu * log1p_tail1_squared * exp_tail2
+        (theta**2 + theta**3) + theta**2 * log1p_tail2 + mu_squared * log1p_tail2**2
+        + mu * log1p_tail2 * (2 * theta + theta**2) + theta**2 * mu_squared * log1p_tail1**4 * exp_tail2**2
+        + mu * log1p_tail1_squared * exp_tail2 * (-theta**3 - 2 * theta**2) - theta**3 * log1p_tail1_squared * exp_tail2
         - 2 * theta * mu_squared * log1p_tail2 * log1p_tail1_squared * exp_tail2
     )
     hessian_below = (
@@ -162,7 +162,7 @@ def hessian(y, eta, *, theta):
     expm1_minus_product = np.expm1(-product)
     ratio_2 = np.exp(-product) / expm1_minus_product
     hessian_factor_2 = ratio_2 - np.exp(-2 * product) / expm1_minus_product**2
-    hessian_factor_3 = 1 - theta * (ratio_2 - 1)
+    hessian_factor_3 = theta * (1 - ratio_2) + 1
     expit_minus_log_odds = expit(-log_odds)
     hessian_above = (
         -expit_minus_log_odds * expit_log_odds * hessian_factor_3 - theta**2 * expit_log_odds**2 * hessian_factor_2
@@ -234,10 +234,9 @@ def terms(y, eta, *, theta):
     yield -y_minus_one * softplus_minus_log_odds - softplus_minus_log_odds - product - log1mexp(-product)
     mu_squared = np.exp(2 * eta)
     hessian_factor = (
-        theta**2 + theta**3 + theta**2 * log1p_tail2 + mu_squared * log1p_tail2**2 + 2 * theta * mu * log1p_tail2
-        + theta**2 * mu * log1p_tail2 + theta**2 * mu_squared * log1p_tail1**4 * exp_tail2**2
-        - theta**3 * log1p_tail1_squared * exp_tail2 - theta**3 * mu * log1p_tail1_squared * exp_tail2
-        - 2 * theta**2 * mu * log1p_tail1_squared * exp_tail2
+        (theta**2 + theta**3) + theta**2 * log1p_tail2 + mu_squared * log1p_tail2**2
+        + mu * log1p_tail2 * (2 * theta + theta**2) + theta**2 * mu_squared * log1p_tail1**4 * exp_tail2**2
+        + mu * log1p_tail1_squared * exp_tail2 * (-theta**3 - 2 * theta**2) - theta**3 * log1p_tail1_squared * exp_tail2
         - 2 * theta * mu_squared * log1p_tail2 * log1p_tail1_squared * exp_tail2
     )
     hessian_below = mu * hessian_factor / (theta * theta_plus_mu**2 * log1p_tail1_squared * denominator**2)
@@ -349,6 +348,7 @@ FAMILY = Family(
         "theta": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     concave=False,
     observed_is_expected=False,
@@ -373,4 +373,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum a4025e3700922af1
+# Written by glmsym, checksum 0f0ce2a9f0aaedf8

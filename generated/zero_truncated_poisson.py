@@ -13,7 +13,7 @@ Link: canonical. The linear predictor is eta = X @ coef + offset.
 The log-likelihood is concave in eta, so a maximum is the global one.
 
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
-points sampled in this range, for moderate y and known parameters. Nothing is claimed outside it.
+points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta <= 700
 """
@@ -42,12 +42,12 @@ from ._solver import (
 )
 
 __all__ = [
-    "AliasedColumns", "BoundaryOptimum", "FAMILY", "Fit", "FitError", "FitProblem", "InvalidData",
+    "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
     "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
-# `glmsym verify` checks this file against these two.
+# `glmsym verify` checks this file against these.
 MADE_FROM = {
     "format": 1,
     "spec": {
@@ -60,6 +60,7 @@ MADE_FROM = {
     "link": "",
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
+ACCURATE_FAR_IN_Y = True
 
 
 @np.errstate(all="ignore")
@@ -87,8 +88,7 @@ def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
     y, eta = floats(y, eta)
     lam = np.exp(eta)
-    log_base = -special.gammaln(y + 1)
-    return (y - 1) * eta + log_base + eta - lam - log1mexp(-lam)
+    return (y - 1) * eta + eta - special.gammaln(y + 1) - lam - log1mexp(-lam)
 
 
 @np.errstate(all="ignore")
@@ -176,6 +176,7 @@ FAMILY = Family(
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
+    accurate_eta=ACCURATE_ETA,
     typical_eta=(0.0,),
     concave=True,
     observed_is_expected=True,
@@ -200,4 +201,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum c1d1f74577699611
+# Written by glmsym, checksum 3358165f14bb7607
