@@ -181,6 +181,10 @@ def test_a_definition_is_not_verified():
     assert statuses(r"$r = y - m$, and again $r = y - m$") == ["definition", "definition"]
 
 
+def test_an_assumption_does_not_verify_itself():
+    assert "verified" not in statuses(r"$u^2 + v = u v$. Again, $u^2 + v = u v$.")
+
+
 def test_a_mistake_is_reported_once():
     findings = judged("$$(a+b)^2 = a^2 - 2ab + b^2 = (a-b)^2 = b^2 + 2ab + a^2$$")
     assert [finding.status for finding in findings] == ["wrong", "inherited", "verified"]

@@ -74,6 +74,8 @@ def _reader(node: Node, env: Env) -> Reader:
         and not world.scope.current(f"{head.text}(0)")
     ):
         return _function_reader(head.text, node, env)
+    if head.text == "I" and [index.kind for index in head.args] == ["num"] and len(node.args) == 2:
+        return partial(_bessel, node)
     if is_moment(node, world):
         return partial(moment, node)
     own = [each for each in world.scope.current(head.text) if each.parameters]
@@ -113,6 +115,12 @@ def _as_an_entry(definition: Definition, call: Node, env: Env) -> Node | None:
         return None
     vector = Node("sym", argument.text, argument.args[:-1], bold=True)
     return None if rank(env.value(argument)) else make("entry", call.with_args(call.args[0], vector), argument.args[-1])
+
+
+def _bessel(call: Node, env: Env) -> Value:
+    """I₀ and I₁, the modified Bessel functions."""
+    order, point = env.value(call.args[0].args[0]), env.value(call.arguments[0])
+    return _with_order(lambda value: apply_function("besseli", [order, value]), call.text, point, False, env.world)
 
 
 def _opaque(name: str, call: Node, env: Env) -> Value:

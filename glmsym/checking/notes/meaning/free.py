@@ -326,10 +326,12 @@ def _drawn(name: str, world: World) -> Value:
     elif kind == "matrix" or (shape.axes == 2 and is_matrix_letter(Node("sym", name)) and not shape.per_row):
         if world.choose(("symmetric", name), [True, False]):
             values = (values + values.transpose(1, 0, 2)) / 4 + np.eye(EXTENT)[:, :, None]
+    elif kind == "between 1 and 2":
+        values = np.round(1.3 + values / 2, 2)
     elif _may_be_one(name, world):
         return np.ones_like(values)
     else:
-        usual = "large" if kind == "large" else "unit"
+        usual = "large" if kind == "large" or (density and density.support.kind == "simplex") else "unit"
         chosen = world.choose(("range", name), list(dict.fromkeys([usual, "negative", "large", "unit"])))
         values = {"unit": values, "negative": -values, "large": np.round(2 + 3 * values, 1)}[chosen]
     is_list = shape.axes >= 1 and "sum" in setting.kinds and not setting.is_coefficient(name)

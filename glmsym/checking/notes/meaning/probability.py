@@ -13,7 +13,9 @@ from glmsym.checking.notes.meaning.supports import Support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution
 from glmsym.checking.notes.meaning.values import (
+    Batch,
     OutOfRange,
+    Unbatchable,
     Undecided,
     Unknown,
     Value,
@@ -140,7 +142,7 @@ def _weights(env: Env) -> tuple[Support, Value]:
         world.trace.marks |= {"rough", "distribution"}
     if "weights" not in env.memo:
         weights = np.nan_to_num(support.at_nodes(env, lambda y: density_value(env.observing(y))), posinf=0)
-        if weights.ndim != 1 or weights.min() < 0 or abs(support.total(env, lambda y: 1.0, weights) - 1) > 1e-6:
+        if weights.ndim != 1 or weights.min() < 0 or abs(support.total(env, lambda y: 1.0, weights) - 1) > 1e-5:
             raise OutOfRange("the density does not add up to 1 at the values tried")
         env.memo["weights"] = weights
     return support, env.memo["weights"]
@@ -250,6 +252,8 @@ def over_variable(name: str, body: Node, support: Support | None, env: Env) -> V
     """A sum or an integral over the values of a variable, by default those that the response takes."""
     world = env.world
     if not is_response(name, world):
+        if env.observed is not None and type(env.observed[1]) is Batch:
+            raise Unbatchable
         if support is None:
             raise Unknown(f"nothing says which values {name} takes")
         return support.total(env, lambda value: env.changed(bound={name: value}).value(body))

@@ -29,11 +29,12 @@ class Support:
     lower: Node = _ZERO
     upper: Node = INFINITY
     points: tuple[float, ...] = ()
+    has_atom: bool = False  # whether the lower end of an interval has a probability of its own
     is_narrow: bool = False  # whether every integrand is known to die away outside (0.005, 80), so few nodes will do
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.kind, self.lower.key, self.upper.key, self.points
+        return self.kind, self.lower.key, self.upper.key, self.points, self.has_atom
 
     @property
     def is_multivariate(self) -> bool:
@@ -77,13 +78,17 @@ class Support:
             return np.array(self.points), np.ones(len(self.points))
         if self.kind == "classes":
             return np.eye(env.world.size), np.ones(env.world.size)
+        if self.kind == "simplex" and env.world.size == 3:
+            env.world.trace.marks.add("rough")
+            return _triangle()
         if self.kind in ("simplex", "vectors"):
             raise Undecided("integrals over several variables are not checked")
         lower, upper = self._bounds(env)
         if self.is_narrow:
             return _NARROW, _NARROW * 0.175
         if self.kind == "interval":
-            return _double_exponential(lower, upper)
+            nodes, widths = _double_exponential(lower, upper)
+            return (np.append(lower, nodes), np.append(1.0, widths)) if self.has_atom else (nodes, widths)
         if self.kind == "counts":
             nodes = _compositions(int(upper), env.world.size)
         else:
@@ -115,8 +120,9 @@ class Support:
         result, scale = terms.sum(axis=0), np.abs(terms).sum(axis=0).max() + 1e-300
         if unbounded:
             env.world.trace.marks.add("rough")
-            ends = terms[[0, -1]] if self.kind == "interval" else terms[-1:]
-            halved = np.abs(2 * terms[::2].sum(axis=0) - result).max() if self.kind == "interval" else 0
+            smooth = terms[self.has_atom :]
+            ends = smooth[[0, -1]] if self.kind == "interval" else smooth[-1:]
+            halved = np.abs(2 * smooth[::2].sum(axis=0) - smooth.sum(axis=0)).max() if self.kind == "interval" else 0
             if np.abs(ends).max() > 1e-6 * scale or halved > 1e-3 * scale:
                 raise OutOfRange("a sum or an integral does not converge at the values tried")
         return result if result.ndim else float(result)
@@ -172,6 +178,17 @@ def _compositions(total: int, parts: int) -> Value:
     if parts > 4:
         raise Undecided("there are too many classes to list")
     return np.array([point for point in product(range(total + 1), repeat=parts) if sum(point) == total], dtype=float)
+
+
+@cache
+def _triangle() -> tuple[Value, Value]:
+    """A product of Gauss rules over three shares that add up to 1, with its nodes crowded towards the edges."""
+    t, widths = np.polynomial.legendre.leggauss(14)
+    t = (t + 1) / 2
+    share, widths = t * t * (3 - 2 * t), 3 * widths * t * (1 - t)
+    first, split = (grid.ravel() for grid in np.meshgrid(share, share, indexing="ij"))
+    nodes = np.column_stack([first, (1 - first) * split, (1 - first) * (1 - split)])
+    return nodes, np.outer(widths, widths).ravel() * (1 - first)
 
 
 @lru_cache(maxsize=64)

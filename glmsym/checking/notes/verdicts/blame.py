@@ -127,7 +127,11 @@ def _may_be_a_new_definition(
     if restated is None:
         return latest.section != step.entry.section and size <= _SHORT + 3
     adds_a_penalty = change.new is ZERO and change.parent is step.right.core
-    if is_objective(restated.name) and (repair.is_rescaling or repair.inserts or adds_a_penalty):
+    is_a_split = (
+        all(is_objective(call.name) for call in step.right.find("call"))
+        and not step.right.names & step.setting.responses
+    )
+    if is_objective(restated.name) and (repair.is_rescaling or repair.inserts or adds_a_penalty or is_a_split):
         return True
     is_direct = any(each.name == restated.name and each.names == restated.names for each in relied_on)
     if not is_direct and latest.section == step.entry.section:

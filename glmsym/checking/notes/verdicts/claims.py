@@ -23,6 +23,10 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
     if restated and old and old[0].tree and old[0].tree.key == step.right.key:
         step.scope.define(restated)
         return step.defined(f"this repeats the definition of {restated.name}")
+    if any(
+        [side.key for side in each.relation.args] == [step.left.key, step.right.key] for each in step.scope.assumptions
+    ):
+        return step.unchecked("it repeats an equation that was only assumed")
     left, right = step.trace(step.left).roots.keys(), step.trace(step.right).roots.keys()
     brings_coefficients = any(map(step.setting.is_coefficient, right - left))
     if restated and definitions.is_linear_predictor(step.right) and (brings_coefficients or not old):

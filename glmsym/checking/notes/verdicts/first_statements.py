@@ -111,8 +111,8 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
 def _is_unusual_family(step: Step) -> bool:
     """The usual weights and variance function presume that y is its own statistic, and that the dispersion is known."""
     roles = step.scope.family.densities[0].roles if step.scope.family else None
-    if roles is None:
-        return False
+    if roles is None or roles.is_disputed:
+        return roles is not None
     statistic, density = roles.trusted.get("statistic"), roles.density
     fixed = [name for name in density.parameters if name not in roles.varying and density.ranges.get(name) != "count"]
     lacks_a_dispersion = bool(fixed) and "dispersion" not in roles.template.parts and density.support.kind == "interval"

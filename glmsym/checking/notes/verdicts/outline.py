@@ -10,7 +10,8 @@ from glmsym.checking.notes.meaning.tables import column_meaning, conventions, ha
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
 from glmsym.checking.notes.syntax.statements import Statement, parse_statements
-from glmsym.checking.notes.syntax.tokens import Token, tokenize
+from glmsym.checking.notes.syntax.symbols import Token
+from glmsym.checking.notes.syntax.tokens import tokenize
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, rewritten
 from glmsym.checking.notes.verdicts.layouts import with_summaries_as_rows
 

@@ -16,6 +16,7 @@ def plausible_supports(step: Step) -> list[Support]:
     found += [
         density.support for family in step.scope.families if family for density in family.densities if density.tree
     ]
+    found += [Support("interval", has_atom=True)] if any(step.right.find("cases")) else []
     if any(step.right.find("prod", "sum")):
         texts = ["classes", *(f"counts of {name}" for name in sorted(names & set("nNM")))]
     else:
@@ -40,6 +41,8 @@ def stated_ranges(step: Step, names: list[str]) -> dict[str, str]:
         if domain := _stated_set(step, frozenset([name])):
             if domain.kind == "integers":
                 ranges[name] = "count"
+            elif domain.kind == "interval" and (domain.lower.text, domain.upper.text) == ("1", "2"):
+                ranges[name] = "between 1 and 2"
             elif domain.kind == "interval" and domain.upper.text == "inf" and (_number(domain.lower) or 0) >= 1:
                 ranges[name] = "large"
     return ranges

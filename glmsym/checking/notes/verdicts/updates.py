@@ -9,7 +9,7 @@ from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Exhausted
 from glmsym.checking.notes.repair.search import Repair
-from glmsym.checking.notes.syntax.parser import NEXT
+from glmsym.checking.notes.syntax.scripts import NEXT
 from glmsym.checking.notes.syntax.tree import Node, make, number, product, rewritten, symbol
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import ALTERNATIVE_STEPS, Claim
