@@ -318,7 +318,7 @@ def _drawn(name: str, world: World) -> Value:
         values[:, 0, :] = values[0, UNUSED, UNUSED] = 1
         return values
     shape, family = shape_of(name, world), world.scope.family
-    density = world.density if family and name in family.parameters else None
+    density = world.density if ("density",) in world.choices or (family and name in family.parameters) else None
     kind = density.ranges.get(name, "") if density else ""
     if setting.is_coefficient(name):
         sign = world.choose(("range", name), [0, 1, -1])

@@ -82,6 +82,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     left, right = (sample.trace for sample in repair.failure.pair)
     if "distribution" in repair.failure.marks and not step.context.is_credible():
         return False
+    if repair.side is step.left and repair.side.names & MOMENT_NAMES - repair.tree.names:
+        return False  # an expectation that can be edited away has been misread
     if _role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]

@@ -33,8 +33,11 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
         return definitions.define(step, restated)
     # After η = xᵀβ, the equation η = log μ says what μ is.
     is_predictor = bool(old) and old[0].tree is not None and definitions.is_linear_predictor(old[0].tree)
-    names_a_link = is_predictor and step.is_first and not any(map(step.setting.is_coefficient, right))
-    if names_a_link and (finding := definitions.define_implicitly(step, step.right, step.left, only_free=True)):
+    is_numbered = is_predictor and old[0].name[-1].isdigit() and old[0].name not in step.trace(step.right).names
+    names_a_link = is_predictor and step.is_first and (is_numbered or not any(map(step.setting.is_coefficient, right)))
+    if names_a_link and (
+        finding := definitions.define_implicitly(step, step.right, step.left, only_free=not is_numbered)
+    ):
         return finding
     sets_up_a_model = brings_coefficients and not step.scope.is_canonical
     if sets_up_a_model and (finding := definitions.define_implicitly(step, step.left, step.right, only_free=True)):
