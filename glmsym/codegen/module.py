@@ -53,9 +53,8 @@ class ModuleText:
         self.imports = bundle.import_lines(
             self.body, [(homes.format(bundle.runtime_names()[n]), n) for n in needed if homes]
         )
-        self.public = ["FAMILY", *_exported()] + sorted(
-            re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
-        )
+        functions = re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
+        self.public = ["FAMILY", *_exported(), *sorted(functions)]
 
     def source(self, accurate: Sequence[Interval], far_y: bool) -> str:
         link, _ = self.derivation.glm()

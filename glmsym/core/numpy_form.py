@@ -77,7 +77,7 @@ class Printer:
         if node.is_Symbol:
             raise KeyError(f"no variable holds {node}")
         if node.is_Rational and node.q != 1:
-            decimal = 10**6 % node.q == 0 and abs(node.p) < 10**9
+            decimal = 10**6 % node.q == 0 or node.q > 10**6
             return (
                 (repr(node.p / node.q), _ATOM if node > 0 else _PRODUCT)
                 if decimal

@@ -12,7 +12,7 @@ from glmsym.spec.model import Model
 
 
 def monomial(values: Array, model: Model, points: Sequence[Point], more: Sequence[sp.Expr] = ()) -> sp.Expr | None:
-    """A constant times powers of the parameters and their complements (and `more`) that has these values, if there is one."""
+    """A constant times powers of the parameters, their complements and `more` that has these values, if any."""
     if model.size is not None or not np.all(np.isfinite(values)):
         return None
     if len(values) > 2 and np.all(np.abs(values) < 1e-12):
