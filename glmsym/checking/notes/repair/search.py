@@ -155,7 +155,10 @@ class Repairer:
         if self.is_secure and side is self.claim.written and self.claim.start is None:
             symbols, pool = self._materials(tree, self.claim.expected, failure.pair[0])
             yield from _with_repeats([change for change in bold_changes(tree, symbols, ()) if change.old is not tree])
-            yield from ((change,) for change in bold_changes(tree, (), pool))
+            # A size is 3 in every world, so as a term it would mend formulas by coincidence.
+            for piece in pool:
+                is_size = piece.kind == "sym" and self.trial.setting.is_size(piece.text)
+                yield from ((c,) for c in bold_changes(tree, (), [piece]) if not (is_size and c.code == Code.TERM))
 
     def _is_promising(self, edited: Node, own: Sample, other: Sample) -> bool:
         """A quick look in the world where the claim failed, reusing every value that the edit leaves alone."""

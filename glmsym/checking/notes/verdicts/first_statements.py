@@ -100,6 +100,8 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
         return step.context.is_credible()
     if usual[0].of_model and not usual[0].objective and not usual[0].is_of_the_objective and _is_unusual_family(step):
         return False
+    if step.left.name == "z" and not step.setting.responses & step.right.names:
+        return False  # Newton's method has a working response of its own, made from the author's score and weight
     needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
     # V(μ) and d(y, μ) under a distribution's name can hardly mean anything else.
     is_plain = step.left.name in ("V", "d") and "μ" in step.left.names and bool(step.scope.template)
