@@ -84,6 +84,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if repair.side is step.left and repair.side.names & MOMENT_NAMES - repair.tree.names:
         return False  # an expectation that can be edited away has been misread
+    if step.left.name == "g" and any(each.name == "g" and each.position == step.entry.position for each in left.used):
+        return False  # η = g(μ) = … is where the link is chosen
     if _role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
