@@ -138,11 +138,7 @@ def log_likelihood(y, eta, *, trials):
         + rising_rest(0, eta2 - softplus_eta1, -y_minus_trials) - y * softplus_minus_eta1 - rising_rest(0, eta2, trials)
     )
     log_likelihood_above_2 = np.where(y_plus_product_2 < 0.0005, log_likelihood_below_2, log_likelihood_above)
-    log_likelihood_below_3 = (
-        np.where(ratio < 1
-        / 100000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000,
-        log_likelihood_below, log_likelihood_above_2)
-    )
+    log_likelihood_below_3 = np.where(ratio < 1e-305, log_likelihood_below, log_likelihood_above_2)
     log_likelihood_term_2 = np.where(eta1 < 5, log_likelihood_below_3, log_likelihood_above)
     log_base = special.gammaln(trials + 1) - special.gammaln(y + 1) - special.gammaln(trials + 1 - y)
     return log_likelihood_term_2 + log_base
@@ -243,11 +239,7 @@ def terms(y, eta, *, trials):
         - y * softplus_minus_eta1 - rising_rest(0, eta2, trials)
     )
     objective_above_2 = np.where(y_plus_product_2 < 0.0005, objective_below_2, objective_above)
-    objective_below_3 = (
-        np.where(ratio < 1
-        / 100000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000,
-        objective_below, objective_above_2)
-    )
+    objective_below_3 = np.where(ratio < 1e-305, objective_below, objective_above_2)
     yield np.where(eta1 < 5, objective_below_3, objective_above)
     rest_bend_log_shape = rising_rest(2, log_shape, y)
     rest_bend_log_shape_2 = rising_rest(2, log_shape_2, -y_minus_trials)
@@ -364,4 +356,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 6ebc807ab91bad2e
+# Written by glmsym, checksum f738d8b68ab9de41

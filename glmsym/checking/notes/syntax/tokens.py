@@ -93,6 +93,8 @@ class _Scanner:
             tokens.append(Token("num", piece, start, at))
         else:
             script = tokens[-1].text if tokens and tokens[-1].is_op("^", "_") else ""
+            if len(piece) == 2 and piece in words.CONNECTIVES and len(tokens) > 1 and tokens[-2].is_op("_"):
+                script = "^"  # in x_{is} these are two indexes, and each is a token as it would be after ^
             tokens += letters_as_tokens(piece, start, script=script, plain=self.plain)
         return at
 
