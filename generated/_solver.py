@@ -1337,7 +1337,7 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
     if objective.unit is None:  # (y - mean)^2 / variance, for the sufficient statistic in place of y
         gradient = next(objective.terms(block, eta))
         scaled = gradient / information if eta.ndim == 1 else np.linalg.solve(information, gradient[..., None])[..., 0]
-        pearson = np.vdot(block.weigh(gradient), np.where(gradient == 0, 0.0, scaled))
+        pearson = float(np.vdot(block.weigh(gradient), np.where(gradient == 0, 0.0, scaled)))
     kept = [raw._replace(X=np.empty((len(eta), 0)), offset=eta)] if keep else []
     return objective.gram(block, information) if gram else 0.0, pearson, total_deviance(objective, raw, eta), kept
 
@@ -2750,4 +2750,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum f19b946421e8cd6e
+# Written by glmsym, checksum afcceea8a406a1ad

@@ -159,7 +159,7 @@ class Matrix:
             for rows in row_blocks(len(self), count):
                 for number, slot in enumerate(self._slots(rows)):
                     columns[rows, number], entries[rows, number] = slot
-            starts = np.arange(0, columns.size + 1, count, sparse.get_index_dtype(maxval=columns.size))
+            starts = np.arange(0, columns.size + 1, count, dtype=sparse.get_index_dtype(maxval=columns.size))
             return sparse.csr_array((entries.ravel(), columns.ravel(), starts), self.shape)
         dense = np.zeros(self.shape)
         for rows in row_blocks(*self.shape):

@@ -65,7 +65,7 @@ class Search:
                 if not (goal.thorough and open_points.size) or attempt == MAX_WITNESSES or failures == MAX_FAILURES:
                     break
                 lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
-                witness = max(open_points, key=lambda i: (lacking[i], self._promise(failures > 0)[i]))
+                witness = max(open_points.tolist(), key=lambda i: (lacking[i], self._promise(failures > 0)[i]))
                 tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
                 expansion = Expansion(self.eta, self.points[witness])
                 candidates.extend(found := _mended(expansion, forms[0], goal, judge, witness))
@@ -118,7 +118,7 @@ class _Judge:
         with np.errstate(all="ignore"):
             error = np.abs(evaluate(form, self.search.columns) - self.truth)
             # The condition number costs another evaluation, so it is found only where it could matter.
-            for i in np.flatnonzero((error > self.slack) & np.isfinite(error) & ~self.conditioned):
+            for i in np.flatnonzero((error > self.slack) & np.isfinite(error) & ~self.conditioned).tolist():
                 point, self.conditioned[i] = self.search.points[i], True
                 moves = [(symbol, nudged(point[symbol])) for symbol in self.search.eta]
                 for symbol, at in moves + [(y, point[y] * (1 + 1e-13)) for y in self.search.rounded if y in point]:

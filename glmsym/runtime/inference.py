@@ -90,7 +90,7 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
     if objective.unit is None:  # (y - mean)^2 / variance, for the sufficient statistic in place of y
         gradient = next(objective.terms(block, eta))
         scaled = gradient / information if eta.ndim == 1 else np.linalg.solve(information, gradient[..., None])[..., 0]
-        pearson = np.vdot(block.weigh(gradient), np.where(gradient == 0, 0.0, scaled))
+        pearson = float(np.vdot(block.weigh(gradient), np.where(gradient == 0, 0.0, scaled)))
     kept = [raw._replace(X=np.empty((len(eta), 0)), offset=eta)] if keep else []
     return objective.gram(block, information) if gram else 0.0, pearson, total_deviance(objective, raw, eta), kept
 
