@@ -1408,10 +1408,16 @@ def follow_barrier(objective: Objective, rows: Rows, coef: Array, span: Array, p
         return ([np.mean(np.abs(next(objective.terms(block, eta))) * span)],)
 
     pull = np.median(objective.total(rows, pulls)[0]) or 1.0
+    closing: list[int] = []
     for share in np.logspace(-1, -14, 14):
         before = objective, coef
         stage = objective._replace(terms=partial(barrier_terms, objective, share * pull, span))
-        optimum = newton(stage, rows, coef, progress, tolerance=1e50, rest=0.1)  # only the gaps need to settle
+        try:
+            optimum = newton(stage, rows, coef, progress, tolerance=1e50, rest=0.1)  # only the gaps need to settle
+        except NotConverged:
+            if closing and share < 1e-6 and progress.steps < progress.limit:
+                break  # rows have followed a faint barrier down, until rounding hid their gaps
+            raise
         objective, coef = objective._replace(basis=optimum.objective.basis), optimum.coef
         closing, least = rows.total(partial(closing_rows, before, (objective, coef)))
         if not closing and share < 1e-3:
@@ -2750,4 +2756,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum afcceea8a406a1ad
+# Written by glmsym, checksum f074c9ea2e90a945

@@ -10,6 +10,8 @@ from scipy.optimize import linprog, nnls
 
 from glmsym.build.cache import load_solver
 
+# Listed, because Hypothesis mixes constants from whichever modules are loaded into the integers that it draws.
+SEEDS = [*range(59), 2**32]  # the last has a boundary that rounding hides
 QUICK = [
     *(("bernoulli", link) for link in ("logit", "probit", "cloglog", "log")),
     *(("poisson", link) for link in ("log", "identity")),
@@ -83,8 +85,8 @@ def check_boundary(solver, Z, y, weights, eta, rows):
 
 
 @pytest.mark.parametrize(("family", "link"), [*QUICK, *(pytest.param(*pair, marks=pytest.mark.slow) for pair in SLOW)])
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(seed=st.integers(0, 2**32))
+@settings(max_examples=len(SEEDS))
+@given(seed=st.sampled_from(SEEDS))
 def test_no_silent_non_optimum_and_no_false_alarm(family, link, seed):
     solver, (Z, X, y, weights) = load_solver(family, link), random_problem(family, seed)
     try:
