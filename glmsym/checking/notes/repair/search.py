@@ -13,7 +13,8 @@ from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, plain_changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
 from glmsym.checking.notes.syntax.tree import Node, rewritten
-from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, multiple_gap, value_of
+from glmsym.checking.notes.verdicts.distance import gap
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, multiple_gap, value_of
 
 REPAIR_STEPS = 50_000
 MAX_NODES = 250

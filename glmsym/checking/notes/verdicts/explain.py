@@ -11,8 +11,9 @@ from glmsym.checking.notes.meaning.free import table
 from glmsym.checking.notes.meaning.values import Undecided, Value, rank
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.tree import BLANK, Node, rewritten
+from glmsym.checking.notes.verdicts.distance import gap
 from glmsym.checking.notes.verdicts.readable import readable
-from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, gap, value_of
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, value_of
 
 _MAX_VALUES = 8
 _LONGEST_QUOTE = 24

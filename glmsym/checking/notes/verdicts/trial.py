@@ -20,6 +20,7 @@ from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRang
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts.assumptions import Inapplicable, under_assumptions
+from glmsym.checking.notes.verdicts.distance import comparable, gap, nearest_multiple, refuse_underflow
 
 SEARCH_STEPS = 100_000
 ALTERNATIVE_STEPS = 30_000
@@ -132,46 +133,12 @@ class Outcome:
         return [attempt for attempt in self.attempts if attempt.differs]
 
 
-def gap(a: Value, b: Value) -> float:
-    """The relative distance between two values."""
-    if type(a) is float and type(b) is float:
-        distance, sizes = abs(a - b), (abs(a), abs(b))
-    else:
-        a, b = _comparable(a, b)
-        distance, sizes = np.abs(a - b).max(), (np.abs(a).max(), np.abs(b).max())
-    return float(distance / (max(sizes) + (2e-3 if min(sizes) < 1e-6 else 0)))
-
-
-def _comparable(a: Value, b: Value) -> tuple[Value, Value]:
-    a, b = np.squeeze(np.asarray(a)), np.squeeze(np.asarray(b))
-    if a.ndim == b.ndim == 1 and abs(len(a) - len(b)) == 1 and min(len(a), len(b)) > 1:
-        return a[: min(len(a), len(b))], b[: min(len(a), len(b))]  # one of them leaves out the baseline class
-    if a.shape != b.shape and not any(side.ndim == 0 and side == 0 for side in (a, b)):
-        raise Misshapen("its sides have different shapes")
-    return a, b
-
-
-def _refuse_underflow(a: Value, b: Value) -> None:
-    """Far out in a tail, any two densities agree to many decimals."""
-    sizes = [abs(side) if type(side) is float else np.abs(side).max() for side in (a, b)]
-    if 0 < min(sizes) <= max(sizes) < 1e-6 and (gap(1e9 * a, 1e9 * b) > 1e-8 or sizes[0] < 1e-14):
-        raise OutOfRange("both sides are too small to compare")
-
-
-def _ratio(a: Value, b: Value) -> float:
-    """The multiple of `a` that is nearest to `b`."""
-    a, b = _comparable(a, b)
-    if not np.any(a):
-        raise OutOfRange("one side is zero")
-    return float((a * b).sum() / (a * a).sum())
-
-
 def multiple_gap(claim: Claim, expected: Sample, written: Value, ratio: float | None = None) -> tuple[float, float]:
     """How far the written value is from an allowed multiple of the expected one, and that multiple."""
     if claim.start is not None and expected.env is not None:
         start = expected.env.value(claim.start)
-        written = written - _comparable(written, start)[1]
-    ratio = ratio or _ratio(expected.value, written)
+        written = written - comparable(written, start)[1]
+    ratio = ratio or nearest_multiple(expected.value, written)
     is_allowed = abs(ratio) > 1e-3 and (ratio > 0 or claim.mode == "multiple")
     return gap(ratio * expected.value, written) if is_allowed else 1.0, ratio
 
@@ -241,7 +208,7 @@ class Trial:
                 elif claim.mode == "equal":
                     distance = gap(pair[0].value, pair[1].value)
                     if "rough" not in result.marks:
-                        _refuse_underflow(pair[0].value, pair[1].value)
+                        refuse_underflow(pair[0].value, pair[1].value)
                 else:
                     distance = self._variation(claim, result, seed, pair)
             except Undecided as error:
@@ -294,7 +261,7 @@ class Trial:
                 if result.redrawn:
                     raise OutOfRange("the sides do not vary")
                 continue
-            distance = gap(c - a, d - b) if claim.mode == "offset" else gap(_ratio(a, b) * c, d)
+            distance = gap(c - a, d - b) if claim.mode == "offset" else gap(nearest_multiple(a, b) * c, d)
             if distance <= tolerance(pair, claim):
                 result.redrawn = redrawn
             best = min(best, distance)
