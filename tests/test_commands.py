@@ -93,3 +93,22 @@ def test_build_finds_stale_files_and_spares_those_of_others(tmp_path):
     (tmp_path / "generated/b.py").write_text("edited")
     with pytest.raises(GlmsymError, match="edited since"):
         project.update(tmp_path, new, force=False)
+
+
+SPEC = 'density = "θ*exp(-θ*y)"\nsupport = "(0, oo)"\n[parameters]\n"θ" = "(0, oo)"\n[links]\n"θ" = "log"\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SPEC.replace("\n", "\r"),
+        SPEC.replace(" ", "\xa0"),
+        f"```toml\n{SPEC}```\n",
+        SPEC.replace('"θ"', "θ"),
+        SPEC.replace('"(0, oo)"', "“(0, oo)”"),
+        SPEC.replace('"log"', '"Ｌog."'),
+    ],
+)
+def test_a_spec_as_people_type_and_paste_it(tmp_path, text):
+    (tmp_path / "spec.toml").write_bytes(text.encode())
+    assert json.loads(run("derive", "spec.toml", "--format", "json").output)["response_function"] == "exp(-eta)"

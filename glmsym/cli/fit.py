@@ -26,6 +26,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--cluster", multiple=True, metavar="COLUMN", help="Cluster the standard errors by this column.")
 @click.option("--level", default=0.95, show_default=True, help="The confidence level of intervals.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where cells leave it in doubt.")
+@click.option("--encoding", metavar="NAME", help="A text file's, such as cp1250.  [default: detected]")
 @click.option(
     "--format", "form", type=click.Choice(list(_FORMATS.values())), help="[default: by -o's extension, or text]"
 )

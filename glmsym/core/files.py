@@ -1,6 +1,7 @@
 """Reading users' text and writing results without losing anything."""
 
 import hashlib
+import locale
 import os
 import re
 import tempfile
@@ -20,7 +21,9 @@ _COMMENTS = {
 }
 # What editors and spreadsheets save. With every encoding allowed, one accented word can pass for a rare one.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "gb18030", "cp949"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+_ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+# Western words are plausible in these too (Genève as Genčve), so each counts only where it is the system's own.
+_ENCODINGS += {"cp1250", "cp1257", "cp1258", "cp874", "cp950"} & {locale.getencoding()}
 _SEAL = re.compile(rb"[^\n]*Written by glmsym, checksum ([0-9a-f]{16})[^\n]*\n\Z")
 
 
@@ -31,15 +34,20 @@ def encoding_of(data: bytes) -> str | None:
     return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, given: str | None = None) -> str:
     """Text in whichever encoding it was saved, with its line endings as they are."""
-    encoding = encoding_of(data)
+    encoding = given or encoding_of(data)
     if encoding is None:
         raise GlmsymError(f"{name} is not a text file")
-    return data.decode(encoding, errors="replace")
+    try:
+        return data.decode(encoding, errors="strict" if given else "replace")
+    except LookupError:
+        raise GlmsymError(f"unknown encoding {encoding!r}; write it like cp1250 or utf-8") from None
+    except UnicodeDecodeError as error:
+        raise GlmsymError(f"{name} is not {encoding} text: byte {error.start + 1:,} does not fit") from None
 
 
-def read_text(path: Path, *, limit: int) -> str:
+def read_text(path: Path, *, limit: int, encoding: str | None = None) -> str:
     """A file's text; `limit` is the most bytes accepted."""
     try:
         with path.open("rb") as file:
@@ -48,7 +56,7 @@ def read_text(path: Path, *, limit: int) -> str:
         raise GlmsymError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limit:
         raise GlmsymError(f"{path} is larger than the limit of {limit:,} bytes")
-    return decode(data, str(path))
+    return decode(data, str(path), encoding)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

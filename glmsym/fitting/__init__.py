@@ -26,6 +26,7 @@ def fit(
     cov: str | None = None,
     cluster: str | Sequence[str] | Any = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     context: Mapping[str, Any] | None = None,
 ) -> "Result":
     """Fit a generalised linear model to a table, as fit("y ~ x + group", data), or to arrays, as fit(X, y).
@@ -40,6 +41,7 @@ def fit(
     cov      "HC0" to "HC3" for robust standard errors, or "quasi" to scale them by Pearson's dispersion.
     cluster  The column, or columns, by which standard errors are clustered.
     decimal  "." or ",": the decimal mark, where a cell such as 1,250 could be read in two ways.
+    encoding A text file's, such as "cp1250". It is detected unless given.
     context  Your own functions and values, by the names that the formula uses.
     """
     if not all(map(find_spec, _NEEDED)):
@@ -49,5 +51,7 @@ def fit(
 
     if isinstance(family, str) and (quasi := re.fullmatch(r"quasi[-_ ]?(\w+)", family, re.IGNORECASE)):
         family, cov = quasi[1], cov or ("quasi" if cluster is None else None)
-    request = Request(formula, family, link, weights, offset, dict(known or {}), cluster, decimal, dict(context or {}))
+    request = Request(
+        formula, family, link, weights, offset, dict(known or {}), cluster, decimal, encoding, dict(context or {})
+    )
     return infer(pose(request, data), cov)

@@ -38,10 +38,12 @@ def parquet_names(path: Path) -> list[str]:
     return [name for name in names if not name.startswith("__index_level_")]
 
 
-def read_cells(path: Path, model_text: str) -> pd.DataFrame:
+def read_cells(path: Path, model_text: str, encoding: str | None) -> pd.DataFrame:
     """A file's cells, indexed by their row in the file. The header is the row that names the most of `model_text`."""
-    read = _read_spreadsheet if path.suffix.lower() in _SPREADSHEETS else _read_delimited
-    header, cells = read(path, folded(model_text))
+    if path.suffix.lower() in _SPREADSHEETS:
+        header, cells = _read_spreadsheet(path, folded(model_text))
+    else:
+        header, cells = _read_delimited(path, folded(model_text), encoding)
     cells.columns = [name.strip() for name in header]
     blank = cells
     for position in range(len(header)):
@@ -109,10 +111,9 @@ def _as_text(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.DataFrame]:
-    text = (
-        read_text(path, limit=MAX_TEXT_BYTES).removeprefix("\ufeff").replace("\0", "")
-    )  # NULs pad fixed-width exports
+def _read_delimited(path: Path, model_text: str, encoding: str | None) -> tuple[Sequence[str], pd.DataFrame]:
+    text = read_text(path, limit=MAX_TEXT_BYTES, encoding=encoding)
+    text = text.removeprefix("\ufeff").replace("\0", "")  # NULs pad fixed-width exports
     lines = list(islice(io.StringIO(text[:10_000_000], newline=""), _TOP + 30))
     if not "".join(lines).strip():
         raise GlmsymError(f"{path} is empty")
@@ -134,6 +135,8 @@ def _read_delimited(path: Path, model_text: str) -> tuple[Sequence[str], pd.Data
         raise GlmsymError(f"cannot read the header of {path}: {error}") from None
     if not "".join(header[len(first) :] + first[len(header) :]).strip():  # only one of them ends in a separator
         header = (header + [""] * len(first))[: len(first)]
+    elif len(first) == len(header) + 1 and separator != "," and re.match(r'".*\n"', text):
+        header = ["", *header]  # R's write.table starts each row with its name, which has no heading
     cells = _parse(text, separator, quote, len(header), path, start)
     if quote in text and len(cells) + 1 < max(text.count("\n"), text.count("\r")):
         _check_quotes(text, separator, quote, path, start)

@@ -70,7 +70,7 @@ def _read(
         table = Table([], lambda names: None)
         inputs = Inputs([], {}, arrays={ARRAY: _as_fitted_matrix(data, plan)})
     else:
-        table = open_table(data, " ".join(old.inputs))
+        table = open_table(data, " ".join(old.inputs), problem.encoding)
         inputs = Inputs(table.names, {})
     columns = [*table.names, *inputs.arrays]
 

@@ -35,6 +35,7 @@ class Request:
     known: dict[str, Any]
     cluster: Any
     decimal: str | None
+    encoding: str | None
     context: dict[str, Any]
 
 
@@ -48,6 +49,7 @@ class Problem:
     clusters: list[str]  # keys of variables
     estimated: list[str]  # known parameters that were left out, and that another family can estimate
     from_arrays: bool
+    encoding: str | None = None
 
 
 @dataclass
@@ -96,7 +98,8 @@ def pose(request: Request, data: Any) -> Problem:
         response, rights = split_formulas(request.formula, model.parameters)
         shown = "; ".join(f"{response if name == model.parameters[0] else name} ~ {rights[name]}" for name in rights)
         options = [request.weights, request.offset, *request.known.values(), *_listed(request.cluster)]
-        table = open_table(data, " ".join([response, *rights.values(), *(o for o in options if isinstance(o, str))]))
+        model_text = " ".join([response, *rights.values(), *(option for option in options if isinstance(option, str))])
+        table = open_table(data, model_text, request.encoding)
         inputs = Inputs(table.names, request.context)
         used = inputs.variables[inputs.add(RESPONSE, response, "response")].expression.inputs
         sides = {name: parse_terms(right, table.names, used, request.context) for name, right in rights.items()}
@@ -129,7 +132,9 @@ def pose(request: Request, data: Any) -> Problem:
     if is_array(request.formula) and hasattr(request.formula, "columns"):
         designs[model.parameters[0]].names = list(map(str, request.formula.columns))
     plan = Plan(model, response, designs, offsets, known, classes)
-    return Problem(shown, plan, evaluator, values, found, clusters, estimated, is_array(request.formula))
+    return Problem(
+        shown, plan, evaluator, values, found, clusters, estimated, is_array(request.formula), request.encoding
+    )
 
 
 def is_array(given: Any) -> bool:
@@ -199,7 +204,8 @@ def _with_response(model: Model, name: str, kind: Value) -> tuple[Model, list[An
         if model.support.kind == "classes" or (model.is_binary and len(labels) == 2):
             return model, labels
         needs = "two labels" if model.is_binary else "numbers"
-        raise GlmsymError(f"{family} needs {needs}, but {name} has {len(labels):,} labels: {shown}")
+        hint = ". For labels, use the family categorical" if model.is_binary or model.has_vector_response else ""
+        raise GlmsymError(f"{family} needs {needs}, but {name} has {len(labels):,} labels: {shown}{hint}")
     count = kind.values.shape[1]
     if model.has_vector_response:
         if count == 1:

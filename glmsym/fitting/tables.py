@@ -47,13 +47,13 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def open_table(data: Any, model_text: str) -> Table:
+def open_table(data: Any, model_text: str, encoding: str | None) -> Table:
     """`model_text` holds the names of the columns that will be asked for; a file's header is found by them."""
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
         if is_parquet(path):
             return Table(parquet_names(path), lambda names: _read_parquet(path, names))
-        cells = read_cells(path, model_text)
+        cells = read_cells(path, model_text, encoding)
         decimal = decimal_mark(column for _, column in cells.items())
         return Table(list(cells.columns), lambda names: cells[names], from_file=True, decimal=decimal)
     if type(data).__module__.startswith("polars") and hasattr(data, "collect_schema"):

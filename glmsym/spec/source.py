@@ -17,9 +17,16 @@ CATALOGUE = Path(__file__).parent / "catalogue"
 MAX_SPEC_BYTES = 100_000
 
 _TEXTS = ("name", "title", "description", "density", "log_density", "support", "link")
-_GREEK_KEY = re.compile(r"^\s*\w*[Α-ϵ]\w*\s*=", re.MULTILINE)
 _LISTS = ("aliases", "other_links")
 _TABLES = ("parameters", "known", "links", "sizes", "estimated")
+# What becomes of TOML that is typed as mathematics, or copied from a web page, a chat or a word processor.
+_MENDS = (
+    (r"\r\n?", "\n"),
+    (r"[^\S\n\t]", " "),
+    (r"\A(\s*)```\w*|```\s*\Z", r"\1"),
+    (r"(?m)^([\w ]+= *)[“”„](.*)[“”]", r'\1"\2"'),
+    (r"(?m)^ *(?=\w*[^\x00-\x7f])(\w+)(?= *= *[\"'])", r'"\1"'),  # TOML allows only ASCII in a bare key
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ def link_table() -> dict[str, dict[str, str]]:
 
 def plain_name(name: str) -> str:
     """A name in any letter case, with spaces or hyphens, as the catalogue spells it."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", name).strip().lower().removesuffix("."))
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -126,11 +133,12 @@ def _entries(key: str, table: Mapping[str, Any], origin: str) -> Iterable[tuple[
 
 def _read_spec(path: Path) -> Spec:
     text = read_text(path, limit=MAX_SPEC_BYTES)
+    for written, meant in _MENDS:
+        text = re.sub(written, meant, text)
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = '; a name with Greek letters needs quotes, as in "θ" = "(0, 1)"' * bool(_GREEK_KEY.search(text))
-        raise GlmsymError(f"{path} is not valid TOML: {error}{hint}") from None
+        raise GlmsymError(f"{path} is not valid TOML: {error}") from None
     if not table:
         raise GlmsymError(f"{path} is empty")
     return spec_from_table({"name": path.stem} | table, str(path))

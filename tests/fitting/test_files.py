@@ -75,6 +75,35 @@ def test_encodings(encoding, tmp_path):
     assert "region[T.são paulo]" in result.coef
 
 
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        *(("cp1252", label) for label in ("Genève", "España", "Tromsø", "Cantù", "Maranhão", "Isère", "Zürich")),
+        ("cp1251", "Москва и область"),
+        ("gbk", "北京市海淀区"),
+        ("utf-16-le", "Łódź"),
+    ],
+)
+def test_a_short_table_keeps_its_spelling(encoding, label, tmp_path):
+    path = saved(tmp_path, f"y,g\n1,{label}\n2,north\n4,{label}\n3,north\n", encoding)
+    assert f"g[{label}]" in fit(path, "y ~ 0 + g").coef
+
+
+def test_a_given_encoding_serves_the_fit_and_its_predictions(tmp_path):
+    path = saved(tmp_path, "y,g\n1,Łódź\n2,Plzeň\n5,Łódź\n", "cp1250")
+    result = fit(path, "y ~ g", encoding="cp1250")
+    assert "g[T.Łódź]" in result.coef
+    np.testing.assert_allclose(result.predict(path), [3, 2, 3])
+    for encoding, message in (("utf-8", "not utf-8 text: byte 7"), ("polish", "unknown encoding")):
+        with pytest.raises(GlmsymError, match=message):
+            fit(path, "y ~ g", encoding=encoding)
+
+
+def test_row_names_as_r_writes_them(tmp_path):
+    path = saved(tmp_path, '"y" "g"\n"1" 1 "a"\n"2" 3 "a"\n"3" 8 "b"\n')
+    np.testing.assert_allclose(fit(path, "y ~ .").fitted, [2, 2, 8])
+
+
 def test_excel_with_a_title_and_a_sheet_of_notes(policies, tmp_path):
     pytest.importorskip("openpyxl")
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
