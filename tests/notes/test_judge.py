@@ -37,6 +37,13 @@ PAIRS = {
     "algebra": ("$1 - \\frac{1}{1+e^{-z}} = {}$", r"\frac{1}{1+e^{z}}", r"\frac{1}{1-e^{z}}"),
     "named family": (FORM + "# Poisson\n\n$a(\\eta) = {}$", r"e^\eta", r"e^{-\eta}"),
     "stated origin": (FORM + r"$p(y;q) = (1-q)^{y-1}q$, so $E[y] = {}$", "1/q", "(1-q)/q"),
+    "lambert": (r"With $s = \log t - t$ for $0 < t < 1$, $W_0(-e^{s}) + 2 t^2 = {}$", "2 t^2 - t", "2 t^2 + t"),
+    "two responses": (
+        r"For $y \in \mathbb{R}^2$, $p(y; a_1, a_2) = \frac{1}{2\pi} \exp(-(y_1 - a_1)^2/2 - (y_2 - a_2 y_1)^2/2)$ "
+        r"has $\mathrm{Var}[y_2] = {}$",
+        "1 + a_2^2",
+        "1 - a_2^2",
+    ),
     "own density": (r"For $y > 0$, $p(y;t) = t^2 y e^{-t y}$ has $E[y] = {}$", "2/t", "1/t"),
     "unnormalised": (
         r"On $0 \le y \le 1$, $p(y;s) \propto e^{s y}$ has $E[y] = {}$",

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from glmsym.checking.notes.meaning.calculus import Variable, variable_for
-from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.family import RESPONSE, literal_name
 from glmsym.checking.notes.meaning.free import doubt_a_word, index_value, is_response
 from glmsym.checking.notes.meaning.names import meaning, true_name
 from glmsym.checking.notes.meaning.probability import (
@@ -76,6 +76,8 @@ def _reader(node: Node, env: Env) -> Reader:
         return _function_reader(head.text, node, env)
     if head.text == "I" and [index.kind for index in head.args] == ["num"] and len(node.args) == 2:
         return partial(_bessel, node)
+    if _is_lambert(node, world):
+        return partial(_lambert, node)
     if is_moment(node, world):
         return partial(moment, node)
     own = [each for each in world.scope.current(head.text) if each.parameters]
@@ -121,6 +123,18 @@ def _bessel(call: Node, env: Env) -> Value:
     """I₀ and I₁, the modified Bessel functions."""
     order, point = env.value(call.args[0].args[0]), env.value(call.arguments[0])
     return _with_order(lambda value: apply_function("besseli", [order, value]), call.text, point, False, env.world)
+
+
+def _is_lambert(call: Node, world: World) -> bool:
+    """W₀(x), unless W holds coefficients or has been defined."""
+    head = call.args[0]
+    is_taken = "W" in world.setting.survey.coefficients or world.scope.current("W_0")
+    return literal_name(head) == "W_0" and len(call.args) == 2 and not is_taken
+
+
+def _lambert(call: Node, env: Env) -> Value:
+    point = env.value(call.arguments[0])
+    return _with_order(lambda value: apply_function("lambertw", [value]), call.text, point, False, env.world)
 
 
 def _opaque(name: str, call: Node, env: Env) -> Value:

@@ -53,7 +53,8 @@ def _is_known(name: str, called: bool, world: World) -> bool:
     scope = world.scope
     if scope.definitions.get(name) or (scope.template and (name, called) in scope.template.roles):
         return True
-    return not called and scope.family is not None and name in scope.family.parameters
+    tried = world.choices.get(("density",))
+    return not called and any(name in each.parameters for each in (scope.family, tried) if each)
 
 
 def variable_of_objective(world: World) -> str:

@@ -8,8 +8,9 @@ from itertools import product
 
 import numpy as np
 
+from glmsym.checking.notes.meaning.bells import bell_rule
 from glmsym.checking.notes.meaning.values import Batch, OutOfRange, Unbatchable, Undecided, Value, rank, stacked
-from glmsym.checking.notes.meaning.world import Env
+from glmsym.checking.notes.meaning.world import EXTENT, Env
 from glmsym.checking.notes.syntax.tree import Node, make, number, substituted, symbol
 
 INFINITY = number(np.inf)
@@ -31,10 +32,11 @@ class Support:
     points: tuple[float, ...] = ()
     has_atom: bool = False  # whether the lower end of an interval has a probability of its own
     is_narrow: bool = False  # whether every integrand is known to die away outside (0.005, 80), so few nodes will do
+    length: int = 0  # of vectors, where the text fixes it
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.kind, self.lower.key, self.upper.key, self.points, self.has_atom
+        return self.kind, self.lower.key, self.upper.key, self.points, self.has_atom, self.length
 
     @property
     def is_multivariate(self) -> bool:
@@ -58,6 +60,8 @@ class Support:
             seed = env.world.seed
             return np.eye(size)[(_CLASSES[seed % len(_CLASSES)] + turn - seed - 1) % size]
         if self.kind in ("simplex", "vectors"):
+            if self.length:
+                return 4 * env.world.draw("§point")[turn % EXTENT, 0, : self.length] - 1.5
             entries = np.array([_FRACTIONS[(turn * (n + 1) + n) % 5] + 0.013 * turn * n % 0.1 for n in range(size)])
             return entries / entries.sum() if self.kind == "simplex" else 3 * entries - 1
         lower, upper = self._bounds(env)
@@ -81,6 +85,8 @@ class Support:
         if self.kind == "simplex" and env.world.size == 3:
             env.world.trace.marks.add("rough")
             return _triangle()
+        if self.length:
+            return bell_rule(env, self.length)
         if self.kind in ("simplex", "vectors"):
             raise Undecided("integrals over several variables are not checked")
         lower, upper = self._bounds(env)

@@ -211,7 +211,7 @@ def _spelt_out(node: Node, env: Env) -> Node | None:
     """The symbol under which one entry, such as η₁, w₁₂ or x_m, has a meaning of its own."""
     scope, (rows, others) = env.world.scope, split_row(node.args, env.world.setting)
     name = literal_name(node.with_args(*others))
-    if name != node.text and scope.family and name in scope.family.parameters:
+    if name != node.text and any(name in family.parameters for family in scope.families if family):
         return symbol(name, *rows)
     if not others or not any(scope.current(node.text + f"_{n}" * len(others)) for n in range(4)):
         return None

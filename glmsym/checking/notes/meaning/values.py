@@ -146,6 +146,10 @@ def _special(name: str, *first: int) -> Callable[[Value], Value]:
     return apply
 
 
+def _lambert(value: Value) -> Value:
+    return np.where(value >= -1 / math.e, _special("lambertw")(value).real, math.nan)
+
+
 def _log_gamma(value: float) -> float:
     return math.lgamma(value) if 0 < value < 1e300 else math.inf if value <= 0 and value.is_integer() else math.nan
 
@@ -169,6 +173,7 @@ _ELEMENTWISE: dict[str, tuple[Callable[[float], Value], Callable[[Value], Value]
     "coth": (lambda value: 1 / math.tanh(value), lambda value: 1 / np.tanh(value)),
     "sech": (lambda value: 1 / math.cosh(value), lambda value: 1 / np.cosh(value)),
     "digamma": (_special("digamma"),) * 2,
+    "lambertw": (_lambert,) * 2,
     "trigamma": (_special("polygamma", 1),) * 2,
     **{name: (getattr(math, name), _each(getattr(math, name))) for name in ("erf", "erfc")},
     **{

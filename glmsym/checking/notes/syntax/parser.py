@@ -218,6 +218,8 @@ class Parser(ScriptParser):
             return name in self.habits.functions | {"V"} and self.fork("call", is_one_symbol(tokens))
         if is_one_symbol(tokens):
             return self.fork("call", not head.bold or name in self.habits.functions)
+        if name == "W" and [index.text for index in head.args] == ["0"]:
+            return self.fork("call", True)  # Lambert's function
         if name not in self.habits.functions and len(name) < 3 and name not in ("E", "V"):
             return False
         texts = [token.text for token in tokens]

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from glmsym.checking.notes.finding import Code, Finding
-from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family, densities_with_letters
+from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family, densities_with_letters, literal_name
 from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.supports import Support, read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
 from glmsym.checking.notes.meaning.template import Template, recognise
-from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, symbol
+from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, rewritten, symbol
 from glmsym.checking.notes.verdicts.stated_supports import plausible_supports, stated_ranges, stated_support
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import Attempt, Claim
@@ -44,6 +44,8 @@ class _Statement:
 
     def tree(self, body: Node) -> Node:
         tree = self.step.in_response(function("exp", body) if self.is_log else body)
+        if (stated := stated_support(self.step)) and stated.length:
+            return rewritten(tree, _numbered_parameter)
         if letter := self.class_index:
             return make("sum", BLANK, BLANK, BLANK, make("mul", symbol(RESPONSE, symbol(letter)), tree), text=letter)
         return tree
@@ -63,7 +65,7 @@ class _Statement:
             and not (setting.is_size(name) and support.is_multivariate and name not in counts)
         ]
         ranges = stated_ranges(self.step, names) | dict.fromkeys(counts, "count")
-        if support.is_multivariate:
+        if support.is_multivariate and not support.length:
             indexed = {node.text for node in tree.find("sym") if node.args} & set(names)
             ranges |= dict.fromkeys(indexed & set("φπpμθ") if any(tree.find("div")) else indexed, "simplex")
         # A scale or a shape is seldom the parameter that a regression models.
@@ -80,6 +82,12 @@ class _Statement:
         return Density(
             f"the density on {support}", tree, support, tuple(names), modelled, ranges, frozenset("σ") & set(names)
         )
+
+
+def _numbered_parameter(node: Node) -> Node | None:
+    """μ₁ and μ₂ are two parameters."""
+    is_numbered = node.kind == "sym" and node.args and all(index.kind == "num" for index in node.args)
+    return symbol(literal_name(node)) if is_numbered and node.text != RESPONSE else None
 
 
 def _statement(step: Step) -> _Statement | None:

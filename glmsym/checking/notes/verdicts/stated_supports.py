@@ -65,6 +65,8 @@ def _support_in(entry: Entry, responses: frozenset[str]) -> Support | None:
         return None
     if last.text == "ℝ":
         return read_support("(-oo, oo)")
+    if last.kind == "pow" and last.args[0].text == "ℝ" and last.args[1].text in ("2", "3"):
+        return Support("vectors", length=int(last.args[1].text))
     if relations[0] in (">", "≥"):
         return Support("interval", last, INFINITY)
     listed = last.args if last.kind in ("set", "vec") else (last, *entry.statement.listed)
