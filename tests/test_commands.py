@@ -111,4 +111,4 @@ SPEC = 'density = "θ*exp(-θ*y)"\nsupport = "(0, oo)"\n[parameters]\n"θ" = "(0
 )
 def test_a_spec_as_people_type_and_paste_it(tmp_path, text):
     (tmp_path / "spec.toml").write_bytes(text.encode())
-    assert json.loads(run("derive", "spec.toml", "--format", "json").output)["response_function"] == "exp(-eta)"
+    assert json.loads(run("derive", "spec.toml", "--format", "json").output)["response_function"] == ["exp(-eta)"]
