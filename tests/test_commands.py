@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from glmsym import project
 from glmsym.cli import main
 from glmsym.core.errors import GlmsymError
-from glmsym.core.files import sealed
+from glmsym.core.files import sealed, write_output
 from glmsym.spec.source import catalogue
 
 TYPED = ["--support", "(0, oo)", "--parameter", "r in (0, oo) with log"]
@@ -112,3 +112,22 @@ SPEC = 'density = "θ*exp(-θ*y)"\nsupport = "(0, oo)"\n[parameters]\n"θ" = "(0
 def test_a_spec_as_people_type_and_paste_it(tmp_path, text):
     (tmp_path / "spec.toml").write_bytes(text.encode())
     assert json.loads(run("derive", "spec.toml", "--format", "json").output)["response_function"] == ["exp(-eta)"]
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.png", "out.md"])
+def test_output_replaces_its_own_file_unless_that_was_edited(tmp_path, name):
+    path = tmp_path / name
+    write_output(path, "[1]")
+    path.chmod(0o600)
+    write_output(path, "[2]")
+    assert path.read_text().startswith("[2]")
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.write_text(path.read_text().replace("[2]", "[3]"))
+    with pytest.raises(GlmsymError, match="edited since"):
+        write_output(path, "[4]")
+
+
+def test_json_stays_json_when_it_is_written_again(tmp_path):
+    for family in ("poisson", "bernoulli"):
+        assert run("derive", family, "-o", "out.json").exit_code == 0
+    assert json.loads((tmp_path / "out.json").read_text())["base_measure"] == "1"

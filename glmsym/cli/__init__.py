@@ -27,6 +27,9 @@ class _Commands(click.Group):
             ctx.exit(1 if isinstance(error, VerificationError) else 2)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
+        except (OSError, MemoryError) as error:
+            click.echo(f"error: {'out of memory. ' * isinstance(error, MemoryError)}{error}", err=True)
+            ctx.exit(2)
         except Exception as error:
             # Python's own exit status, 1, would mean that something was found wrong.
             if os.environ.get("GLMSYM_DEBUG"):

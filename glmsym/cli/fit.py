@@ -11,6 +11,7 @@ from glmsym.core.errors import GlmsymError
 from glmsym.core.files import write_output
 
 _FORMATS = {".txt": "text", ".json": "json", ".tex": "latex", ".html": "html"}
+_FIGURES = (".png", ".svg", ".pdf")
 _FILE = click.Path(path_type=Path)
 
 
@@ -55,10 +56,12 @@ def command(
 
     if any("=" not in pair for pair in known):
         raise GlmsymError("write --known as NAME=VALUE, such as --known theta=1.5")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+    if plot and plot.suffix.lower() not in _FIGURES:
         raise GlmsymError(f"cannot draw {plot}: its name must end in .png, .svg or .pdf")
     if any(path and path.resolve() == data.resolve() for path in (output, plot)):
         raise GlmsymError(f"{data} is the data; write the result to another file")
+    if output and not form and output.suffix.lower() in (".csv", ".xlsx", ".docx", *_FIGURES):
+        raise GlmsymError(f"cannot write the summary as {output.suffix}; end the name in {', '.join(_FORMATS)}")
     given = {name.strip(): value for name, _, value in (pair.partition("=") for pair in known)}
     with warnings.catch_warnings(), progress("Fitting"):
         warnings.simplefilter("ignore", AliasedColumns)  # the summary says so

@@ -4,6 +4,7 @@ import hashlib
 import locale
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _COMMENTS = {
     ".md": "<!-- {} -->\n",
     ".html": "<!-- {} -->\n",
     ".svg": "<!-- {} -->\n",
+    ".png": "{}\n",
 }
 # What editors and spreadsheets save. With every encoding allowed, one accented word can pass for a rare one.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "gb18030", "cp949"]
@@ -51,10 +53,11 @@ def read_text(path: Path, *, limit: int, encoding: str | None = None) -> str:
     """A file's text; `limit` is the most bytes accepted."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > limit else file.read(size or limit + 1)
     except OSError as error:
         raise GlmsymError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise GlmsymError(f"{path} is larger than the limit of {limit:,} bytes")
     return decode(data, str(path), encoding)
 
@@ -65,6 +68,8 @@ def write_atomically(path: Path, content: bytes) -> None:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".glmsym-") as scratch:
             draft = Path(scratch, path.name)
             draft.write_bytes(content)
+            if path.exists():
+                shutil.copymode(path, draft)
             os.replace(draft, path)
     except OSError as error:
         raise GlmsymError(f"cannot write {path}: {error.strerror}") from None
@@ -72,18 +77,24 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def sealed(content: bytes, suffix: str) -> bytes:
     """`content` with a last line by which an unedited file of ours can be told from any other."""
-    comment = _COMMENTS.get(suffix.lower())
-    return (
-        content + comment.format(f"Written by glmsym, checksum {_checksum(content)}").encode() if comment else content
-    )
+    if suffix.lower() not in (*_COMMENTS, ".json"):
+        return content
+    content += b"" if content.endswith(b"\n") else b"\n"
+    if suffix.lower() == ".json":
+        return content + _blank_seal(content)
+    return content + _COMMENTS[suffix.lower()].format(f"Written by glmsym, checksum {_checksum(content)}").encode()
 
 
 def write_output(path: Path, content: str | bytes, *, force: bool = False) -> None:
     """Write what `-o` names, unless that would destroy somebody's work."""
     data = sealed(content.encode() if isinstance(content, str) else content, path.suffix)
-    if path.exists() and not path.is_file():
-        raise GlmsymError(f"cannot write {path}: it is not a regular file")
-    if not force and path.exists() and (old := path.read_bytes()) not in (b"", data) and not is_sealed(old):
+    try:
+        if path.exists() and not path.is_file():
+            raise GlmsymError(f"cannot write {path}: it is not a regular file")
+        old = path.read_bytes() if path.exists() and not force else b""
+    except OSError as error:
+        raise GlmsymError(f"cannot write {path}: {error.strerror}") from None
+    if old not in (b"", data) and not is_sealed(old):
         raise GlmsymError(f"{path} was not written by glmsym, or was edited since; pass --force to overwrite it")
     write_atomically(path.resolve(), data)
 
@@ -91,8 +102,13 @@ def write_output(path: Path, content: str | bytes, *, force: bool = False) -> No
 def is_sealed(content: bytes) -> bool:
     """Whether this is a file of ours, just as it was written."""
     last_line = content.rfind(b"\n", 0, -1) + 1
-    seal = _SEAL.match(content, last_line)
-    return seal is not None and seal[1].decode() == _checksum(content[:last_line])
+    body, seal = content[:last_line], _SEAL.match(content, last_line)
+    return seal[1].decode() == _checksum(body) if seal else content[last_line:] == _blank_seal(body)
+
+
+def _blank_seal(content: bytes) -> bytes:
+    """JSON has no comments, so there the checksum's bits are spelt in spaces and tabs."""
+    return f"{int(_checksum(content), 16):064b}\n".replace("0", " ").replace("1", "\t").encode()
 
 
 def _checksum(content: bytes) -> str:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ _MENDS = (
     (r"\r\n?", "\n"),
     (r"[^\S\n\t]", " "),
     (r"\A(\s*)```\w*|```\s*\Z", r"\1"),
-    (r"(?m)^([\w ]+= *)[“”„](.*)[“”]", r'\1"\2"'),
+    (r'(?m)^([\w" ]+= *)[“”„](.*)[“”]', r'\1"\2"'),
     (r"(?m)^ *(?=\w*[^\x00-\x7f])(\w+)(?= *= *[\"'])", r'"\1"'),  # TOML allows only ASCII in a bare key
 )
 
@@ -70,7 +71,11 @@ def load_spec(family: FamilyLike, sizes: Mapping[str, int] | None = None) -> Spe
         spec = _read_spec(Path(family))
     else:
         spec = _from_catalogue(family)
-    for name in sizes or {}:
+    if not isinstance(sizes or {}, Mapping):
+        raise GlmsymError(f'sizes is a dict, such as {{"d": 3}}, not {sizes!r}')
+    for name, size in (sizes or {}).items():
+        if not isinstance(size, Integral):
+            raise GlmsymError(f"the size {name} must be a whole number, not {size!r}")
         if not isinstance(spec.sizes.get(name), int):
             raise GlmsymError(f"{spec.name} has no size {name} that can be chosen when deriving")
     return replace(spec, sizes=spec.sizes | dict(sizes or {}))
@@ -97,10 +102,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"; did you mean {close[0]}?" if close else ""
 
 
-def spec_from_table(table: Mapping[str, Any], origin: str) -> Spec:
+def spec_from_table(table: Mapping[str, Any], origin: str, name: str = "custom") -> Spec:
     fields: dict[str, Any] = {}
     for written, value in table.items():
-        key = str(written).lower()
+        key = str(written).lower()[:60]
+        if key in fields:
+            raise GlmsymError(f"{origin}: {key} is given twice")
         if key in _TEXTS and isinstance(value, str):
             fields[key] = value
         elif key in _TABLES and isinstance(value, Mapping):
@@ -111,13 +118,13 @@ def spec_from_table(table: Mapping[str, Any], origin: str) -> Spec:
             shape = "text in quotes" if key in _TEXTS else f"a table, [{key}]" if key in _TABLES else "a list of names"
             raise GlmsymError(f"{origin}: {key} must be {shape}")
         else:
-            raise GlmsymError(f"{origin}: unknown key {written!r}{suggestion(key, (*_TEXTS, *_TABLES, *_LISTS))}")
+            raise GlmsymError(f"{origin}: unknown key {key!r}{suggestion(key, (*_TEXTS, *_TABLES, *_LISTS))}")
     if bool(fields.get("density")) == bool(fields.get("log_density")):
         raise GlmsymError(f"{origin}: give either density or log_density")
     for key in ("support", "parameters"):
         if not fields.get(key):
             raise GlmsymError(f"{origin}: {key} is missing")
-    return Spec(**{"name": "custom", **fields}, origin=origin)
+    return Spec(**{"name": name, **fields}, origin=origin)
 
 
 def _entries(key: str, table: Mapping[str, Any], origin: str) -> Iterable[tuple[str, Any]]:
@@ -137,11 +144,11 @@ def _read_spec(path: Path) -> Spec:
         text = re.sub(written, meant, text)
     try:
         table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise GlmsymError(f"{path} is not valid TOML: {error}") from None
     if not table:
         raise GlmsymError(f"{path} is empty")
-    return spec_from_table({"name": path.stem} | table, str(path))
+    return spec_from_table(table, str(path), path.stem)
 
 
 def _read_entry(path: Path) -> Spec:
