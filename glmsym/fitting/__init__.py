@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from glmsym.core.errors import missing_extra
+from glmsym.core.errors import GlmsymError, missing_extra
 from glmsym.spec.source import FamilyLike
 
 if TYPE_CHECKING:
@@ -54,4 +54,7 @@ def fit(
     request = Request(
         formula, family, link, weights, offset, dict(known or {}), cluster, decimal, encoding, dict(context or {})
     )
-    return infer(pose(request, data), cov)
+    try:
+        return infer(pose(request, data), cov)
+    except MemoryError as error:
+        raise GlmsymError(f"the fit ran out of memory ({error}); use fewer terms, or Dask for many rows") from None

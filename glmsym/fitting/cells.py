@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.compute import match_substring_regex, utf8_normalize
+from pyarrow.compute import if_else, is_in, match_substring_regex, utf8_normalize
 
 from glmsym.core.errors import GlmsymError
 
@@ -204,10 +204,11 @@ def _plain_numbers(column: pd.Series) -> Any:
     """The quick way, for text that is all ordinary numbers or empty; None for any other."""
     if not isinstance(column.dtype, pd.StringDtype):
         return None
+    cells = pa.array(column)
     try:
         # A cast runs to the end before it fails, so the first rows are tried alone.
-        for cells in (column.iloc[:100], column):
-            numbers = pa.array(cells.mask(cells.isin(("", "NA")))).cast(pa.float64())
+        for part in (cells[:100], cells):
+            numbers = if_else(is_in(part, pa.array(["", "NA"])), None, part).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
     return np.asarray(numbers)

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from glmsym.fitting.cells import as_factor, folded, is_text, label_of, place
 from glmsym.runtime.family import Array
 from glmsym.spec.source import suggestion
 
-_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`"""
+QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`"""
 _HANDLES_MISSING = {"fillna", "isna", "isnan", "isnull", "notna", "notnull", "nan_to_num"}
 
 
@@ -70,6 +71,14 @@ def _natural_spline(x: Any, df: int = 1, _state: Any = None) -> Any:
     return TRANSFORMS["cr"](x, knots=_state["knots"], constraints="center", _state=_state["spline"])
 
 
+def _cut(x: Any, breaks: Any, labels: Any = None, right: bool = True) -> Labels:
+    if np.ndim(breaks) == 0:
+        raise ValueError("give the breaks themselves, as in cut(age, c(0, 30, 60, Inf))")
+    ends = [f"{end:g}".replace("inf", "Inf") for end in breaks]
+    names = [f"({lower},{upper}]" if right else f"[{lower},{upper})" for lower, upper in pairwise(ends)]
+    return Labels(pd.Categorical(pd.cut(x, breaks, right, labels or names), ordered=False))
+
+
 _FUNCTIONS = {
     **TRANSFORMS,
     **{name: getattr(np, name) for name in ("sqrt", "log1p", "expm1", "sin", "cos", "tan", "floor", "pi")},
@@ -77,12 +86,16 @@ _FUNCTIONS = {
     "C": _factor,
     "factor": _factor,
     "relevel": lambda values, ref: _factor(values, TRANSFORMS["Treatment"](ref)),
+    "c": lambda *values: list(values),
     "cbind": _cbind,
+    "cut": _cut,
+    "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
     "ns": _natural_spline,
     "offset": TRANSFORMS["I"],
     "ifelse": np.where,
     "pmin": np.minimum,
     "pmax": np.maximum,
+    "Inf": np.inf,
     "TRUE": True,
     "FALSE": False,
 }
@@ -90,7 +103,7 @@ _MAKE_FACTORS = ("C", "factor", "relevel")
 
 
 def outside_quotes(pattern: str, replacement: str, text: str) -> str:
-    return re.sub(f"({_QUOTED})|{pattern}", lambda match: match[1] or replacement, text)
+    return re.sub(f"({QUOTED})|{pattern}", lambda match: match[1] or replacement, text)
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
@@ -125,11 +138,14 @@ class Expression:
 
     def _compile(self, columns: Sequence[str], context: Mapping[str, Any]) -> None:
         source = outside_quotes(r"\^", "**", self.text.strip())
-        source = re.sub(_QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], source)
+        source = re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], source)
         try:
             tree = ast.parse(source, mode="eval").body
         except (SyntaxError, ValueError):
             raise GlmsymError(f"{self.text!r} is neither a column nor an expression") from None
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Compare) and len(node.ops) > 1 and re.search("[&|]", ast.unparse(node)):
+                raise GlmsymError(f"in {self.text}, put each comparison in brackets, as in (x > 0) & (z > 0)")
         own = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
 
         def column_for(node: ast.AST) -> str | None:

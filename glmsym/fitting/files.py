@@ -18,6 +18,7 @@ from glmsym.core.files import read_text
 from glmsym.fitting.cells import TEXT, folded
 
 MAX_TEXT_BYTES = 2_000_000_000
+MAX_FILE_COLUMNS, MAX_LINE = 25_000, 1_000_000
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
 _TOP = 100  # the header stands within this many rows of the top
@@ -45,11 +46,12 @@ def read_cells(path: Path, model_text: str, encoding: str | None) -> pd.DataFram
     else:
         header, cells = _read_delimited(path, folded(model_text), encoding)
     cells.columns = [name.strip() for name in header]
-    blank = cells
+    blank = np.arange(len(cells))
     for position in range(len(header)):
-        blank = blank[blank.iloc[:, position].str.strip() == ""]
+        if len(blank):
+            blank = blank[np.asarray(cells.iloc[blank, position].str.strip() == "", bool)]
     if len(blank):
-        cells = cells.drop(index=blank.index)
+        cells = cells.drop(index=cells.index[blank])
     if cells.empty:
         raise GlmsymError(f"{path} has no rows below its header")
     for position, cell in enumerate(cells.iloc[-1]):
@@ -61,7 +63,8 @@ def read_cells(path: Path, model_text: str, encoding: str | None) -> pd.DataFram
 def _likeness(cells: Sequence[str], model_text: str) -> tuple[int, int]:
     """How much a row looks like the header: the cells that the model names, then all its cells that are not numbers."""
     names = {name for cell in cells if re.search(r"[^\d\s.,+-]", name := folded(cell).strip("\"'"))}
-    return sum(bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", model_text)) for name in names), len(names)
+    inside = (name for name in names if name in model_text)
+    return sum(bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", model_text)) for name in inside), len(names)
 
 
 def _header_row(rows: Sequence[Sequence[str]], model_text: str) -> tuple[tuple[int, int], int]:
@@ -90,8 +93,10 @@ def _read_spreadsheet(path: Path, model_text: str) -> tuple[Sequence[str], pd.Da
     if others and most:
         raise GlmsymError(f"sheets {name!r} and {others[0]!r} of {path} both have the model's columns; save one alone")
     start = found[name][1]
-    header, *rows = ([_as_text(cell) for cell in row] for row in sheets[name][start:])
-    return header, pd.DataFrame(rows, np.arange(len(rows)) + start + 2, range(len(header)), dtype=TEXT)
+    header = [_as_text(cell) for cell in sheets[name][start]]
+    below = enumerate(sheets[name][start + 1 :], start + 2)
+    rows = {number: [_as_text(cell) for cell in row] for number, row in below if row.count("") < len(row)}
+    return header, pd.DataFrame(list(rows.values()), list(rows), range(len(header)), dtype=TEXT)
 
 
 def _sheet_rows(book: Any, name: str, merges: bool) -> list[list[Any]]:
@@ -117,6 +122,11 @@ def _read_delimited(path: Path, model_text: str, encoding: str | None) -> tuple[
     lines = list(islice(io.StringIO(text[:10_000_000], newline=""), _TOP + 30))
     if not "".join(lines).strip():
         raise GlmsymError(f"{path} is empty")
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE or max(map(line.count, _SEPARATORS)) >= MAX_FILE_COLUMNS:
+            raise GlmsymError(
+                f"line {number} of {path} is past the limit of {MAX_FILE_COLUMNS:,} columns or {MAX_LINE:,} characters"
+            )
     likeness, start = _header_row([re.split(f"[{_SEPARATORS}]", line) for line in lines[:_TOP]], model_text)
     separators = [separator for separator in _SEPARATORS if separator in lines[start]]
     spaced, spaced_start = _header_row([line.split() for line in lines[:_TOP]], model_text)

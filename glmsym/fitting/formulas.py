@@ -1,7 +1,7 @@
 """From the text of formulas to their response, terms and offsets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from formulaic import Formula
 from formulaic.errors import FormulaicError
 
 from glmsym.core.errors import GlmsymError
-from glmsym.fitting.expressions import Expression, find_column, outside_quotes
+from glmsym.fitting.expressions import QUOTED, Expression, find_column, outside_quotes
 from glmsym.spec.source import suggestion
 
 FormulaLike = str | Sequence[str] | Mapping[str, str]
@@ -29,11 +29,10 @@ def split_formulas(formula: FormulaLike, parameters: Sequence[str]) -> tuple[str
 
     These say the same: "y ~ x | z", ["y ~ x", "phi ~ z"] and {"mu": "y ~ x", "phi": "~ z"}.
     """
-    texts = list(
-        formula.values() if isinstance(formula, Mapping) else [formula] if isinstance(formula, str) else formula
-    )
+    listed = formula.values() if isinstance(formula, Mapping) else formula
+    texts = list(listed) if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
     if not texts or not all(isinstance(text, str) for text in texts):
-        raise GlmsymError('a formula is text, such as "y ~ x + group"')
+        raise GlmsymError('a formula is text, such as "y ~ x + group"; the X of fit(X, y) has rows and columns')
     sides = [_sides(text) for text in texts]
     if isinstance(formula, Mapping):
         named = list(zip(formula, (right for _, right in sides), strict=True))
@@ -65,20 +64,21 @@ def _sides(text: str) -> tuple[str, str]:
 
 def _parts(right: str) -> list[str]:
     """The pieces between the bars that stand outside all brackets."""
-    parts = [""]
+    parts: list[str] = []
+    depth = 0
     for piece in outside_quotes(r"\|", "\0", right).split("\0"):
-        bare = re.sub(r"`[^`]*`|\"[^\"]*\"|'[^']*'", "", parts[-1] + piece)
-        if len(re.findall(r"[({\[]", bare)) > len(re.findall(r"[)}\]]", bare)):
-            parts[-1] += piece + "|"
-        else:
-            parts[-1:] = [parts[-1] + piece, ""]
-    return [part.strip() for part in (parts if parts[-1] else parts[:-1])]
+        parts.append(f"{parts.pop()}|{piece}" if depth > 0 else piece)
+        bare = re.sub(QUOTED, "", piece)
+        depth += sum(map(bare.count, "({[")) - sum(map(bare.count, ")}]"))
+    return [part.strip() for part in parts]
 
 
 def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], context: Mapping[str, Any]) -> Terms:
     """`response` holds the columns that a dot leaves out."""
     if not right.strip():
         raise GlmsymError("the formula has nothing after its ~; write ~ 1 for an intercept alone")
+    if re.search(r"(^|\+)\s*\([^()]*\|", right):
+        raise GlmsymError(f"{right!r} has a random effect, and glmsym fits no mixed models; try a factor, or cluster")
     # A dot must spell each column as the formula does, or ". - id" would keep a column named ID.
     words = {quoted or word for quoted, word in re.findall(r"`([^`]*)`|([\w.]+)", right)}
     spelling = {find_column(word, columns): word for word in words}

@@ -17,6 +17,7 @@ from glmsym.fitting.problem import ARRAY, OFFSET, Inputs, Problem, depends_on_ot
 from glmsym.fitting.residuals import Estimate, fitted
 from glmsym.fitting.tables import Columns, Table, open_table
 from glmsym.fitting.variables import Evaluator, Values, Variable
+from glmsym.runtime.blocks import dense
 
 
 def predict(
@@ -115,7 +116,7 @@ def _renamed(names: Mapping[str, Any], part: Columns) -> Columns:
 
 def _as_fitted_matrix(X: Any, plan: Plan) -> Any:
     names = plan.designs[plan.model.parameters[0]].names
-    X = X if hasattr(X, "shape") else np.asarray(X, float)
+    X = dense(X) if hasattr(X, "shape") else np.asarray(X, float)
     if len(X.shape) != 2 or X.shape[1] != len(names):
         raise GlmsymError(f"the new X must be rows of {len(names)} columns, as the fitted one was")
     return X[names] if set(getattr(X, "columns", ())) == set(names) else X

@@ -18,8 +18,10 @@ from glmsym.fitting.models import Model
 from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.tables import Table, open_table
 from glmsym.fitting.variables import Evaluator, Survey, Use, Values, Variable, survey
+from glmsym.runtime.blocks import dense
 from glmsym.spec.source import FamilyLike, load_spec, suggestion
 
+MAX_COEFFICIENTS = 10_000
 OFFSET, ARRAY = "(offset)", "X"
 
 
@@ -92,7 +94,7 @@ def pose(request: Request, data: Any) -> Problem:
         table, shown = Table([], lambda names: None), "y ~ X"
         inputs = Inputs([], request.context)
         response = inputs.variables[inputs.add(RESPONSE, data, "response")].expression.text = "y"
-        inputs.add(ARRAY, request.formula, "term")
+        inputs.add(ARRAY, dense(request.formula), "term")
         sides = {model.parameters[0]: Terms(((ARRAY,),), {})}
     else:
         response, rights = split_formulas(request.formula, model.parameters)
@@ -127,11 +129,13 @@ def pose(request: Request, data: Any) -> Problem:
     found = survey(values, surveyed)
     _check_variables(evaluator, found, values.count)
 
-    model, classes = _with_response(model, response, found.kinds[RESPONSE])
+    model, classes = _with_response(model, response, found.kinds[RESPONSE], found.rows)
     designs = {name: Design(sides[name].terms if name in sides else [()], found.kinds) for name in model.parameters}
     if is_array(request.formula) and hasattr(request.formula, "columns"):
         designs[model.parameters[0]].names = list(map(str, request.formula.columns))
     plan = Plan(model, response, designs, offsets, known, classes)
+    if (count := sum(len(designs[parameter].names) for _, parameter in plan.predictors)) > MAX_COEFFICIENTS:
+        raise GlmsymError(f"the model has {count:,} coefficients; the limit is {MAX_COEFFICIENTS:,}")
     return Problem(
         shown, plan, evaluator, values, found, clusters, estimated, is_array(request.formula), request.encoding
     )
@@ -193,7 +197,7 @@ def depends_on_other_rows(evaluator: Evaluator, key: str, batch: str) -> str:
     )
 
 
-def _with_response(model: Model, name: str, kind: Value) -> tuple[Model, list[Any]]:
+def _with_response(model: Model, name: str, kind: Value, rows: int) -> tuple[Model, list[Any]]:
     """The model at the response's size, and the response's labels or the names of its columns."""
     family = model.spec.name
     if isinstance(kind, Labels):
@@ -201,6 +205,10 @@ def _with_response(model: Model, name: str, kind: Value) -> tuple[Model, list[An
         shown = ", ".join(repr(label_of(label)[:40]) for label in labels[:6]) + ", ..." * (len(labels) > 6)
         if len(labels) == 1:
             raise GlmsymError(f"{name} is {shown} in every row used")
+        if len(labels) > max(20, rows / 2):
+            raise GlmsymError(
+                f"{name} has {len(labels):,} different labels in {rows:,} rows, too many to model: {shown}"
+            )
         if model.support.kind == "classes" or (model.is_binary and len(labels) == 2):
             return model, labels
         needs = "two labels" if model.is_binary else "numbers"

@@ -175,6 +175,8 @@ class Result:
 
     def lr_test(self, other: "Result") -> LikelihoodRatio:
         """The likelihood-ratio test of the smaller of two nested fits against the larger."""
+        if not isinstance(other, Result):
+            raise GlmsymError(f"a fit is tested against another fit, not {type(other).__name__}")
         return likelihood_ratio(
             *(
                 Fitted(f._problem.plan, f._blocks, f._estimate, f.log_likelihood, f.parameter_count)

@@ -172,3 +172,28 @@ def test_new_rows_that_cannot_be_predicted(policies):
 def test_fits_that_cannot_be_compared(formula, message, policies):
     with pytest.raises(GlmsymError, match=message):
         glmsym.fit("claims ~ w", policies, "poisson").lr_test(glmsym.fit(formula, policies, "poisson"))
+
+
+def test_cut_and_a_base_of_logarithms(policies):
+    data = policies.dropna()
+    result = glmsym.fit("cost ~ 0 + cut(age, c(0, 38, 45, Inf))", data)
+    assert [name.split("[")[-1] for name in result.coef.index] == ["(0,38]]", "(38,45]]", "(45,Inf]]"]
+    np.testing.assert_allclose(result.predict({"age": 45}), data["cost"][data["age"].between(39, 45)].mean())
+    doubling, natural = (glmsym.fit(f"cost ~ {term}", data).coef.iloc[1] for term in ("log(age, 2)", "log(age)"))
+    assert doubling == pytest.approx(natural * np.log(2))
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "cause"),
+    [
+        ("cost ~ age + (1 | region)", "gaussian", "random effect"),
+        ("cost ~ I(age > 30 & w > 1)", "gaussian", "each comparison in brackets"),
+        ("cost ~ cut(age, 3)", "gaussian", "give the breaks"),
+        ("cost ~ age", "categorical", "too many to model"),
+        ("region ~ age", "multinomial", "use the family categorical"),
+        (None, "gaussian", "a formula is text"),
+    ],
+)
+def test_habits_from_elsewhere_get_advice(formula, family, cause, policies):
+    with pytest.raises(GlmsymError, match=cause):
+        glmsym.fit(formula, policies, family)
