@@ -10,10 +10,9 @@ import numpy as np
 from glmsym.build.report import Check
 from glmsym.build.subject import Subject, shown
 from glmsym.core.precise import Point
-from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
+from glmsym.core.tolerance import ABSOLUTE, FOR_SOLVING, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.bounds import Interval
 from glmsym.derivation.probes import settings
-from glmsym.derivation.reference import Derivatives
 from glmsym.lower.grid import exact_fits, predictor_values
 
 # None of these, but the last, is a point of the search's grid.
@@ -23,6 +22,7 @@ _DISTANCES = (
 )  # fmt: skip
 _RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
 
+ROW_FUNCTIONS = ("log_likelihood", "gradient", "hessian")
 _CHECKS = (
     ("log-likelihood", "the density in high precision"),
     ("gradient in eta", "its finite differences"),
@@ -40,10 +40,11 @@ class _Error:
 class Accuracy:
     """Grows a box of eta outwards from a typical value, one face at a time, for as long as every point on it passes."""
 
-    def __init__(self, subject: Subject, far_y: bool) -> None:
+    def __init__(self, subject: Subject, far_y: bool, *, for_solving: bool = False) -> None:
+        """`for_solving` asks only for the accuracy that a fit needs."""
+        self.for_solving = for_solving
         self.subject, self.link, self.model, self.far_y = subject, subject.link, subject.model, far_y
         self.settings = self._settings()
-        self.truths: dict[str, Derivatives] = {}
 
     def run(self, claimed: Sequence[Interval] | None) -> tuple[list[Check], tuple[Interval, ...]]:
         """With no claim, find the range; only a failure near the typical value is then a fault."""
@@ -116,11 +117,6 @@ class Accuracy:
             return box[axis][place]
         return float(np.sinh(np.interp(0.02 + 0.96 * generator.random(), (0, 1), np.arcsinh((lower, upper)))))
 
-    def _truth(self, point: Point) -> Derivatives:
-        if (key := str(list(point.values()))) not in self.truths:
-            self.truths[key] = self.subject.reference(point)
-        return self.truths[key]
-
     def _errors(self, points: list[Point]) -> list[_Error]:
         points = points + exact_fits(self.model, self.link, points[:2])
         groups = [[point] for point in points] if self.model.size is not None else [points]
@@ -129,7 +125,7 @@ class Accuracy:
     def _errors_of_rows(self, points: list[Point]) -> Iterator[_Error]:
         subject = self.subject
         y, eta, known = subject.rows(points)
-        public = [subject.call(name, y, eta, **known) for name in ("log_likelihood", "gradient", "hessian")]
+        public = [subject.call(name, y, eta, **known) for name in ROW_FUNCTIONS]
         # The solver's own terms leave out what is free of eta, which is measured at the typical value.
         home = np.zeros_like(eta) + self.link.typical
         with np.errstate(all="ignore"):
@@ -139,28 +135,35 @@ class Accuracy:
             free = subject.call("log_likelihood", y, home, **known) - at_home
             fused, rounding = (height + free, slope, bend), 1e-15 * (np.abs(at_home) + np.abs(free))
         for row, point in enumerate(points):
-            truth = self._truth(point)
+            truth = self.subject.truth(point)
             if np.isnan(truth[0]):
                 if np.isfinite(public[0][row]):
                     yield _Error(0, np.inf, f"no reference value could be found at {subject.where(point)}")
                 continue
+            is_fused = not subject.recomputes or subject.is_within(subject.module.SOLVER_ETA, point)
             for order in range(3):
-                yield from self._error(order, public[order][row], point, 0.0)
-                if order or np.isfinite(rounding[row]):
-                    yield from self._error(order, fused[order][row], point, 0.0 if order else rounding[row])
+                yield from self._error(order, public[order][row], point, 0.0, self.for_solving)
+                if is_fused and (order or np.isfinite(rounding[row])):
+                    allowance = 0.0 if order else rounding[row]
+                    yield from self._error(
+                        order, fused[order][row], point, allowance, self.for_solving or subject.recomputes
+                    )
 
-    def _error(self, order: int, got: np.ndarray, point: Point, rounding: float) -> Iterator[_Error]:
-        expected, reference = self._truth(point)[order], self.subject.reference
+    def _error(self, order: int, got: np.ndarray, point: Point, rounding: float, for_solving: bool) -> Iterator[_Error]:
+        expected, reference = self.subject.truth(point)[order], self.subject.reference
         size = np.max(np.abs(expected))
-        if size > 1e306 or (abs(self._truth(point)[0]) == np.inf and np.isnan(size)):
+        if size > 1e306 or (abs(self.subject.truth(point)[0]) == np.inf and np.isnan(size)):
             return
         with np.errstate(all="ignore"):
             miss = np.max(np.abs(np.ravel(got) - np.ravel(expected))) if np.size(got) == np.size(expected) else np.nan
         slack = (TINY if size < TINY else RELATIVE * size) + (ABSOLUTE if order < 2 else 0) + rounding
+        miss *= RELATIVE / FOR_SOLVING if for_solving else 1
         if miss > slack / 100:  # only then is the condition number worth its cost
             eta = reference.coordinates(point)
             for axis in range(len(eta) if miss > slack or len(eta) == 1 else 0):
-                moved = self._truth(reference.placed(point, [nudged(x) if i == axis else x for i, x in enumerate(eta)]))
+                moved = self.subject.truth(
+                    reference.placed(point, [nudged(x) if i == axis else x for i, x in enumerate(eta)])
+                )
                 slack += np.nan_to_num(np.max(np.abs(moved[order] - expected)), posinf=0)
         error = float(np.nan_to_num(miss / slack * RELATIVE, nan=np.inf, posinf=np.inf))
         where = f"{shown(got)}, not {shown(expected)}, at {self.subject.where(point)}" if error > RELATIVE else ""

@@ -75,6 +75,8 @@ def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
             y = response_rows(subject.model, {symbol: column[matters] for symbol, column in nodes.items()})
             eta, known = subject.eta([point]), {name: column[0] for name, column in subject.known([point]).items()}
             slopes = subject.call("gradient", y, np.repeat(eta, len(y), axis=0), **known).reshape(len(y), -1)
+            # So far out in y that no mass is left, the gradient is beyond what the module claims.
+            slopes[(masses[matters] < 1e-14) & ~np.isfinite(slopes).all(axis=1)] = 0
             expected = quadrature.weighted_moments(({}, masses[matters]), slopes)[1]
             size = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
             got = subject.call("information", eta, **known)

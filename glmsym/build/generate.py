@@ -1,17 +1,21 @@
 """The compiler: lower a derivation, print it, and verify what was printed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from glmsym.build.accuracy import Accuracy
+import numpy as np
+
+from glmsym.build.accuracy import ROW_FUNCTIONS, Accuracy
 from glmsym.build.loading import load_source
-from glmsym.build.report import Report
-from glmsym.build.subject import Subject
+from glmsym.build.report import Check, Report
+from glmsym.build.rounding import rounded_moments
+from glmsym.build.subject import Subject, Truths
 from glmsym.build.verify import SECONDS, other_checks
-from glmsym.codegen.module import ModuleText, Packaging, shared_solver
+from glmsym.codegen.module import Claims, ModuleText, Packaging, shared_solver
 from glmsym.core.errors import VerificationError
 from glmsym.core.limits import time_limit
 from glmsym.core.nodes import Series
+from glmsym.core.tolerance import LIMIT
 from glmsym.derivation.pipeline import Derivation
 from glmsym.lower.kernel import Kernel, lower
 
@@ -29,21 +33,47 @@ def generate(
     kernel: Kernel | None = None,
 ) -> Generated:
     """Raises VerificationError rather than return source that failed a check."""
-    name, (link, _) = derivation.model.spec.name, derivation.glm()
-    solver = shared_solver() if packaging == "sibling" else None
+    name, solver = derivation.model.spec.name, shared_solver() if packaging == "sibling" else None
+    truths: Truths = {}
     with time_limit(SECONDS, f"generating {name}"):
         progress("searching for accurate forms")
-        text = ModuleText(derivation, kernel or lower(derivation), packaging)
+        kernel = kernel or lower(derivation)
+        text = ModuleText(derivation, kernel, packaging)
+
+        def draft(claims: Claims) -> Subject:
+            return Subject(load_source(text.source(claims), solver), derivation, truths)
+
         progress("verifying")
-        draft = Subject(load_source(text.source([(eta, eta) for eta in link.typical], far_y=False), solver), derivation)
-        # Far out in y a series is too long for the reference, and other densities may be inaccurate only there.
-        for far_y in (False,) if derivation.model.density.has(Series) else (True, False):
-            checks, accurate = Accuracy(draft, far_y).run(None)
-            if all(check.passed for check in checks):
-                break
-        # The final source differs from the draft only in stating what was confirmed.
-        source = text.source(accurate, far_y)
-        report = Report((*checks, *other_checks(Subject(load_source(source, solver), derivation))), accurate)
+        checks, claims = _confirmed(derivation, kernel, text, draft)
+        report = Report((*checks, *other_checks(draft(claims))), tuple(claims.accurate))
     if not report.passed:
         raise VerificationError(f"the solver for {name} failed verification, so nothing was written\n\n{report}")
-    return Generated(source, report)
+    return Generated(text.source(claims), report)
+
+
+def _confirmed(
+    derivation: Derivation, kernel: Kernel, text: ModuleText, draft: Callable[[Claims], Subject]
+) -> tuple[list[Check], Claims]:
+    """The widest claims that hold: in float64 alone if that serves everywhere, and else with more digits."""
+    link, _ = derivation.glm()
+    plain = draft(Claims([(eta, eta) for eta in link.typical]))
+    # Far out in y a series is too long for the reference, and other densities may be inaccurate only there.
+    reaches = (False,) if derivation.model.density.has(Series) else (True, False)
+    moments = text.recomputable(rounded_moments(plain, kernel))
+    for far_y in reaches:
+        checks, box = Accuracy(plain, far_y).run(None)
+        claims, is_everywhere = Claims(box, far_y, moments), np.array_equal(np.clip(link.bounds, -LIMIT, LIMIT), box)
+        if not is_everywhere and text.recomputable(ROW_FUNCTIONS):
+            rough, for_solving = Accuracy(plain, far_y, for_solving=True).run(None)
+            if _all_pass(rough):
+                careful = Claims(box, far_y, (*moments, *ROW_FUNCTIONS), for_solving)
+                further, wider = Accuracy(draft(careful), far_y).run(None)
+                if _all_pass(further):
+                    return further, replace(careful, accurate=wider)
+        if _all_pass(checks):
+            break
+    return checks, claims
+
+
+def _all_pass(checks: list[Check]) -> bool:
+    return all(check.passed for check in checks)

@@ -10,21 +10,35 @@ import numpy as np
 from glmsym.build.report import Check
 from glmsym.core.precise import Point
 from glmsym.core.verdict import describe
+from glmsym.derivation.bounds import Interval
 from glmsym.derivation.pipeline import Derivation
-from glmsym.derivation.reference import Reference
+from glmsym.derivation.reference import Derivatives, Reference
 from glmsym.derivation.sample import response_rows
 from glmsym.runtime.family import Array
 
 Case = tuple[Any, Any, Any, str]  # what was got, what was expected, the size that errors are relative to, and where
+Truths = dict[str, Derivatives]  # the reference at each point so far, which drafts of one module share
 
 
 class Subject:
-    def __init__(self, module: ModuleType, derivation: Derivation) -> None:
+    def __init__(self, module: ModuleType, derivation: Derivation, truths: Truths | None = None) -> None:
+        self.truths = {} if truths is None else truths
+        self.recomputes = hasattr(module, "SOLVER_ETA")
         self.module, self.derivation, self.model = module, derivation, derivation.model
         self.link, self.likelihood = derivation.glm()
         self.reference = Reference(self.model, self.link)
         self.several = len(self.link.eta) > 1 or self.model.size is not None
         self.dispersion = derivation.dispersion.estimable if derivation.dispersion else None
+
+    def truth(self, point: Point) -> Derivatives:
+        if (key := str(list(point.values()))) not in self.truths:
+            self.truths[key] = self.reference(point)
+        return self.truths[key]
+
+    def is_within(self, box: Sequence[Interval], point: Point) -> bool:
+        lower, upper = np.transpose(box)
+        eta = self.reference.coordinates(point)
+        return bool(np.all((lower <= eta) & (eta <= upper)))
 
     def eta(self, points: Sequence[Point]) -> Array:
         rows = np.array([self.reference.coordinates(point) for point in points], float)

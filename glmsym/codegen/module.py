@@ -1,8 +1,9 @@
 """One model's solver module, in any of its packagings."""
 
 import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import jinja2
@@ -10,6 +11,7 @@ import sympy as sp
 
 from glmsym.codegen import bundle
 from glmsym.codegen.layout import literal, prose
+from glmsym.codegen.precise import precise_bodies
 from glmsym.codegen.routines import LOG_BASE, Result, Writer
 from glmsym.core.functions import Group
 from glmsym.core.numpy_form import Printer
@@ -26,6 +28,10 @@ Packaging = Literal["standalone", "sibling", "installed"]
 
 FORMAT = 1  # of the constants that `glmsym verify` reads
 
+# Each function that can be recomputed with more digits, as a derivative of which formula, and of what order.
+_PRECISE_SOURCES = {name: ("log_likelihood", n) for n, name in enumerate(("log_likelihood", "gradient", "hessian"))}
+_PRECISE_SOURCES |= {name: (name, 0) for name in ("mean", "variance", "information")}
+
 
 @cache
 def _templates() -> jinja2.Environment:
@@ -36,30 +42,57 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
+@dataclass(frozen=True)
+class Claims:
+    """What a module says of its accuracy."""
+
+    accurate: Sequence[Interval]
+    far_y: bool = False
+    recomputed: tuple[str, ...] = ()  # the functions that compute doubtful rows again with more digits
+    for_solving: Sequence[Interval] = ()  # where the solver's own terms serve, if the row functions are recomputed
+
+
 class ModuleText:
-    """Everything is rendered once, except the header, which waits for the range that verification confirms."""
+    """The mathematics is written once, and put together for each set of claims that verification tries."""
 
     def __init__(self, derivation: Derivation, kernel: Kernel, packaging: Packaging) -> None:
-        self.derivation, writer = derivation, Writer(derivation, kernel)
-        context = {"w": writer, "spec": derivation.model.spec, **_facts(derivation, kernel, writer)}
-        self.context = context
-        mathematics = _templates().get_template("mathematics.py.j2").render(context, bodies=_bodies(kernel, writer))
-        interface = _templates().get_template("interface.py.j2").render(context)
+        self.derivation, self.packaging, self.writer = derivation, packaging, Writer(derivation, kernel)
+        bodies, facts = _bodies(kernel, self.writer), _facts(derivation, kernel, self.writer)
+        has_best_fit = bodies["deviance"] or bodies["gap"] or (len(facts["predictors"]) == 1 and facts["univariate"])
+        self.context = facts | {"w": self.writer, "spec": derivation.model.spec, "bodies": bodies}
+        self.context |= {"has_best_fit": has_best_fit, "sources": _PRECISE_SOURCES}
+        self.parts = cache(self._parts)
+
+    @cached_property
+    def _precise(self) -> dict[str, list[str]]:
+        return precise_bodies(self.derivation, self.writer)
+
+    def recomputable(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Those of the functions that can be computed with more digits."""
+        return tuple(name for name in names if _PRECISE_SOURCES[name][0] in self._precise)
+
+    def _parts(self, recomputed: tuple[str, ...]) -> tuple[str, str, list[str]]:
+        """The imports, the code and the public names."""
+        plain = {name: f"float64_{name}" if name in recomputed else name for name in _PRECISE_SOURCES}
+        context = self.context | {"recomputed": recomputed, "plain": plain, "precise": {}}
+        context |= {"precise": self._precise} if recomputed else {}
+        mathematics, interface = (
+            _templates().get_template(f"{part}.py.j2").render(context) for part in ("mathematics", "interface")
+        )
         helpers = bundle.helper_functions(mathematics)
         needed = sorted({*bundle.solver_names("\n".join((mathematics, helpers, interface))), *_exported()})
-        solver = bundle.solver_source(needed) if packaging == "standalone" else ""
-        self.body = "\n\n\n".join(part.strip("\n") for part in (mathematics, helpers, solver, interface) if part) + "\n"
-        homes = {"standalone": "", "sibling": "._solver", "installed": "glmsym.runtime.{}"}[packaging]
-        self.imports = bundle.import_lines(
-            self.body, [(homes.format(bundle.runtime_names()[n]), n) for n in needed if homes]
-        )
-        functions = re.findall(r"^def (\w+)", mathematics + interface, re.MULTILINE)
-        self.public = ["FAMILY", *_exported(), *sorted(functions)]
+        solver = bundle.solver_source(needed) if self.packaging == "standalone" else ""
+        body = "\n\n\n".join(part.strip("\n") for part in (mathematics, helpers, solver, interface) if part) + "\n"
+        homes = {"standalone": "", "sibling": "._solver", "installed": "glmsym.runtime.{}"}[self.packaging]
+        imports = bundle.import_lines(body, [(homes.format(bundle.runtime_names()[n]), n) for n in needed if homes])
+        functions = re.findall(r"^def (?!precise_)(\w+)", mathematics + interface, re.MULTILINE)
+        return imports, body, ["FAMILY", *_exported(), *sorted(functions)]
 
-    def source(self, accurate: Sequence[Interval], far_y: bool) -> str:
+    def source(self, claims: Claims) -> str:
         link, _ = self.derivation.glm()
+        imports, body, public = self.parts(claims.recomputed)
         names = ["each eta"] if self.derivation.model.size is not None else [symbol.name for symbol in link.eta]
-        ranges = [_interval(name, *pair) for name, *pair in zip(names, accurate, link.bounds, strict=True)]
+        ranges = [_interval(name, *pair) for name, *pair in zip(names, claims.accurate, link.bounds, strict=True)]
         header = _templates().get_template("header.py.j2")
         constants = {
             "format": FORMAT,
@@ -70,13 +103,15 @@ class ModuleText:
             self.context,
             version=VERSION,
             ranges=ranges,
-            imports=self.imports,
-            public=self.public,
+            imports=imports,
+            public=public,
             made_from=constants,
-            accurate=tuple(accurate),
-            far_y=far_y,
+            accurate=tuple(claims.accurate),
+            far_y=claims.far_y,
+            recomputed=claims.recomputed,
+            for_solving=tuple(claims.for_solving),
         )
-        return f"{text}\n\n{self.body}"
+        return f"{text}\n\n{body}"
 
 
 def shared_solver() -> str:

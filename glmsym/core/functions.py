@@ -30,14 +30,21 @@ def _polygamma(order: Any, x: Any) -> Any:
     return x.digamma() if n == 0 else (-1) ** (n + 1) * factorial(n) * arb(n + 1).zeta(x)
 
 
-def _affordable(compute: Callable[[], Any]) -> Any:
-    """For functions that take seconds at a higher precision."""
-    return compute() if ctx.prec <= 400 else arb("nan")
+def _with_guard_bits(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """For f(x, order). Where its series would cancel, Arb integrates instead, which can take minutes."""
+
+    def guarded(order: Any, x: Any) -> Any:
+        if not 0 < x < ctx.prec:
+            return function(x, order)
+        with ctx.workprec(ctx.prec + 3 * int(float(x)) + 30):
+            middle = function(x.mid(), order.mid())
+        spread = x.rad() * (1 + (abs(order) + 1) / x) + order.rad() * (abs(x.log()) + abs(order) + 1 / (abs(order) + x))
+        return middle * arb(1, spread)
+
+    return guarded
 
 
-def _scaled_bessel_k(order: Any, x: Any) -> Any:
-    return _affordable(lambda: x.bessel_k(order, scaled=True))
-
+_scaled_bessel_k = _with_guard_bits(lambda x, order: x.bessel_k(order, scaled=True))
 
 TABLE: dict[Any, Entry] = {
     sp.exp: Entry("np.exp({})", arb.exp),
@@ -65,12 +72,8 @@ TABLE: dict[Any, Entry] = {
     sp.polygamma: Entry("special.polygamma({}, {})", _polygamma),
     sp.besseli: Entry("special.iv({}, {})", lambda order, x: x.bessel_i(order)),
     sp.besselk: Entry("special.kv({}, {})", lambda order, x: _scaled_bessel_k(order, x) / x.exp()),
-    sp.lowergamma: Entry(
-        "(special.gammainc({0}, {1}) * special.gamma({0}))", lambda s, x: _affordable(lambda: x.gamma_lower(s))
-    ),
-    sp.uppergamma: Entry(
-        "(special.gammaincc({0}, {1}) * special.gamma({0}))", lambda s, x: _affordable(lambda: x.gamma_upper(s))
-    ),
+    sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", _with_guard_bits(arb.gamma_lower)),
+    sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", _with_guard_bits(arb.gamma_upper)),
     sp.LambertW: Entry("special.lambertw({}).real", arb.lambertw),
 }
 
@@ -327,19 +330,3 @@ def spelled_out(expression: sp.Expr, keep: tuple[Any, ...] = ()) -> sp.Expr:
     if meaning:
         return spelled_out(meaning(*arguments), keep)
     return expression.func(*arguments) if arguments else expression
-
-
-def with_complements(expression: sp.Expr) -> sp.Expr:
-    """1 - Phi(x) as Phi(-x), and probit(Phi(x)) as x: far out in the tail no precision is enough for either."""
-
-    def complement(total: sp.Expr) -> sp.Expr:
-        for node in sp.ordered(total.atoms(Phi)):
-            flipped = total.xreplace({node: 1 - Phi(-node.args[0])})
-            if len(sp.Add.make_args(flipped)) < len(sp.Add.make_args(total)):
-                total = flipped
-        return total
-
-    expression = expression.replace(
-        lambda n: isinstance(n, Probit) and isinstance(n.args[0], Phi), lambda n: n.args[0].args[0]
-    )
-    return expression.replace(lambda node: node.is_Add and node.has(Phi), complement)

@@ -31,7 +31,7 @@ from glmsym.core.nodes import (
 from glmsym.runtime import elementary, series
 from glmsym.runtime.family import Array
 
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+SUM, PRODUCT, POWER, ATOM = range(4)
 _CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", sp.oo: "np.inf", -sp.oo: "-np.inf", sp.EulerGamma: "np.euler_gamma"}
 
 
@@ -41,52 +41,50 @@ class Printer:
     def __init__(self, names: Mapping[sp.Expr, str]) -> None:
         self.names = names
 
-    def __call__(self, node: sp.Expr, at_least: int = _SUM) -> str:
-        text, binding = (self.names[node], _ATOM) if node in self.names else self.definition(node)
+    def __call__(self, node: sp.Expr, at_least: int = SUM) -> str:
+        text, binding = (self.names[node], ATOM) if node in self.names else self.definition(node)
         return text if binding >= at_least else f"({text})"
 
     def operand(self, node: sp.Expr) -> str:
         """Source that can be indexed."""
-        return self(node, _ATOM)
+        return self(node, ATOM)
 
     def definition(self, node: sp.Expr) -> tuple[str, int]:
         """The source of `node` itself, and how tightly it binds."""
         if node in _CONSTANTS or not node.args:
             return self._leaf(node)
         if isinstance(node, Group):
-            return (self(node.args[0]), _ATOM) if node.args[0] in self.names else self.definition(node.args[0])
+            return (self(node.args[0]), ATOM) if node.args[0] in self.names else self.definition(node.args[0])
         if node.is_Add:
-            return (f"-{self.names[-node]}", _PRODUCT) if -node in self.names else (self._sum(node), _SUM)
+            return (f"-{self.names[-node]}", PRODUCT) if -node in self.names else (self._sum(node), SUM)
         if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
-            return self._product(node), _PRODUCT
+            return self._product(node), PRODUCT
         if node.is_Pow:
             if node.exp == sp.S.Half:
-                return f"np.sqrt({self(node.base)})", _ATOM
+                return f"np.sqrt({self(node.base)})", ATOM
             flip = node.exp.is_even and (self._reads_negative(node.base) or self._starts_negative(node.base))
             base, exponent = (
-                self._widened(part, rank(node), _ATOM) for part in (-node.base if flip else node.base, node.exp)
+                self._widened(part, rank(node), ATOM) for part in (-node.base if flip else node.base, node.exp)
             )
-            return base + ("**" if (base + exponent).replace("_", "").isalnum() else " ** ") + exponent, _POWER
-        return self._call(node), _ATOM
+            return base + ("**" if (base + exponent).replace("_", "").isalnum() else " ** ") + exponent, POWER
+        return self._call(node), ATOM
 
     def _leaf(self, node: sp.Expr) -> tuple[str, int]:
         if isinstance(node, Index):
-            return "j", _ATOM
+            return "j", ATOM
         if node == DELTA:
-            return f"np.eye({self(LENGTH)})", _ATOM
+            return f"np.eye({self(LENGTH)})", ATOM
         if node.is_Symbol:
             raise KeyError(f"no variable holds {node}")
         if node.is_Rational and node.q != 1:
             decimal = 10**6 % node.q == 0 or node.q > 10**6
             return (
-                (repr(node.p / node.q), _ATOM if node > 0 else _PRODUCT)
-                if decimal
-                else (f"{node.p} / {node.q}", _PRODUCT)
+                (repr(node.p / node.q), ATOM if node > 0 else PRODUCT) if decimal else (f"{node.p} / {node.q}", PRODUCT)
             )
         if node.is_Integer and abs(node) >= 2**53:
-            return repr(float(node)).replace("inf", "np.inf"), _PRODUCT
+            return repr(float(node)).replace("inf", "np.inf"), PRODUCT
         text = _CONSTANTS.get(node) or (str(node) if node.is_Integer else "np.nan")
-        return text, _PRODUCT if text.startswith("-") else _ATOM
+        return text, PRODUCT if text.startswith("-") else ATOM
 
     def _a_vector(self) -> str:
         return min((node.name != "eta", name) for node, name in self.names.items() if isinstance(node, Component))[1]
@@ -94,13 +92,13 @@ class Printer:
     def _widened(self, node: sp.Expr, to_rank: int, at_least: int) -> str:
         """`node` with the axes that it lacks beside a vector or matrix."""
         missing = 0 if node.is_number else to_rank - rank(node)
-        if missing and at_least == _PRODUCT and node.as_coeff_Mul()[0] < 0:
-            return "-" + self._widened(-node, to_rank, _POWER)
-        return f"{self(node, _ATOM)}[...{', None' * missing}]" if missing else self(node, at_least)
+        if missing and at_least == PRODUCT and node.as_coeff_Mul()[0] < 0:
+            return "-" + self._widened(-node, to_rank, POWER)
+        return f"{self(node, ATOM)}[...{', None' * missing}]" if missing else self(node, at_least)
 
     def _sum(self, node: sp.Expr) -> str:
         terms = [
-            self._widened(term, rank(node), _PRODUCT)
+            self._widened(term, rank(node), PRODUCT)
             for term in sorted(node.args, key=lambda t: (t.is_number, _reading_order(t)))
         ]
         first, *rest = sorted(terms, key=lambda text: text.startswith("-"))
@@ -117,7 +115,7 @@ class Printer:
                 base, number = -base, number * (-1) ** exponent
             (below if inverted else above).append(base ** (-exponent if inverted else exponent))
         top, bottom = (
-            [self._widened(f, rank(node), _POWER) for f in sorted(side, key=_reading_order) if f != 1]
+            [self._widened(f, rank(node), POWER) for f in sorted(side, key=_reading_order) if f != 1]
             for side in (above, below)
         )
         divisor = "" if not bottom else f" / {bottom[0]}" if len(bottom) == 1 else f" / ({' * '.join(bottom)})"
@@ -139,9 +137,9 @@ class Printer:
         if node == LENGTH:
             return f"{self._a_vector()}.shape[-1]"
         if isinstance(node, Total | Peak):
-            return f"{self(first, _ATOM)}.{'sum' if isinstance(node, Total) else 'max'}(axis=-1)"
+            return f"{self(first, ATOM)}.{'sum' if isinstance(node, Total) else 'max'}(axis=-1)"
         if isinstance(node, Other):
-            return f"{self(first, _ATOM)}[..., None, :]"
+            return f"{self(first, ATOM)}[..., None, :]"
         if isinstance(node, ZeroSum):
             return f"with_zero_row_sums({self(first)})"
         if isinstance(node, Terms):
@@ -155,7 +153,7 @@ class Printer:
             return f"special.digamma({self(node.args[1])})"
         if node.func not in TABLE:
             raise GlmsymError(f"{node} is needed, and has no numerical form here")
-        return TABLE[node.func].code.format(*(self._widened(argument, rank(node), _SUM) for argument in node.args))
+        return TABLE[node.func].code.format(*(self._widened(argument, rank(node), SUM) for argument in node.args))
 
 
 @lru_cache(maxsize=20_000)

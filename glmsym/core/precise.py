@@ -27,8 +27,10 @@ from glmsym.core.nodes import (
     Terms,
     Total,
     When,
+    ZeroSum,
     inputs,
 )
+from glmsym.runtime.elementary import with_zero_row_sums
 
 Point = Mapping[sp.Symbol, Any]  # a number for each symbol, or a sequence of them for a Component
 Balls = dict[sp.Symbol, Any]  # the same in balls; a vector is a column
@@ -142,6 +144,7 @@ _REDUCTIONS: dict[Any, Callable[[Any], Any]] = {
     Peak: lambda column: reduce(arb.max, column.ravel()),
     Last: lambda column: column[-1, 0],
     Other: np.transpose,
+    ZeroSum: with_zero_row_sums,
 }
 
 

@@ -29,11 +29,16 @@ def monomial(values: Array, model: Model, points: Sequence[Point], more: Sequenc
         return None
     shape = sp.Mul(*(base ** sp.Rational(int(power), 2) for base, power in zip(bases, powers, strict=True)))
     ratios = values / np.array([value(shape, point) for point in points])
-    for unit in (sp.S.One, sp.pi, sp.sqrt(sp.pi), 1 / sp.pi, 1 / sp.sqrt(sp.pi)):
-        if not np.isfinite(ratios[0]):
-            break
-        square = Fraction((ratios[0] / float(unit)) ** 2).limit_denominator(400)
-        constant = int(np.sign(ratios[0])) * sp.sqrt(sp.Rational(square.numerator, square.denominator)) * unit
-        if square < 10**4 and np.allclose(ratios, float(constant), rtol=1e-8, atol=0):
-            return constant * shape
+    constant = _simple_constant(ratios[0]) if np.isfinite(ratios[0]) else None
+    return constant * shape if constant and np.allclose(ratios, float(constant), rtol=1e-8, atol=0) else None
+
+
+def _simple_constant(number: float) -> sp.Expr | None:
+    """A short fraction, or the root of one, times a power of pi. So few are tried that a match by chance is remote."""
+    for unit in (sp.S.One, sp.pi, sp.sqrt(sp.pi), 1 / sp.pi, 1 / sp.sqrt(sp.pi), sp.pi**2):
+        for power, longest in ((1, 1000), (2, 200)):
+            fraction = Fraction(abs(number / float(unit)) ** power).limit_denominator(longest)
+            constant = int(np.sign(number)) * sp.root(sp.Rational(fraction), power) * unit
+            if fraction.numerator * fraction.denominator <= longest and abs(float(constant) / number - 1) < 1e-8:
+                return constant
     return None

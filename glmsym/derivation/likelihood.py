@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import sympy as sp
 
-from glmsym.core.functions import with_complements
 from glmsym.core.nodes import DELTA, When
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import distributed, factored, tidy
+from glmsym.core.tails import with_complements
 from glmsym.core.verdict import Step, Verdict, agreement
 from glmsym.derivation.canonical import CanonicalForm
 from glmsym.derivation.concavity import concavity

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import LogAbs, XLogY, with_complements
+from glmsym.core.functions import LogAbs, XLogY
 from glmsym.core.limits import substitute
 from glmsym.core.nodes import LogSum, Product, Series, Terms, Total, When, rank
 from glmsym.core.precise import Point
 from glmsym.core.rational import distributed, factored, merged
+from glmsym.core.tails import with_complements
 from glmsym.derivation.probes import sign
 
 

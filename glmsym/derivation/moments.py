@@ -33,11 +33,11 @@ class Moments:
     variance: Matrix | None = None
 
 
-def as_array(entries: Vector | Matrix, point: Point) -> np.ndarray:
+def as_array(entries: Vector | Matrix, point: Point, floor: float = 1e-25) -> np.ndarray:
     """The values of a vector or matrix, whether it lists its entries or holds a generic one."""
     if isinstance(entries[0], tuple):
-        return np.block([[np.atleast_2d(value(e, point, floor=1e-25)) for e in row] for row in entries])
-    return np.concatenate([np.ravel(value(entry, point, floor=1e-25)) for entry in entries])
+        return np.block([[np.atleast_2d(value(e, point, floor=floor)) for e in row] for row in entries])
+    return np.concatenate([np.ravel(value(entry, point, floor=floor)) for entry in entries])
 
 
 def derive_moments(

@@ -12,8 +12,8 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from glmsym.core.functions import with_complements
 from glmsym.core.precise import Balls, Point, balls, program, resolve
+from glmsym.core.tails import with_smaller_tails
 from glmsym.derivation.link import Link
 from glmsym.runtime.family import Array
 from glmsym.spec.model import Model
@@ -28,7 +28,7 @@ _BESIDE = arb(2) ** -200
 class Reference:
     def __init__(self, model: Model, link: Link) -> None:
         self.link, self.is_vector = link, model.size is not None
-        self.density = program(with_complements(model.density.xreplace(link.parameters)))
+        self.density = program(with_smaller_tails(model.density.xreplace(link.parameters)))
 
     def coordinates(self, point: Point) -> list[float]:
         """The free entries of eta."""

@@ -13,11 +13,11 @@ from glmsym.core.functions import (
     LogScaledBesselK,
     Phi,
     Softplus,
-    with_complements,
 )
 from glmsym.core.nodes import Predictor, rank
 from glmsym.core.precise import value
 from glmsym.core.rational import distributed, factored
+from glmsym.core.tails import with_complements
 from glmsym.derivation.logarithms import Splitter, is_residual
 from glmsym.derivation.probes import sign
 

@@ -3,10 +3,10 @@
 import numpy as np
 import sympy as sp
 
-from glmsym.core.functions import with_complements
 from glmsym.core.nodes import Component, Total
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.rational import distributed, tidy
+from glmsym.core.tails import with_complements
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.inversion import invert
 from glmsym.derivation.pipeline import Derivation

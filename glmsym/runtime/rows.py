@@ -8,8 +8,8 @@ from glmsym.runtime.family import Array
 
 
 def floats(*values: Any) -> Any:
-    """Each value as a float array; one value alone is returned bare."""
-    arrays = [np.asarray(value, dtype=float) for value in values]
+    """Each value as a float array; one alone is returned bare. An array that measures rounding keeps its class."""
+    arrays = [value if hasattr(value, "jitter") else np.asarray(value, dtype=float) for value in values]
     return arrays if len(arrays) > 1 else arrays[0]
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import with_complements
 from glmsym.core.limits import checked
 from glmsym.core.nodes import LENGTH, Component, When
+from glmsym.core.tails import with_complements
 from glmsym.runtime.family import Domain
 from glmsym.spec.domains import read_domain
 from glmsym.spec.reader import Vocabulary, read_expression

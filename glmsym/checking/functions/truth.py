@@ -15,9 +15,10 @@ from flint import arb, ctx
 from glmsym.build.cache import load_solver
 from glmsym.checking.functions.quantities import Quantity
 from glmsym.core.errors import GlmsymError, VerificationError
-from glmsym.core.functions import TABLE, with_complements
+from glmsym.core.functions import TABLE
 from glmsym.core.nodes import Series, Terms
 from glmsym.core.precise import Point, Unresolved, balls, program, resolve
+from glmsym.core.tails import with_complements
 from glmsym.core.tolerance import ABSOLUTE, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.pipeline import Derivation, derive

@@ -1,0 +1,70 @@
+"""The gamma function and its kin, on jets."""
+
+import math
+from functools import cache, lru_cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_pi
+
+
+def precise_polygamma(order: int, x: Any) -> Any:
+    """Order -1 is the logarithm of |gamma|."""
+    if np.ndim(x):
+        return np.array([precise_polygamma(order, entry) for entry in x])
+    at = x.value.middle, x.value.radius, x.value.power
+    return x.through(_polygamma(n, at, BITS.get()) for n in count(order))
+
+
+def precise_gamma(x: Any) -> Any:
+    if np.ndim(x):
+        return np.array([precise_gamma(entry) for entry in x])
+    is_negative = x.value.sign() < 0 and (x.value.middle >> max(0, -x.value.power)) % 2  # if its floor is odd
+    return precise_polygamma(-1, x).exp() * (-1 if is_negative else 1)
+
+
+@lru_cache(maxsize=256)
+def _polygamma(order: int, at: tuple[int, int, int], bits: int) -> Ball:
+    """Stirling's series, once the recurrence has moved x to where that reaches every bit."""
+    x = Ball(*at)
+    if float(x) < -MAX_TERMS:
+        raise OverflowError
+    passed = [x + k for k in range(math.ceil(max(0, bits / 5 - float(x))))]
+    x += len(passed)
+    inverse = 1 / x
+    if order < 0:
+        product = math.prod(passed, start=Ball(1))
+        return (
+            (x - 0.5) * x.log() - x + _bernoulli_terms(order, inverse) - (product * product.sign()).log()
+        ) + _half_log_two_pi(bits)
+    head = inverse**order * math.factorial(order - 1) if order else -x.log()
+    poles = sum((point ** -(order + 1) for point in passed), start=(inverse ** (order + 1)).scaled(-1))
+    return (head + poles * math.factorial(order) + _bernoulli_terms(order, inverse)) * (-1) ** (order + 1)
+
+
+def _bernoulli_terms(order: int, inverse: Ball) -> Ball:
+    """The sum of B(2k) (2k + order - 1)! / (2k)! / x^(2k + order). Its error is below the first term left out."""
+    total, power, square = Ball(0), inverse ** (order + 2), inverse * inverse
+    for k, number in enumerate(_bernoulli_numbers(BITS.get()), start=1):
+        term = number * power * math.perm(2 * k + order, order + 2) / ((2 * k + order) * (2 * k) * (2 * k - 1))
+        if term.magnitude < total.magnitude - BITS.get():
+            break
+        total, power = total + term, power * square
+    return total.widened(term)
+
+
+@cache
+def _bernoulli_numbers(bits: int) -> list[Ball]:
+    """B(2), B(4), ..., from the tangent numbers, which are whole."""
+    tangents = [math.factorial(k) for k in range(bits // 6 + 10)]
+    for k in range(1, len(tangents)):
+        for j in range(k, len(tangents)):
+            tangents[j] = (j - k) * tangents[j - 1] + (j - k + 2) * tangents[j]
+    return [Ball((-1) ** (k + 1) * 2 * k * t) / (4**k * (4**k - 1)) for k, t in enumerate(tangents, start=1)]
+
+
+@cache
+def _half_log_two_pi(bits: int) -> Ball:
+    return (2 * ball_pi(bits)).log().scaled(-1)

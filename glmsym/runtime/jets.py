@@ -1,0 +1,117 @@
+"""Balls that carry their first and second derivatives along."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_pi
+
+Monomial = tuple[int, ...]  # () is the value, (a,) the term in predictor a, and (a, b) that in a times b
+
+
+class Jet:
+    """A Taylor polynomial of degree two in the predictors. NumPy's functions call its methods by their names."""
+
+    def __init__(self, value: Any, terms: Iterable[tuple[Monomial, Ball]] = ()) -> None:
+        self.terms: dict[Monomial, Ball] = dict(value.terms) if isinstance(value, Jet) else {(): Ball.of(value)}
+        for monomial, term in terms:
+            self.terms[monomial] = self.terms[monomial] + term if monomial in self.terms else term
+
+    @property
+    def value(self) -> Ball:
+        return self.terms[()]
+
+    def derivative(self, *predictors: int) -> Ball:
+        term = self.terms.get(tuple(sorted(predictors)), Ball(0))
+        return 2 * term if len(set(predictors)) < len(predictors) else term
+
+    def through(self, derivatives: Iterable[Ball]) -> "Jet":
+        """The chain rule. `derivatives` are those of a function at this value; a constant needs only the first."""
+        derivatives = iter(derivatives)
+        value = next(derivatives)
+        if len(self.terms) == 1:
+            return Jet(value)
+        change = Jet(0, list(self.terms.items())[1:])
+        slope, bend = next(derivatives), next(derivatives)
+        return Jet(change * (change * bend.scaled(-1) + slope) + value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __add__(self, other: Any) -> Any:
+        return NotImplemented if _is_array(other) else Jet(self, Jet(other).terms.items())
+
+    def __mul__(self, other: Any) -> Any:
+        if _is_array(other):
+            return NotImplemented
+        pairs = ((m + n, a, b) for n, b in Jet(other).terms.items() for m, a in self.terms.items())
+        return Jet(0, ((tuple(sorted(monomial)), a * b) for monomial, a, b in pairs if len(monomial) < 3))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Any:
+        return self * -1
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __truediv__(self, other: Any) -> Any:
+        return NotImplemented if _is_array(other) else self * Jet(other) ** -1
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return self**-1 * other
+
+    def __pow__(self, exponent: Any) -> Any:
+        if isinstance(exponent, int):
+            factors = (1, exponent, exponent * (exponent - 1))
+            return self.through(self.value ** (exponent - k) * n if n else Ball(0) for k, n in enumerate(factors))
+        if _is_array(exponent):
+            return NotImplemented
+        if not any(self.terms.values()) and float(exponent) >= 0:
+            return Jet(int(float(exponent) == 0))
+        return (self.log() * exponent).exp()
+
+    def __abs__(self) -> Any:
+        return self * self.value.sign()
+
+    def sqrt(self) -> Any:
+        return self**0.5
+
+    def exp(self) -> "Jet":
+        return self.through([self.value.exp()] * 3)
+
+    def log(self) -> "Jet":
+        def derivatives(x: Ball) -> Iterator[Ball]:
+            yield x.log()
+            yield (slope := 1 / x)
+            yield -slope * slope
+
+        return self.through(derivatives(self.value))
+
+    def sin(self) -> "Jet":
+        cos, sin = self.value.cos_sin()
+        return self.through([sin, cos, -sin])
+
+    def cos(self) -> "Jet":
+        cos, sin = self.value.cos_sin()
+        return self.through([cos, -sin, -cos])
+
+    def arctan(self) -> "Jet":
+        slope = 1 / (1 + self.value**2)
+        return self.through([self.value.atan(), slope, -2 * self.value * slope**2])
+
+    @staticmethod
+    def pi() -> "Jet":
+        return Jet(ball_pi(BITS.get()))
+
+
+def precise_sum(term: Callable[[Jet], Jet], first: Any, last: Any) -> Jet:
+    if len(indexes := range(int(float(first)), int(float(last)) + 1)) > MAX_TERMS:
+        raise OverflowError("a series is too long to sum")
+    return sum((term(Jet(j)) for j in indexes), Jet(0))
+
+
+def _is_array(operand: Any) -> bool:
+    return bool(getattr(operand, "ndim", 0))

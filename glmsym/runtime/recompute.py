@@ -1,0 +1,113 @@
+"""Rows on which float64 loses its digits are found, and computed again with as many digits as they need."""
+
+from collections.abc import Callable
+from contextvars import copy_context
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from glmsym.runtime.balls import BITS, Ball, TooFewBits
+from glmsym.runtime.family import Array, Family
+from glmsym.runtime.jets import Jet
+
+_PRECISIONS = (160, 400, 1300, 2400, 4600)
+_JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot hide it
+_DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
+_EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
+
+Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
+
+
+def recomputed(
+    family: Family, fast: Callable[..., Array], precise: Callable[..., Any], order: int, /, *arrays: Any, **known: Any
+) -> Array:
+    """`fast(*arrays, **known)`, where `arrays` end with eta and the result is that derivative of `precise`.
+
+    A row that no precision settles keeps its float64 value.
+    """
+    has_entries = (family.support(**known).kind in ("simplex", "vectors"), len(family.predictors) > 1)
+    axes = [*[int(entries or bool(family.per_class)) for entries in has_entries][-len(arrays) :], *[0] * len(known)]
+    inputs = [np.asarray(value, dtype=float) for value in (*arrays, *known.values())]
+    parts = [(array, array.ndim - count) for array, count in zip(inputs, axes, strict=True)]
+    shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
+    columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
+
+    def in_float64(columns: list[Array]) -> Array:
+        return fast(*columns[: len(arrays)], **dict(zip(known, columns[len(arrays) :], strict=True)))
+
+    values = np.array(in_float64(columns))
+    # Arithmetic on counts is exact, and must stay so.
+    is_rounded = [i == len(arrays) - 1 or bool(np.any(np.floor(column) != column)) for i, column in enumerate(columns)]
+    generator = np.random.default_rng(0)
+    jittered = [_Jittered.of(c, generator) if rounded else c for c, rounded in zip(columns, is_rounded, strict=True)]
+    entries = tuple(range(1, values.ndim))
+    spread = np.max([np.abs(np.asarray(in_float64(jittered)) - values).max(entries) for _ in range(3)], axis=0)
+    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
+    size = np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296)
+    for i in np.flatnonzero(~(spread < _DOUBTFUL * size)):
+        if all(np.isfinite(column[i]).all() for column in columns):
+            row = tuple(tuple(column[i]) if column.ndim > 1 else column[i] for column in columns)
+            if (settled := copy_context().run(_settled, precise, order, row, tuple(known))) is not None:
+                values[i] = np.reshape(settled, values.shape[1:])
+    return values.reshape(shape + values.shape[1:])[()]
+
+
+class _Jittered(np.ndarray[Any, Any]):
+    """Each operation on it errs at random, which shows how far rounding can move a result."""
+
+    jitter: np.random.Generator
+
+    def __array_finalize__(self, parent: Any) -> None:
+        self.jitter = getattr(parent, "jitter", None)  # type: ignore[assignment]
+
+    @staticmethod
+    def of(result: Any, jitter: np.random.Generator) -> Any:
+        if isinstance(result, np.ndarray) and result.dtype == float:
+            result = result.view(_Jittered)
+            result.jitter = jitter
+        return result
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        if ufunc is np.isfinite:
+            return np.abs(np.asarray(inputs[0])) < 1e308
+        if result.dtype == float and ufunc not in _EXACT:
+            # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
+            result = np.clip(result * self.jitter.uniform(1 - _JITTER, 1 + _JITTER, result.shape), -1e308, 1e308)
+            result += 0 if ufunc in (np.add, np.subtract) else 5e-324
+        return self.of(result, self.jitter)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return self.of(super().__array_function__(function, types, arguments, options), self.jitter)
+
+
+def _settled(precise: Callable[..., Any], order: int, row: Row, names: tuple[str, ...]) -> list[float] | None:
+    for bits in _PRECISIONS:
+        BITS.set(bits)
+        try:
+            jets, size = _jets(precise, order > 0, row, names, bits)
+        except TooFewBits:
+            continue
+        except (ArithmeticError, ValueError):
+            break
+        balls = [jet.derivative(*which) for jet in jets for which in product(range(size), repeat=order)]
+        enough = max(-1080, *(ball.magnitude - 56 for ball in balls))
+        if all(ball.error.magnitude <= enough for ball in balls):
+            return [float(ball) for ball in balls]
+    return None
+
+
+@lru_cache(maxsize=1024)  # rows repeat, and the gradient and Hessian come from one evaluation
+def _jets(
+    precise: Callable[..., Any], varies: bool, row: Row, names: tuple[str, ...], bits: int
+) -> tuple[list[Jet], int]:
+    """The entries of `precise` at a row, and the number of predictors."""
+    arguments = [np.frompyfunc(Jet, 1, 1)(np.array(value, dtype=object)) for value in row]
+    count = len(row) - len(names)
+    eta = np.ravel(arguments[count - 1])
+    for a in range(len(eta) if varies else 0):
+        eta[a].terms[a,] = Ball(1)
+    result = precise(*arguments[:count], **dict(zip(names, arguments[count:], strict=True)))
+    return [Jet(entry) for entry in np.ravel(result)], len(eta)
