@@ -16,6 +16,7 @@ Sums = tuple[Any, ...]
 BLOCK_ENTRIES = 400_000
 BLOCK_ROWS = (25_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
 THREADED_ENTRIES = 2e6  # below this, threads cost more than they save; a row's own arithmetic counts as 10
+FEW_PREDICTORS = 5
 LANES = 8  # fixed, so that sums are taken in the same order on any number of cores
 
 
@@ -28,12 +29,21 @@ class Block(NamedTuple):
     offset: Array | None
     known: Mapping[str, Any]  # a number, or one for each row
     numbers: range | Array  # of these rows in the whole data
+    precision: Any = float  # a type that holds X exactly
 
     def take(self, rows: Array) -> "Block":
         """A copy of the rows with these positions."""
         numbers = rows + self.numbers.start if isinstance(self.numbers, range) else self.numbers[rows]
         known = {name: cut(value, rows) for name, value in self.known.items()}
-        return Block(self.X[rows], self.y[rows], cut(self.weights, rows), cut(self.offset, rows), known, numbers)
+        weights, offset = cut(self.weights, rows), cut(self.offset, rows)
+        return Block(self.X[rows], self.y[rows], weights, offset, known, numbers, self.precision)
+
+    def stored(self) -> "Block":
+        """The block as it is best kept: X in no more bytes than it came in."""
+        return self._replace(X=self.X.astype(self.precision, copy=False))
+
+    def loaded(self) -> "Block":
+        return self._replace(X=self.X.astype(float, copy=False))
 
     def weigh(self, values: Array) -> Array:
         """`values`, whose first axis is the rows, times the weights."""
@@ -65,8 +75,10 @@ class ArrayRows:
         self.designs, self.y, self.weights, self.offset, self.known = designs, y, weights, offset, known
         self.first_row = first_row
         self.widths = tuple(design.shape[1] for design in designs)
+        self.precision = np.result_type(np.float32, *(getattr(design, "dtype", float) for design in designs))
         entries = sum(map(entries_per_row, designs))
-        most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(BLOCK_ENTRIES / max(entries, 1))))
+        room = BLOCK_ENTRIES / (2 if self.precision == np.float32 else 1)  # such a block is a copy, and no view
+        most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(room / max(entries, 1))))
         count = -(-len(y) // most)
         self.threaded = len(y) * (entries + 10) > THREADED_ENTRIES
         self.slices = even_slices(len(y), count + count % 2 if self.threaded else count)
@@ -77,7 +89,8 @@ class ArrayRows:
         X = parts[0] if len(parts) == 1 else np.hstack([dense(part) for part in parts])
         known = {name: cut(value, rows) for name, value in self.known.items()}
         numbers = range(self.first_row + rows.start, self.first_row + rows.stop)
-        block = Block(X, cut(self.y, rows), cut(self.weights, rows), cut(self.offset, rows), known, numbers)
+        weights, offset = cut(self.weights, rows), cut(self.offset, rows)
+        block = Block(X, cut(self.y, rows), weights, offset, known, numbers, self.precision)
         return block if block.weights is None or block.weights.all() else block.take(np.flatnonzero(block.weights))
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
@@ -104,7 +117,7 @@ class BlockRows:
         self.threaded = entries > THREADED_ENTRIES
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
-        return sum_in_lanes(function, lambda block: block, self.blocks, threaded=self.threaded and not gram)
+        return sum_in_lanes(function, Block.loaded, self.blocks, threaded=self.threaded and not gram)
 
 
 def sum_in_lanes(
@@ -118,6 +131,16 @@ def sum_in_lanes(
         return lane(pieces)
     pool = thread_pool(os.getpid(), thread_count())
     return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
+
+
+def in_pieces(function: Callable[[Block], Sums], predictors: int) -> Callable[[Block], Sums]:
+    """With many classes each row has a large Hessian, so `function` is given a few rows of a block at a time."""
+
+    def piecewise(block: Block) -> Sums:
+        rows, size = np.arange(len(block.y)), max(BLOCK_ENTRIES // predictors**2, 64)
+        return add_sums(function(block.take(rows[start : start + size])) for start in rows[::size])
+
+    return piecewise if predictors > FEW_PREDICTORS else function
 
 
 def even_slices(length: int, count: int) -> list[slice]:
@@ -137,7 +160,7 @@ def join_blocks(blocks: list[Block]) -> Block:
         arrays = join([part.data for part in parts]), join([part.indices for part in parts]), ends
         return type(parts[0])(arrays, shape=(len(ends) - 1, parts[0].shape[1]))
 
-    X, y, weights, offset, knowns, _ = zip(*blocks, strict=True)
+    X, y, weights, offset, knowns, *_ = zip(*blocks, strict=True)
     known = {name: join([part[name] for part in knowns]) for name in knowns[0]}
     return Block(join(X), join(y), join(weights), join(offset), known, range(sum(map(len, y))))
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmsym.runtime.blocks import Block, BlockRows, Rows, Sums
+from glmsym.runtime.blocks import Block, BlockRows, Rows, Sums, in_pieces
 from glmsym.runtime.errors import InvalidData, NotConverged
 from glmsym.runtime.family import Array
 from glmsym.runtime.inputs import Census
@@ -98,10 +98,8 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
 def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -> Inference:
     objective, basis = optimum.objective, optimum.objective.basis
     table, gram = basis.table(optimum.coef), not optimum.final_curvature
-    sums = rows.total(
-        partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS),
-        gram=objective.needs_blas_threads(gram),
-    )
+    function = partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS)
+    sums = rows.total(in_pieces(function, census.predictors), gram=objective.needs_blas_threads(gram))
     information, pearson, deviance, kept = sums
     inverse = optimum.inverse
     if gram:

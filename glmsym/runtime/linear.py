@@ -32,28 +32,25 @@ class Inverse(NamedTuple):
 def invert(matrix: Array) -> Inverse:
     """Invert a matrix, first making its eigenvalues positive if they are not."""
     diagonal = np.abs(matrix.diagonal())
-    scale = np.where(diagonal > 0, diagonal, 1.0)[:, None] ** -0.5
-    scaled = matrix * scale * scale.T
     try:
-        root = invert_triangle(np.linalg.cholesky(scaled)).T
+        root = invert_triangle(np.linalg.cholesky(matrix).T)
     except np.linalg.LinAlgError:
-        sizes, axes = np.linalg.eigh(scaled)
+        scale = np.where(diagonal > 0, diagonal, 1.0)[:, None] ** -0.5
+        sizes, axes = np.linalg.eigh(matrix * scale * scale.T)
         root = scale * axes / np.sqrt(np.maximum(np.abs(sizes), 1e-14 * len(sizes)))
         return Inverse(root, np.inf, root[:, 0] if sizes[0] < -1e-8 else None)
-    inflation = np.vecdot(root, root).max(initial=1.0)
-    root *= scale
-    return Inverse(root, inflation)
+    return Inverse(root, (np.vecdot(root, root) * diagonal).max(initial=1.0))
 
 
-def invert_triangle(lower: Array) -> Array:
-    """By halves, since NumPy's general inverse does eight times the work."""
-    half = len(lower) // 2
+def invert_triangle(upper: Array) -> Array:
+    """By halves, since NumPy's general inverse does eight times the work. No row is pivoted, so scale is no matter."""
+    half = len(upper) // 2
     if half < 24:
-        return np.linalg.inv(lower)
-    top, bottom = invert_triangle(lower[:half, :half]), invert_triangle(lower[half:, half:])
-    inverse = np.zeros_like(lower)
+        return np.linalg.inv(upper)
+    top, bottom = invert_triangle(upper[:half, :half]), invert_triangle(upper[half:, half:])
+    inverse = np.zeros_like(upper)
     inverse[:half, :half], inverse[half:, half:] = top, bottom
-    inverse[half:, :half] = -bottom @ lower[half:, :half] @ top
+    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
     return inverse
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmsym.runtime.basis import Basis
-from glmsym.runtime.blocks import Block, Rows, Sums, cut
+from glmsym.runtime.blocks import FEW_PREDICTORS, Block, Rows, Sums, cut, in_pieces, is_sparse
 from glmsym.runtime.family import Array, Family
 from glmsym.runtime.linear import WIDE, column_sums, gram_matrix, row_products
 
@@ -50,6 +50,7 @@ class Objective(NamedTuple):
 
     def total(self, rows: Rows, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
         """Sum a function over the prepared blocks."""
+        function = in_pieces(function, len(self.basis.free))
         return rows.total(lambda block: function(self.prepare(block)), gram=self.needs_blas_threads(gram))
 
     def needs_blas_threads(self, gram: bool) -> bool:
@@ -123,14 +124,18 @@ class Objective(NamedTuple):
         if curvatures.ndim == 1:
             return gram_matrix(X, curvatures)
         matrix = np.zeros(self.basis.free.shape * 2)
+        if self.family.per_class and len(spans) > FEW_PREDICTORS and X.shape[1] <= 2 * len(spans) and not is_sparse(X):
+            # Many classes and few columns: a product for each column is much quicker than one for each pair of classes.
+            for j, column in enumerate(X.T):
+                part = (X[:, : j + 1] * column[:, None]).T @ curvatures.reshape(len(X), -1)
+                part = part.reshape(-1, len(spans), len(spans)).swapaxes(0, 1)
+                matrix[:, : j + 1, :, j], matrix[:, j, :, : j + 1] = part, part.swapaxes(1, 2)
+            return matrix
         for a, left in enumerate(spans):
             for b, right in enumerate(spans[: a + 1]):
-                sign = (
-                    1.0 if a == b else -1.0
-                )  # softmax's cross terms are all negative, and positive weights are faster
-                part = sign * gram_matrix(
-                    X[:, left], sign * curvatures[:, a, b], None if left == right else X[:, right]
-                )
+                # Softmax's cross terms are all negative, and positive weights are faster.
+                sign, Z = 1.0 if a == b else -1.0, None if left == right else X[:, right]
+                part = sign * gram_matrix(X[:, left], sign * curvatures[:, a, b], Z)
                 matrix[a, left, b, right], matrix[b, right, a, left] = part, part.T
         return matrix
 

@@ -21,7 +21,7 @@ def spaced_positions(block: Block, stride: float) -> Array:
 
 
 def spaced_rows(rows: Rows, stride: float) -> BlockRows:
-    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))[0])
+    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride)).stored()],))[0])
 
 
 def thin_direction(objective: Objective, sample: BlockRows) -> Array:
@@ -55,7 +55,7 @@ def stratify(objective: Objective, stride: float, direction: Array, block: Block
         rare[:] = False
     chosen = rare.copy()
     chosen[spaced_positions(block, stride)] = True
-    part = block.take(np.flatnonzero(chosen))
+    part = block.take(np.flatnonzero(chosen)).stored()
     return ([part._replace(weights=part.weigh(np.where(rare[chosen], 1 / stride, 1.0)))],)
 
 

@@ -16,9 +16,7 @@ class Reach(NamedTuple):
     """What a step does to the rows' predictors."""
 
     change: float = 0.0  # the largest relative change
-    trust: float = (
-        np.inf
-    )  # the multiple of the step that about doubles the largest, and so saturates no row by accident
+    trust: float = np.inf  # the multiple of the step that about doubles the largest, so that no row saturates
     edge: float = np.inf  # the multiple that goes most of the way to the domain's boundary
     flat: float = 0.0  # a gain, per unit of weight, that sums over these rows can barely resolve
     weight: float = 1.0  # of the average row

@@ -46,7 +46,7 @@ def test_every_run_gives_the_same_bits_on_any_number_of_threads(monkeypatch):
     assert np.array_equal(solver.fit(X, y, inference=False).coef, first.coef)
 
 
-@pytest.mark.parametrize(("dtype", "share"), [(np.float64, 0.1), (np.float32, 0.25)])
+@pytest.mark.parametrize(("dtype", "share"), [(np.float64, 0.1), (np.float32, 0.14)])
 def test_the_design_is_not_copied(dtype, share, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     solver, (X, y) = load_solver("bernoulli"), logistic_data(n=1_200_000, p=20)
@@ -103,3 +103,21 @@ def test_gram_matrices_of_any_width(columns, lowest):
     rng = np.random.default_rng(0)
     X, weights = rng.standard_normal((6001, columns)), rng.uniform(lowest, 1, 6001)
     assert np.allclose(gram_matrix(X, weights), X.T * weights @ X)
+
+
+@pytest.mark.parametrize(("classes", "columns"), [(30, 3), (7, 14)])
+def test_many_classes_need_little_memory_and_give_the_textbook_covariance(classes, columns):
+    rng, solver = np.random.default_rng(2), load_solver("categorical")
+    X = np.column_stack([np.ones(6000), rng.standard_normal((6000, columns - 1))])
+    y = np.argmax(0.3 * X @ rng.standard_normal((columns, classes)) + rng.gumbel(size=(6000, classes)), axis=1)
+    tracemalloc.start()
+    fit = solver.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6
+    p = fit.predict(X)[:, :-1]
+    assert np.abs(X.T @ (np.eye(classes)[y, :-1] - p)).max() < 1e-4
+    spread = (X[:, :, None] * p[:, None, :]).reshape(6000, -1)
+    information = np.einsum("ni,nj,na,ab->iajb", X, X, p, np.eye(classes - 1), optimize=True)
+    information = information.reshape(fit.covariance.shape) - spread.T @ spread
+    np.testing.assert_allclose(fit.covariance @ information, np.eye(len(information)), atol=1e-8)
