@@ -70,7 +70,7 @@ def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
     for point, (nodes, masses) in zip(
         points, quadrature.rules(subject.model, subject.derivation.log_density, points), strict=True
     ):
-        if np.isfinite(masses.sum()):
+        if 0 < masses.sum() < np.inf:
             matters = masses > 1e-30
             y = response_rows(subject.model, {symbol: column[matters] for symbol, column in nodes.items()})
             eta, known = subject.eta([point]), {name: column[0] for name, column in subject.known([point]).items()}

@@ -8,7 +8,7 @@ import sympy as sp
 from glmsym.codegen.layout import statement
 from glmsym.codegen.routines import Writer
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import HALF, LogAbs, Phi, XLogY, normal_density
+from glmsym.core.functions import HALF, LogAbs, Phi, XLogY, ZetaExcess, normal_density
 from glmsym.core.nodes import Below, LogSum, Series, Total, When, rank
 from glmsym.core.numpy_form import ATOM, PRODUCT, Printer
 from glmsym.core.tails import with_smaller_tails
@@ -60,6 +60,7 @@ _CALLS = {
     _Kummer: "kummer({}, {}, {})",
     _Tricomi: "tricomi({}, {}, {})",
 }
+_WITH_ORDERS = {sp.polygamma: "precise_polygamma", ZetaExcess: "precise_zeta_excess"}
 
 
 def precise_bodies(derivation: Derivation, writer: Writer) -> dict[str, list[str]]:
@@ -144,8 +145,8 @@ class _JetPrinter(Printer):
         if isinstance(node, Series) and not (node.args[0].has(Series) or node.has(sp.oo, -sp.oo)):
             term, _, first, last = node.args
             return f"precise_sum(lambda j: {self._jet(term)}, {self(first)}, {self(last)})"
-        if node.func == sp.polygamma:
-            return f"precise_polygamma({node.args[0]}, {self._jet(node.args[1])})"
+        if node.func in _WITH_ORDERS:
+            return f"{_WITH_ORDERS[node.func]}({node.args[0]}, {self._jet(node.args[1])})"
         if node.func in _CALLS and not sp.Tuple(*node.args[:-1]).has(*self.varying):
             return _CALLS[node.func].format(*map(self._jet, node.args))
         if isinstance(node, Total) or rank(node) == 2:

@@ -37,7 +37,7 @@ Balls = dict[sp.Symbol, Any]  # the same in balls; a vector is a column
 Program = Callable[[Balls], Any]
 
 PRECISIONS = (128, 400, 1400, 3200, 7000)
-MAX_SERIES_TERMS = 2000
+MAX_SERIES_TERMS = 5000
 NAN = arb("nan")
 
 
@@ -191,8 +191,8 @@ def _terms(term: Callable[[int], Any], first: float, last: float) -> list[tuple[
     negligible = abs(top) * arb(2) ** -min(ctx.prec, 180)
     if first < peak < last and (bend := float((top**2 / term(peak - 1) / term(peak + 1)).log())) > 0:
         # A wide peak that vanishes on both sides is so smooth that every s-th term, times s, gives the same sum.
-        width = bend**-0.5
-        stride = max(1, int(width / 4)) if first < peak - 30 * width and peak + 30 * width < last else 1
+        ends = (end for end in (first, last) if math.isfinite(end))
+        stride = max(1, int(bend**-0.5 / 4)) if all(abs(term(int(end))) < negligible for end in ends) else 1
     terms = [(peak, top * stride)]
     for direction in (stride, -stride):
         j, small = peak + direction, 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -166,7 +167,9 @@ def _link(
     of_mean: sp.Expr | None = None,
 ) -> tuple[Link, list[Step]]:
     points = extended(points, dict(zip(eta, functions, strict=True)))
-    points = [p for p in points if all(np.allclose(value(e, p), value(s, p)) for s, e in parameters.items())][:8]
+    reached = (p for p in points if all(np.allclose(value(e, p), value(s, p)) for s, e in parameters.items()))
+    # Known parameters may bound each other and y in ways that their domains do not say.
+    points = list(islice((p for p in reached if value(model.density, p, floor=1e-300) > 0), 8))
     if len(points) < 3:
         raise GlmsymError(f"the link {name} is not defined on the values that {model.spec.name} takes")
     bounds = predictor_bounds(model, dict(zip(eta, functions, strict=True)), parameters, points)

@@ -14,28 +14,8 @@ from glmsym.runtime.family import Array
 
 MAX_SWITCHES = 4
 
-_ROUND = [
-    sp.Rational(text)
-    for text in [
-        "1",
-        "1/2",
-        "2",
-        "5",
-        "10",
-        "1/10",
-        "20",
-        "3",
-        "50",
-        "100",
-        "30",
-        "1/100",
-        "200",
-        "300",
-        "1/1000",
-        "1000",
-    ]
-]
-_THRESHOLDS = [sp.S.Zero, *(side * number for number in _ROUND for side in (1, -1))]
+_ROUND = "1 1/2 2 5 10 1/10 20 3 50 100 30 1/100 200 300 1/1000 1000"
+_THRESHOLDS = [sp.S.Zero, *(side * sp.Rational(text) for text in _ROUND.split() for side in (1, -1))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,13 +41,14 @@ def _polygamma(order: int, at: tuple[int, int, int], bits: int) -> Ball:
         ) + _half_log_two_pi(bits)
     head = inverse**order * math.factorial(order - 1) if order else -x.log()
     poles = sum((point ** -(order + 1) for point in passed), start=(inverse ** (order + 1)).scaled(-1))
-    return (head + poles * math.factorial(order) + _bernoulli_terms(order, inverse)) * (-1) ** (order + 1)
+    total = head + poles * math.factorial(order) + _bernoulli_terms(order, inverse)
+    return total if order % 2 else -total
 
 
 def _bernoulli_terms(order: int, inverse: Ball) -> Ball:
     """The sum of B(2k) (2k + order - 1)! / (2k)! / x^(2k + order). Its error is below the first term left out."""
     total, power, square = Ball(0), inverse ** (order + 2), inverse * inverse
-    for k, number in enumerate(_bernoulli_numbers(BITS.get()), start=1):
+    for k, number in enumerate(bernoulli_balls(BITS.get()), start=1):
         term = number * power * math.perm(2 * k + order, order + 2) / ((2 * k + order) * (2 * k) * (2 * k - 1))
         if term.magnitude < total.magnitude - BITS.get():
             break
@@ -56,7 +57,7 @@ def _bernoulli_terms(order: int, inverse: Ball) -> Ball:
 
 
 @cache
-def _bernoulli_numbers(bits: int) -> list[Ball]:
+def bernoulli_balls(bits: int) -> list[Ball]:
     """B(2), B(4), ..., from the tangent numbers, which are whole."""
     tangents = [math.factorial(k) for k in range(bits // 6 + 10)]
     for k in range(1, len(tangents)):

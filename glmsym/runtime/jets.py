@@ -34,6 +34,9 @@ class Jet:
         slope, bend = next(derivatives), next(derivatives)
         return Jet(change * (change * bend.scaled(-1) + slope) + value)
 
+    def widened(self, by: "Jet") -> "Jet":
+        return Jet(self, ((monomial, Ball(0).widened(term)) for monomial, term in by.terms.items()))
+
     def __float__(self) -> float:
         return float(self.value)
 

@@ -12,7 +12,7 @@ import sympy as sp
 
 from glmsym.core.errors import GlmsymError
 from glmsym.core.functions import Phi, Probit, ZetaExcess
-from glmsym.core.limits import checked
+from glmsym.core.limits import MAX_DIGITS, checked
 from glmsym.core.nodes import Component, Index, Product, Series, Total, When, indicator
 from glmsym.spec.source import suggestion
 
@@ -31,33 +31,11 @@ def _function(arity: int, node: Any) -> tuple[int, Callable[..., sp.Expr]]:
     return arity, partial(checked, node)
 
 
+_OF_ONE = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial"
+_OF_TWO = "binomial beta besseli besselk lowergamma uppergamma"
 _FUNCTIONS: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
-    **{
-        name: _function(1, getattr(sp, name))
-        for name in [
-            "exp",
-            "log",
-            "sqrt",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "asinh",
-            "atanh",
-            "gamma",
-            "loggamma",
-            "factorial",
-        ]
-    },
-    **{
-        name: _function(2, getattr(sp, name))
-        for name in ("binomial", "beta", "besseli", "besselk", "lowergamma", "uppergamma")
-    },
+    **{name: _function(1, getattr(sp, name)) for name in _OF_ONE.split()},
+    **{name: _function(2, getattr(sp, name)) for name in _OF_TWO.split()},
     **dict.fromkeys(("Gamma", "Γ"), _function(1, sp.gamma)),
     **dict.fromkeys(("lgamma", "gammaln"), _function(1, sp.loggamma)),
     **dict.fromkeys(("abs", "Abs"), _function(1, sp.Abs)),
@@ -186,6 +164,8 @@ class _Reader:
             self.expect("]")
             return value
         if re.match(r"\.?[0-9]", token):
+            if len(token) > MAX_DIGITS:
+                self.fail(f"this number has more digits than the limit of {MAX_DIGITS:,}")
             self.take(token)
             return self.apply(position, lambda: sp.Rational(*Fraction(token).as_integer_ratio()))
         if not token.isidentifier():

@@ -8,9 +8,6 @@ ROW_FUNCTIONS = ("mean", "variance", "log_likelihood", "gradient", "hessian", "i
 LINKED = [("bernoulli", link) for link in ("probit", "cloglog", "cauchit")] + [("gamma", "log"), ("poisson", "sqrt")]
 INFINITE = {("levy", "mean"), ("levy", "variance")}
 
-# This is accurate over less than its module's ACCURATE_ETA, which speaks of the log-likelihood and its derivatives.
-SHORT_RANGE = {("dirichlet", "information"): (-9, 9)}
-
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("family", "link"), [*((name, None) for name in catalogue()), *LINKED])
@@ -18,5 +15,4 @@ def test_every_generated_module_passes_its_own_check(family, link):
     module = load_solver(family, link)
     for quantity in ROW_FUNCTIONS:
         if (family, quantity) not in INFINITE:
-            eta_range = SHORT_RANGE.get((family, quantity), module.ACCURATE_ETA)
-            assert_matches(getattr(module, quantity), family, link, quantity=quantity, eta_range=eta_range)
+            assert_matches(getattr(module, quantity), family, link, quantity=quantity, eta_range=module.ACCURATE_ETA)

@@ -47,8 +47,8 @@ def settings(derivation: Derivation, caller: Caller, known: Mapping[str, Any]) -
         if symbol.name not in (*given, *caller.keywords) and model.support.kind != "counts":
             if not (scaled and symbol == scaled.dispersion):
                 raise GlmsymError(
-                    f"{model.spec.name} has the known parameter {symbol}: give the value that {caller.name} assumes, "
-                    f"or let it take an argument of that name"
+                    f"{model.spec.name} has the known parameter {symbol}: give the value that {caller.name} assumes "
+                    f'(--known {symbol}=VALUE, or known={{"{symbol}": VALUE}}), or let it take an argument of that name'
                 )
             given[symbol.name] = [1.0]
     chosen = []

@@ -70,8 +70,7 @@ def _wrapper(subject: Subject, name: str) -> str:
     signature = ", ".join(["y", "eta", *(f"{key}={value!r}" for key, value in plain.items())])
     eta = "eta[:, :-1] - eta[:, -1:]" if truth.all_classes else "eta"
     arguments = ["y"] * quantity.uses_y + [eta, *(f"{key}={key}" for key in plain)] + [f"**{awkward}"] * bool(awkward)
-    function = getattr(truth.module, f"float64_{quantity.role}", getattr(truth.module, quantity.role)).__name__
-    steps = [f"{'-' * (quantity.sign < 0)}{function}({', '.join(arguments)})"]
+    steps = [f"{'-' * (quantity.sign < 0)}{truth.in_float64(quantity).__name__}({', '.join(arguments)})"]
     axes = {"gradient": 1, "hessian": 2, "information": 2}.get(quantity.role, 0) * truth.all_classes
     steps += [f"np.concatenate([values, -values.sum({axis}, keepdims=True)], {axis})" for axis in range(1, axes + 1)]
     steps += ["values[:, :-1]" if quantity.role == "mean" else "values[:, :-1, :-1]"] * subject.drops_reference

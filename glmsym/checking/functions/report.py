@@ -111,8 +111,8 @@ class FunctionReport:
 
     def __str__(self) -> str:
         lines = [f"{self.verdict}{f' [{self.code}]' if self.code else ''}: {self.subject}"]
-        for part in self.parts or (self,):
-            lines += [textwrap.indent(line, "  ") for line in part.details()]
+        details = [line for part in self.parts or (self,) for line in part.details()]
+        lines += [textwrap.indent(line, "  ") for at, line in enumerate(details) if line not in details[at + 1 :]]
         lines += [f"  note: {note}" for note in self.notes if self.parts]
         if self.fix:
             lines += ["  stable code:", "", textwrap.indent(self.fix.rstrip(), "    ")]

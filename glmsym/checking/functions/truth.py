@@ -159,11 +159,15 @@ class Truth:
         """The generated module's value, with some known parameters changed."""
         eta = rows.eta[:, :-1] - rows.eta[:, -1:] if self.all_classes else rows.eta
         arguments = (rows.y, eta) if quantity.uses_y else (eta,)
-        values = quantity.sign * getattr(self.module, quantity.role)(*arguments, **self.known | changed)
+        values = quantity.sign * self.in_float64(quantity)(*arguments, **self.known | changed)
         if self.all_classes and quantity.role in ("gradient", "hessian", "information"):
             for axis in range(1, values.ndim):
                 values = np.concatenate([values, -values.sum(axis, keepdims=True)], axis)
         return np.asarray(values)
+
+    def in_float64(self, quantity: Quantity) -> Any:
+        """The module's function, without the rows that it would recompute with more digits."""
+        return getattr(self.module, f"float64_{quantity.role}", None) or getattr(self.module, quantity.role)
 
     def point(self, y: Any, eta: Any) -> dict[sp.Symbol, Any]:
         point = self.reference.placed(self.setting, eta if self.several else [eta])

@@ -60,7 +60,7 @@ def _evidence(found: Examination) -> str:
             f"; with no closed form, the reference is an integral good to {QUADRATURE:g} within {QUADRATURE_REACH} of "
             "an ordinary η" + ", and further out the function's own exact value" * (not found.not_traced)
         )
-    return text + f", and screened at {found.screened} more" * bool(found.screened)
+    return text + f", and screened at {found.screened:,} more" * bool(found.screened)
 
 
 def _with_mistake(report: FunctionReport, mistake: Mistake) -> FunctionReport:
