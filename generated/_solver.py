@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
-from functools import cache, partial, reduce
-from itertools import pairwise
+from functools import cache, lru_cache, partial, reduce
+from itertools import count, islice, pairwise, product
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -92,6 +93,7 @@ Sums = tuple[Any, ...]
 BLOCK_ENTRIES = 400_000
 BLOCK_ROWS = (25_000, 64_000)  # more in larger data, where their temporaries are a smaller share of memory
 THREADED_ENTRIES = 2e6  # below this, threads cost more than they save; a row's own arithmetic counts as 10
+FEW_PREDICTORS = 5
 LANES = 8  # fixed, so that sums are taken in the same order on any number of cores
 
 
@@ -104,12 +106,21 @@ class Block(NamedTuple):
     offset: Array | None
     known: Mapping[str, Any]  # a number, or one for each row
     numbers: range | Array  # of these rows in the whole data
+    precision: Any = float  # a type that holds X exactly
 
     def take(self, rows: Array) -> "Block":
         """A copy of the rows with these positions."""
         numbers = rows + self.numbers.start if isinstance(self.numbers, range) else self.numbers[rows]
         known = {name: cut(value, rows) for name, value in self.known.items()}
-        return Block(self.X[rows], self.y[rows], cut(self.weights, rows), cut(self.offset, rows), known, numbers)
+        weights, offset = cut(self.weights, rows), cut(self.offset, rows)
+        return Block(self.X[rows], self.y[rows], weights, offset, known, numbers, self.precision)
+
+    def stored(self) -> "Block":
+        """The block as it is best kept: X in no more bytes than it came in."""
+        return self._replace(X=self.X.astype(self.precision, copy=False))
+
+    def loaded(self) -> "Block":
+        return self._replace(X=self.X.astype(float, copy=False))
 
     def weigh(self, values: Array) -> Array:
         """`values`, whose first axis is the rows, times the weights."""
@@ -141,8 +152,10 @@ class ArrayRows:
         self.designs, self.y, self.weights, self.offset, self.known = designs, y, weights, offset, known
         self.first_row = first_row
         self.widths = tuple(design.shape[1] for design in designs)
+        self.precision = np.result_type(np.float32, *(getattr(design, "dtype", float) for design in designs))
         entries = sum(map(entries_per_row, designs))
-        most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(BLOCK_ENTRIES / max(entries, 1))))
+        room = BLOCK_ENTRIES / (2 if self.precision == np.float32 else 1)  # such a block is a copy, and no view
+        most = min(max(BLOCK_ROWS[0], len(y) // 64), BLOCK_ROWS[1], max(256, int(room / max(entries, 1))))
         count = -(-len(y) // most)
         self.threaded = len(y) * (entries + 10) > THREADED_ENTRIES
         self.slices = even_slices(len(y), count + count % 2 if self.threaded else count)
@@ -153,7 +166,8 @@ class ArrayRows:
         X = parts[0] if len(parts) == 1 else np.hstack([dense(part) for part in parts])
         known = {name: cut(value, rows) for name, value in self.known.items()}
         numbers = range(self.first_row + rows.start, self.first_row + rows.stop)
-        block = Block(X, cut(self.y, rows), cut(self.weights, rows), cut(self.offset, rows), known, numbers)
+        weights, offset = cut(self.weights, rows), cut(self.offset, rows)
+        block = Block(X, cut(self.y, rows), weights, offset, known, numbers, self.precision)
         return block if block.weights is None or block.weights.all() else block.take(np.flatnonzero(block.weights))
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
@@ -180,7 +194,7 @@ class BlockRows:
         self.threaded = entries > THREADED_ENTRIES
 
     def total(self, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
-        return sum_in_lanes(function, lambda block: block, self.blocks, threaded=self.threaded and not gram)
+        return sum_in_lanes(function, Block.loaded, self.blocks, threaded=self.threaded and not gram)
 
 
 def sum_in_lanes(
@@ -194,6 +208,16 @@ def sum_in_lanes(
         return lane(pieces)
     pool = thread_pool(os.getpid(), thread_count())
     return add_sums(pool.map(lane, [pieces[part] for part in even_slices(len(pieces), LANES)]))
+
+
+def in_pieces(function: Callable[[Block], Sums], predictors: int) -> Callable[[Block], Sums]:
+    """With many classes each row has a large Hessian, so `function` is given a few rows of a block at a time."""
+
+    def piecewise(block: Block) -> Sums:
+        rows, size = np.arange(len(block.y)), max(BLOCK_ENTRIES // predictors**2, 64)
+        return add_sums(function(block.take(rows[start : start + size])) for start in rows[::size])
+
+    return piecewise if predictors > FEW_PREDICTORS else function
 
 
 def even_slices(length: int, count: int) -> list[slice]:
@@ -213,7 +237,7 @@ def join_blocks(blocks: list[Block]) -> Block:
         arrays = join([part.data for part in parts]), join([part.indices for part in parts]), ends
         return type(parts[0])(arrays, shape=(len(ends) - 1, parts[0].shape[1]))
 
-    X, y, weights, offset, knowns, _ = zip(*blocks, strict=True)
+    X, y, weights, offset, knowns, *_ = zip(*blocks, strict=True)
     known = {name: join([part[name] for part in knowns]) for name in knowns[0]}
     return Block(join(X), join(y), join(weights), join(offset), known, range(sum(map(len, y))))
 
@@ -279,28 +303,25 @@ class Inverse(NamedTuple):
 def invert(matrix: Array) -> Inverse:
     """Invert a matrix, first making its eigenvalues positive if they are not."""
     diagonal = np.abs(matrix.diagonal())
-    scale = np.where(diagonal > 0, diagonal, 1.0)[:, None] ** -0.5
-    scaled = matrix * scale * scale.T
     try:
-        root = invert_triangle(np.linalg.cholesky(scaled)).T
+        root = invert_triangle(np.linalg.cholesky(matrix).T)
     except np.linalg.LinAlgError:
-        sizes, axes = np.linalg.eigh(scaled)
+        scale = np.where(diagonal > 0, diagonal, 1.0)[:, None] ** -0.5
+        sizes, axes = np.linalg.eigh(matrix * scale * scale.T)
         root = scale * axes / np.sqrt(np.maximum(np.abs(sizes), 1e-14 * len(sizes)))
         return Inverse(root, np.inf, root[:, 0] if sizes[0] < -1e-8 else None)
-    inflation = np.vecdot(root, root).max(initial=1.0)
-    root *= scale
-    return Inverse(root, inflation)
+    return Inverse(root, (np.vecdot(root, root) * diagonal).max(initial=1.0))
 
 
-def invert_triangle(lower: Array) -> Array:
-    """By halves, since NumPy's general inverse does eight times the work."""
-    half = len(lower) // 2
+def invert_triangle(upper: Array) -> Array:
+    """By halves, since NumPy's general inverse does eight times the work. No row is pivoted, so scale is no matter."""
+    half = len(upper) // 2
     if half < 24:
-        return np.linalg.inv(lower)
-    top, bottom = invert_triangle(lower[:half, :half]), invert_triangle(lower[half:, half:])
-    inverse = np.zeros_like(lower)
+        return np.linalg.inv(upper)
+    top, bottom = invert_triangle(upper[:half, :half]), invert_triangle(upper[half:, half:])
+    inverse = np.zeros_like(upper)
     inverse[:half, :half], inverse[half:, half:] = top, bottom
-    inverse[half:, :half] = -bottom @ lower[half:, :half] @ top
+    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
     return inverse
 
 
@@ -792,6 +813,7 @@ class Objective(NamedTuple):
 
     def total(self, rows: Rows, function: Callable[[Block], Sums], *, gram: bool = False) -> Sums:
         """Sum a function over the prepared blocks."""
+        function = in_pieces(function, len(self.basis.free))
         return rows.total(lambda block: function(self.prepare(block)), gram=self.needs_blas_threads(gram))
 
     def needs_blas_threads(self, gram: bool) -> bool:
@@ -865,14 +887,18 @@ class Objective(NamedTuple):
         if curvatures.ndim == 1:
             return gram_matrix(X, curvatures)
         matrix = np.zeros(self.basis.free.shape * 2)
+        if self.family.per_class and len(spans) > FEW_PREDICTORS and X.shape[1] <= 2 * len(spans) and not is_sparse(X):
+            # Many classes and few columns: a product for each column is much quicker than one for each pair of classes.
+            for j, column in enumerate(X.T):
+                part = (X[:, : j + 1] * column[:, None]).T @ curvatures.reshape(len(X), -1)
+                part = part.reshape(-1, len(spans), len(spans)).swapaxes(0, 1)
+                matrix[:, : j + 1, :, j], matrix[:, j, :, : j + 1] = part, part.swapaxes(1, 2)
+            return matrix
         for a, left in enumerate(spans):
             for b, right in enumerate(spans[: a + 1]):
-                sign = (
-                    1.0 if a == b else -1.0
-                )  # softmax's cross terms are all negative, and positive weights are faster
-                part = sign * gram_matrix(
-                    X[:, left], sign * curvatures[:, a, b], None if left == right else X[:, right]
-                )
+                # Softmax's cross terms are all negative, and positive weights are faster.
+                sign, Z = 1.0 if a == b else -1.0, None if left == right else X[:, right]
+                part = sign * gram_matrix(X[:, left], sign * curvatures[:, a, b], Z)
                 matrix[a, left, b, right], matrix[b, right, a, left] = part, part.T
         return matrix
 
@@ -919,9 +945,7 @@ class Reach(NamedTuple):
     """What a step does to the rows' predictors."""
 
     change: float = 0.0  # the largest relative change
-    trust: float = (
-        np.inf
-    )  # the multiple of the step that about doubles the largest, and so saturates no row by accident
+    trust: float = np.inf  # the multiple of the step that about doubles the largest, so that no row saturates
     edge: float = np.inf  # the multiple that goes most of the way to the domain's boundary
     flat: float = 0.0  # a gain, per unit of weight, that sums over these rows can barely resolve
     weight: float = 1.0  # of the average row
@@ -1345,10 +1369,8 @@ def block_inference(objective: Objective, table: Array, gram: bool, keep: bool, 
 def infer(optimum: Optimum, rows: Rows, census: Census, given_dispersion: Any) -> Inference:
     objective, basis = optimum.objective, optimum.objective.basis
     table, gram = basis.table(optimum.coef), not optimum.final_curvature
-    sums = rows.total(
-        partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS),
-        gram=objective.needs_blas_threads(gram),
-    )
+    function = partial(block_inference, objective, table, gram, census.size <= KEPT_ROWS)
+    sums = rows.total(in_pieces(function, census.predictors), gram=objective.needs_blas_threads(gram))
     information, pearson, deviance, kept = sums
     inverse = optimum.inverse
     if gram:
@@ -1488,7 +1510,7 @@ def spaced_positions(block: Block, stride: float) -> Array:
 
 
 def spaced_rows(rows: Rows, stride: float) -> BlockRows:
-    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride))],))[0])
+    return BlockRows(rows.total(lambda block: ([block.take(spaced_positions(block, stride)).stored()],))[0])
 
 
 def thin_direction(objective: Objective, sample: BlockRows) -> Array:
@@ -1522,7 +1544,7 @@ def stratify(objective: Objective, stride: float, direction: Array, block: Block
         rare[:] = False
     chosen = rare.copy()
     chosen[spaced_positions(block, stride)] = True
-    part = block.take(np.flatnonzero(chosen))
+    part = block.take(np.flatnonzero(chosen)).stored()
     return ([part._replace(weights=part.weigh(np.where(rare[chosen], 1 / stride, 1.0)))],)
 
 
@@ -2179,6 +2201,183 @@ def read_trace(progress: Progress, shaped: Any) -> Trace | None:
 
 
 # ----------------------------------------------------------------------------------------------------
+# Ball arithmetic on Python's integers: numbers of any precision and any size that know their own error.
+# ----------------------------------------------------------------------------------------------------
+
+
+BITS: ContextVar[int] = ContextVar("BITS", default=160)
+MAX_TERMS = 20_000
+_MAX_MAGNITUDE = 4000  # the exponential or sine of a larger power of two would take too long
+
+
+class TooFewBits(ArithmeticError):
+    """A ball is too wide to go on with. Any other ArithmeticError is one that more bits would not cure."""
+
+
+class Ball:
+    """The numbers (middle ± radius) * 2**power."""
+
+    __slots__ = ("middle", "power", "radius")
+
+    def __init__(self, middle: int, radius: int = 0, power: int = 0) -> None:
+        excess = max(middle.bit_length() - BITS.get(), radius.bit_length() - 30)
+        if excess > 0:
+            is_exact = not radius and not middle & ((1 << excess) - 1)
+            middle, radius, power = middle >> excess, 0 if is_exact else (radius >> excess) + 2, power + excess
+        self.middle, self.radius, self.power = middle, radius, power
+
+    @staticmethod
+    def of(number: Any) -> "Ball":
+        if isinstance(number, Ball):
+            return number
+        top, bottom = number.as_integer_ratio()
+        return Ball(top, 0, 1 - bottom.bit_length())
+
+    def __bool__(self) -> bool:
+        return bool(self.middle or self.radius)
+
+    def __float__(self) -> float:
+        excess = max(self.middle.bit_length() - 64, 0)
+        if self.middle.bit_length() + self.power > 1024 and self.middle:
+            return math.inf if self.middle > 0 else -math.inf
+        return math.ldexp(self.middle >> excess, max(-2000, min(2000, self.power + excess)))
+
+    @property
+    def magnitude(self) -> Any:
+        """Everything in the ball is smaller than 2 to this power."""
+        return (abs(self.middle) + self.radius).bit_length() + self.power if self else -math.inf
+
+    @property
+    def error(self) -> "Ball":
+        return Ball(0, self.radius, self.power)
+
+    def widened(self, by: "Ball") -> "Ball":
+        return self + Ball(0, abs(by.middle) + by.radius, by.power)
+
+    def sign(self) -> int:
+        if self.radius and abs(self.middle) <= 2 * self.radius:
+            raise TooFewBits
+        return (self.middle > 0) - (self.middle < 0)
+
+    def scaled(self, power: int) -> "Ball":
+        return Ball(self.middle, self.radius, self.power + power)
+
+    def _at(self, power: int) -> tuple[int, int]:
+        shift = self.power - power
+        if shift >= 0:
+            return self.middle << shift, self.radius << shift
+        return self.middle >> -shift, (self.radius >> -shift) + 2
+
+    def __add__(self, other: Any) -> "Ball":
+        other = Ball.of(other)
+        if not self or not other:
+            return self or other
+        power = max(min(self.power, other.power), max(self.magnitude, other.magnitude) - BITS.get() - 4)
+        (a, r), (b, s) = self._at(power), other._at(power)
+        return Ball(a + b, r + s, power)
+
+    def __neg__(self) -> "Ball":
+        return Ball(-self.middle, self.radius, self.power)
+
+    def __sub__(self, other: Any) -> "Ball":
+        return self + -Ball.of(other)
+
+    def __rsub__(self, other: Any) -> "Ball":
+        return Ball.of(other) - self
+
+    def __mul__(self, other: Any) -> "Ball":
+        other = Ball.of(other)
+        radius = abs(self.middle) * other.radius + (abs(other.middle) + other.radius) * self.radius
+        return Ball(self.middle * other.middle, radius, self.power + other.power)
+
+    def __truediv__(self, other: Any) -> "Ball":
+        other = Ball.of(other)
+        if not other.sign():
+            raise ZeroDivisionError
+        shift = max(0, BITS.get() + other.middle.bit_length() - self.middle.bit_length())
+        quotient, remainder = divmod(self.middle << shift, other.middle)
+        spread = (self.radius << shift) + (abs(quotient) + 1) * other.radius
+        radius = -(-spread // (abs(other.middle) - other.radius)) + bool(remainder)
+        return Ball(quotient, radius, self.power - other.power - shift)
+
+    def __rtruediv__(self, other: Any) -> "Ball":
+        return Ball.of(other) / self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __pow__(self, exponent: Any) -> "Ball":
+        if not isinstance(exponent, int):
+            return (self.log() * Ball.of(exponent)).exp()
+        result = Ball(1)
+        for bit in f"{abs(exponent):b}":
+            result = result * result * self if bit == "1" else result * result
+        return result if exponent >= 0 else 1 / result
+
+    def _halved(self) -> tuple["Ball", int]:
+        """A number small enough for a power series, and how many doublings lead back from it."""
+        if self.magnitude > _MAX_MAGNITUDE:
+            raise OverflowError
+        if self.error.magnitude > -2:
+            raise TooFewBits
+        doublings = max(0, self.magnitude + math.isqrt(BITS.get()) // 2)
+        return self.scaled(-doublings), doublings
+
+    def exp(self) -> "Ball":
+        if (self.magnitude > _MAX_MAGNITUDE or self.error.magnitude > -2) and self.sign() < 0:
+            return Ball(0, 1, -(1 << max(0, min(self.magnitude, _MAX_MAGNITUDE) - 3)) + 1)
+        x, doublings = self._halved()
+        result = ball_series(Ball(1), (x / k for k in count(1)))
+        for _ in range(doublings):
+            result = result * result
+        return result
+
+    def log(self) -> "Ball":
+        if self.sign() <= 0:
+            raise ArithmeticError("the logarithm of a number that is not positive")
+        twos = self.magnitude if abs(self.magnitude) > 2 else 0
+        x = self.scaled(-twos)
+        guess = Ball.of(math.log(float(x)))
+        rest = x * (-guess).exp() - 1
+        result = guess + ball_series(rest, (rest * -k / (k + 1) for k in count(1)))
+        return result + twos * _log_two(BITS.get()) if twos else result
+
+    def cos_sin(self) -> tuple["Ball", "Ball"]:
+        x, doublings = self._halved()
+        cos, sin = (ball_series(x**odd, (x * x / (-k * (k + 1)) for k in count(1 + odd, 2))) for odd in (0, 1))
+        for _ in range(doublings):
+            cos, sin = 1 - 2 * sin * sin, 2 * sin * cos
+        return cos, sin
+
+    def atan(self) -> "Ball":
+        guess = Ball.of(math.atan(float(self)))
+        cos, sin = guess.cos_sin()
+        rest = (self * cos - sin) / (cos + self * sin)
+        return guess + ball_series(rest, (rest * rest * -k / (k + 2) for k in count(1, 2)))
+
+
+def ball_series(term: Ball, ratios: Iterable[Ball]) -> Ball:
+    """The sum of a series, from its first term and the ratio of each later term to the one before."""
+    total = term
+    for ratio in islice(ratios, MAX_TERMS):
+        term = term * ratio
+        total += term
+        if not term or (term.magnitude + 4 < total.error.magnitude and abs(float(ratio)) < 0.9):
+            return total.widened(term.scaled(4))
+    raise OverflowError("a series is too long to sum")
+
+
+@cache
+def _log_two(bits: int) -> Ball:
+    return Ball(2).log()
+
+
+@cache
+def ball_pi(bits: int) -> Ball:
+    return 4 * Ball(1).atan()
+
+
+# ----------------------------------------------------------------------------------------------------
 # The family as an objective for XGBoost and LightGBM. Neither library is imported.
 # ----------------------------------------------------------------------------------------------------
 
@@ -2532,6 +2731,289 @@ class _Side:
 
 
 # ----------------------------------------------------------------------------------------------------
+# The gamma function and its kin, on jets.
+# ----------------------------------------------------------------------------------------------------
+
+
+def precise_polygamma(order: int, x: Any) -> Any:
+    """Order -1 is the logarithm of |gamma|."""
+    if np.ndim(x):
+        return np.array([precise_polygamma(order, entry) for entry in x])
+    at = x.value.middle, x.value.radius, x.value.power
+    return x.through(_polygamma(n, at, BITS.get()) for n in count(order))
+
+
+def precise_gamma(x: Any) -> Any:
+    if np.ndim(x):
+        return np.array([precise_gamma(entry) for entry in x])
+    is_negative = x.value.sign() < 0 and (x.value.middle >> max(0, -x.value.power)) % 2  # if its floor is odd
+    return precise_polygamma(-1, x).exp() * (-1 if is_negative else 1)
+
+
+@lru_cache(maxsize=256)
+def _polygamma(order: int, at: tuple[int, int, int], bits: int) -> Ball:
+    """Stirling's series, once the recurrence has moved x to where that reaches every bit."""
+    x = Ball(*at)
+    if float(x) < -MAX_TERMS:
+        raise OverflowError
+    passed = [x + k for k in range(math.ceil(max(0, bits / 5 - float(x))))]
+    x += len(passed)
+    inverse = 1 / x
+    if order < 0:
+        product = math.prod(passed, start=Ball(1))
+        return (
+            (x - 0.5) * x.log() - x + _bernoulli_terms(order, inverse) - (product * product.sign()).log()
+        ) + _half_log_two_pi(bits)
+    head = inverse**order * math.factorial(order - 1) if order else -x.log()
+    poles = sum((point ** -(order + 1) for point in passed), start=(inverse ** (order + 1)).scaled(-1))
+    total = head + poles * math.factorial(order) + _bernoulli_terms(order, inverse)
+    return total if order % 2 else -total
+
+
+def _bernoulli_terms(order: int, inverse: Ball) -> Ball:
+    """The sum of B(2k) (2k + order - 1)! / (2k)! / x^(2k + order). Its error is below the first term left out."""
+    total, power, square = Ball(0), inverse ** (order + 2), inverse * inverse
+    for k, number in enumerate(bernoulli_balls(BITS.get()), start=1):
+        term = number * power * math.perm(2 * k + order, order + 2) / ((2 * k + order) * (2 * k) * (2 * k - 1))
+        if term.magnitude < total.magnitude - BITS.get():
+            break
+        total, power = total + term, power * square
+    return total.widened(term)
+
+
+@cache
+def bernoulli_balls(bits: int) -> list[Ball]:
+    """B(2), B(4), ..., from the tangent numbers, which are whole."""
+    tangents = [math.factorial(k) for k in range(bits // 6 + 10)]
+    for k in range(1, len(tangents)):
+        for j in range(k, len(tangents)):
+            tangents[j] = (j - k) * tangents[j - 1] + (j - k + 2) * tangents[j]
+    return [Ball((-1) ** (k + 1) * 2 * k * t) / (4**k * (4**k - 1)) for k, t in enumerate(tangents, start=1)]
+
+
+@cache
+def _half_log_two_pi(bits: int) -> Ball:
+    return (2 * ball_pi(bits)).log().scaled(-1)
+
+
+# ----------------------------------------------------------------------------------------------------
+# Balls that carry their first and second derivatives along.
+# ----------------------------------------------------------------------------------------------------
+
+
+Monomial = tuple[int, ...]  # () is the value, (a,) the term in predictor a, and (a, b) that in a times b
+
+
+class Jet:
+    """A Taylor polynomial of degree two in the predictors. NumPy's functions call its methods by their names."""
+
+    def __init__(self, value: Any, terms: Iterable[tuple[Monomial, Ball]] = ()) -> None:
+        self.terms: dict[Monomial, Ball] = dict(value.terms) if isinstance(value, Jet) else {(): Ball.of(value)}
+        for monomial, term in terms:
+            self.terms[monomial] = self.terms[monomial] + term if monomial in self.terms else term
+
+    @property
+    def value(self) -> Ball:
+        return self.terms[()]
+
+    def derivative(self, *predictors: int) -> Ball:
+        term = self.terms.get(tuple(sorted(predictors)), Ball(0))
+        return 2 * term if len(set(predictors)) < len(predictors) else term
+
+    def through(self, derivatives: Iterable[Ball]) -> "Jet":
+        """The chain rule. `derivatives` are those of a function at this value; a constant needs only the first."""
+        derivatives = iter(derivatives)
+        value = next(derivatives)
+        if len(self.terms) == 1:
+            return Jet(value)
+        change = Jet(0, list(self.terms.items())[1:])
+        slope, bend = next(derivatives), next(derivatives)
+        return Jet(change * (change * bend.scaled(-1) + slope) + value)
+
+    def widened(self, by: "Jet") -> "Jet":
+        return Jet(self, ((monomial, Ball(0).widened(term)) for monomial, term in by.terms.items()))
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __add__(self, other: Any) -> Any:
+        return NotImplemented if _is_array(other) else Jet(self, Jet(other).terms.items())
+
+    def __mul__(self, other: Any) -> Any:
+        if _is_array(other):
+            return NotImplemented
+        pairs = ((m + n, a, b) for n, b in Jet(other).terms.items() for m, a in self.terms.items())
+        return Jet(0, ((tuple(sorted(monomial)), a * b) for monomial, a, b in pairs if len(monomial) < 3))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Any:
+        return self * -1
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __truediv__(self, other: Any) -> Any:
+        return NotImplemented if _is_array(other) else self * Jet(other) ** -1
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return self**-1 * other
+
+    def __pow__(self, exponent: Any) -> Any:
+        if isinstance(exponent, int):
+            factors = (1, exponent, exponent * (exponent - 1))
+            return self.through(self.value ** (exponent - k) * n if n else Ball(0) for k, n in enumerate(factors))
+        if _is_array(exponent):
+            return NotImplemented
+        if not any(self.terms.values()) and float(exponent) >= 0:
+            return Jet(int(float(exponent) == 0))
+        return (self.log() * exponent).exp()
+
+    def __abs__(self) -> Any:
+        return self * self.value.sign()
+
+    def sqrt(self) -> Any:
+        return self**0.5
+
+    def exp(self) -> "Jet":
+        return self.through([self.value.exp()] * 3)
+
+    def log(self) -> "Jet":
+        def derivatives(x: Ball) -> Iterator[Ball]:
+            yield x.log()
+            yield (slope := 1 / x)
+            yield -slope * slope
+
+        return self.through(derivatives(self.value))
+
+    def sin(self) -> "Jet":
+        cos, sin = self.value.cos_sin()
+        return self.through([sin, cos, -sin])
+
+    def cos(self) -> "Jet":
+        cos, sin = self.value.cos_sin()
+        return self.through([cos, -sin, -cos])
+
+    def arctan(self) -> "Jet":
+        slope = 1 / (1 + self.value**2)
+        return self.through([self.value.atan(), slope, -2 * self.value * slope**2])
+
+    @staticmethod
+    def pi() -> "Jet":
+        return Jet(ball_pi(BITS.get()))
+
+
+def precise_sum(term: Callable[[Jet], Jet], first: Any, last: Any) -> Jet:
+    if len(indexes := range(int(float(first)), int(float(last)) + 1)) > MAX_TERMS:
+        raise OverflowError("a series is too long to sum")
+    return sum((term(Jet(j)) for j in indexes), Jet(0))
+
+
+def _is_array(operand: Any) -> bool:
+    return bool(getattr(operand, "ndim", 0))
+
+
+# ----------------------------------------------------------------------------------------------------
+# The confluent hypergeometric functions, on jets. Bessel, error and incomplete gamma functions are cases of them.
+# ----------------------------------------------------------------------------------------------------
+
+
+def kummer(a: Jet, b: Jet, x: Jet) -> Jet:
+    """M(a, b, x), for x >= 0."""
+    return x.through(_shifted(_kummer, lambda a, b: a / b, a.value, b.value, x.value))
+
+
+def tricomi(a: Jet, b: Jet, x: Jet) -> Jet:
+    """U(a, b, x), for x > 0."""
+    return x.through(_shifted(_tricomi, lambda a, b: -a, a.value, b.value, x.value))
+
+
+def _shifted(f: Callable[..., Ball], factor: Callable[[Ball, Ball], Ball], a: Ball, b: Ball, x: Ball) -> Iterator[Ball]:
+    """The derivative of either function is a multiple of that function at a + 1 and b + 1."""
+    multiple = Ball(1)
+    while True:
+        yield multiple * f(a, b, x)
+        multiple, a, b = multiple * factor(a, b), a + 1, b + 1
+
+
+def _kummer(a: Ball, b: Ball, x: Ball) -> Ball:
+    if _settles(b - a, 1 - a, x) and _decaying_bits(float(a), float(b), min(float(x), 1e300)) < -BITS.get():
+        total = _gamma(b) / _gamma(a) * x.exp() * x ** (a - b) * _asymptotic(b - a, 1 - a, x)
+        return total.widened(total.scaled(-BITS.get()))  # for the part that decays
+    # The terms can fall below every bit, and then grow again as b + k passes zero.
+    total, term, passed = Ball(0), Ball(1), max(0, 2 - int(float(b)))
+    for k in range(passed):
+        total, term = total + term, term * (a + k) * x / ((b + k) * (k + 1))
+    return total + ball_series(term, ((a + k) * x / ((b + k) * (k + 1)) for k in count(passed)))
+
+
+def _tricomi(a: Ball, b: Ball, x: Ball) -> Ball:
+    other = a - b + 1
+    if _settles(a, other, x):
+        return x**-a * _asymptotic(a, other, -x)
+    # At a whole b the two terms have poles that cancel, so b steps aside, at the price of half the bits.
+    aside = Ball(int(abs(float(b) - round(float(b))) < 1e-9), 0, -BITS.get() // 2)
+    b, other = b + aside, other - aside
+    total = _gamma(1 - b) / _gamma(other) * _kummer(a, b, x)
+    total += _gamma(b - 1) / _gamma(a) * x ** (1 - b) * _kummer(other, 2 - b, x)
+    return total.widened(total * aside.scaled(20))
+
+
+def _decaying_bits(a: float, b: float, x: float) -> float:
+    """The size of the part of M that its asymptotic series leaves out, beside the rest, as a power of two."""
+    return (math.lgamma(abs(a) + 1) - math.lgamma(abs(b - a) + 1) + (abs(b - 2 * a) + 2) * math.log(x + 9) - x) * 1.44
+
+
+def _settles(a: Ball, b: Ball, x: Ball) -> bool:
+    """Whether an asymptotic series ends, or falls below every bit before it diverges."""
+    if any(not part.radius and float(part) <= 0 and not part - round(float(part)) for part in (a, b)):
+        return bool(x)
+    k = np.arange(min(MAX_TERMS, BITS.get() + 3 * (abs(float(a)) + abs(float(b)))))
+    ratios = (np.abs(float(a) + k) + 1e-9) * (np.abs(float(b) + k) + 1e-9) / ((k + 1) * float(x))
+    return bool(np.any((np.cumsum(np.log2(ratios)) < -BITS.get() - 20) & (ratios < 0.8)))
+
+
+def _asymptotic(a: Ball, b: Ball, x: Ball) -> Ball:
+    return ball_series(Ball(1), ((a + k) * (b + k) / (x * (k + 1)) for k in count()))
+
+
+def _gamma(x: Ball) -> Ball:
+    return Jet(precise_gamma(Jet(x))).value
+
+
+# ----------------------------------------------------------------------------------------------------
+# Riemann's zeta function, on jets.
+# ----------------------------------------------------------------------------------------------------
+
+
+def precise_zeta_excess(order: int, u: Jet) -> Jet:
+    """zeta(1 + u) - 1 for u > 0, or its derivative of this order where u is a constant."""
+    if order:
+        return Jet(precise_zeta_excess(0, Jet(u, [((0,), u.value**0)])).derivative(*[0] * order))
+    bits, s = BITS.get(), u + 1
+    powers, total = {}, Jet(0)
+    for j in range(2, (end := bits // 5) + 1):
+        factor = next((f for f in range(2, math.isqrt(j) + 1) if j % f == 0), None)
+        powers[j] = powers[factor] * powers[j // factor] if factor else Jet(j) ** -s
+        if j > 2 and powers[j].value.magnitude < total.value.magnitude - bits:
+            return total.widened(powers[j] * 4)
+        total += powers[j]
+    # The rest, by Euler and Maclaurin's formula.
+    total += powers[end] * (end / u - 0.5)
+    rising = powers[end] * s / (2 * end)
+    for k, number in enumerate(bernoulli_balls(bits), start=1):
+        term = rising * number
+        if term.value.magnitude < total.value.magnitude - bits:
+            break
+        total += term
+        rising *= (s + 2 * k - 1) * (s + 2 * k) / ((2 * k + 1) * (2 * k + 2) * end**2)
+    return total.widened(term * 100)
+
+
+# ----------------------------------------------------------------------------------------------------
 # Moments, information and deviances where there is no closed form, or the closed form cancels.
 # ----------------------------------------------------------------------------------------------------
 
@@ -2628,13 +3110,119 @@ def twice_the_gap(family: Family, saturated: Array, fitted: Array, y: Array, eta
 
 
 # ----------------------------------------------------------------------------------------------------
+# Rows on which float64 loses its digits are found, and computed again with as many digits as they need.
+# ----------------------------------------------------------------------------------------------------
+
+
+_PRECISIONS = (160, 400, 1300, 2400, 4600)
+_JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot hide it
+_DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
+_EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
+
+Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
+
+
+def recomputed(
+    family: Family, fast: Callable[..., Array], precise: Callable[..., Any], order: int, /, *arrays: Any, **known: Any
+) -> Array:
+    """`fast(*arrays, **known)`, where `arrays` end with eta and the result is that derivative of `precise`.
+
+    A row that no precision settles keeps its float64 value.
+    """
+    has_entries = (family.support(**known).kind in ("simplex", "vectors"), len(family.predictors) > 1)
+    axes = [*[int(entries or bool(family.per_class)) for entries in has_entries][-len(arrays) :], *[0] * len(known)]
+    inputs = [np.asarray(value, dtype=float) for value in (*arrays, *known.values())]
+    parts = [(array, array.ndim - count) for array, count in zip(inputs, axes, strict=True)]
+    shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
+    columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
+
+    def in_float64(columns: list[Array]) -> Array:
+        return fast(*columns[: len(arrays)], **dict(zip(known, columns[len(arrays) :], strict=True)))
+
+    values = np.array(in_float64(columns))
+    # Arithmetic on counts is exact, and must stay so.
+    is_rounded = [i == len(arrays) - 1 or bool(np.any(np.floor(column) != column)) for i, column in enumerate(columns)]
+    generator = np.random.default_rng(0)
+    jittered = [_Jittered.of(c, generator) if rounded else c for c, rounded in zip(columns, is_rounded, strict=True)]
+    entries = tuple(range(1, values.ndim))
+    spread = np.max([np.abs(np.asarray(in_float64(jittered)) - values).max(entries) for _ in range(3)], axis=0)
+    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
+    size = np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296)
+    for i in np.flatnonzero(~(spread < _DOUBTFUL * size)):
+        if all(np.isfinite(column[i]).all() for column in columns):
+            row = tuple(tuple(column[i]) if column.ndim > 1 else column[i] for column in columns)
+            if (settled := copy_context().run(_settled, precise, order, row, tuple(known))) is not None:
+                values[i] = np.reshape(settled, values.shape[1:])
+    return values.reshape(shape + values.shape[1:])[()]
+
+
+class _Jittered(np.ndarray[Any, Any]):
+    """Each operation on it errs at random, which shows how far rounding can move a result."""
+
+    jitter: np.random.Generator
+
+    def __array_finalize__(self, parent: Any) -> None:
+        self.jitter = getattr(parent, "jitter", None)  # type: ignore[assignment]
+
+    @staticmethod
+    def of(result: Any, jitter: np.random.Generator) -> Any:
+        if isinstance(result, np.ndarray) and result.dtype == float:
+            result = result.view(_Jittered)
+            result.jitter = jitter
+        return result
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        if ufunc is np.isfinite:
+            return np.abs(np.asarray(inputs[0])) < 1e308
+        if result.dtype == float and ufunc not in _EXACT:
+            # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
+            result = np.clip(result * self.jitter.uniform(1 - _JITTER, 1 + _JITTER, result.shape), -1e308, 1e308)
+            result += 0 if ufunc in (np.add, np.subtract) else 5e-324
+        return self.of(result, self.jitter)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return self.of(super().__array_function__(function, types, arguments, options), self.jitter)
+
+
+def _settled(precise: Callable[..., Any], order: int, row: Row, names: tuple[str, ...]) -> list[float] | None:
+    for bits in _PRECISIONS:
+        BITS.set(bits)
+        try:
+            jets, size = _jets(precise, order > 0, row, names, bits)
+        except TooFewBits:
+            continue
+        except (ArithmeticError, ValueError):
+            break
+        balls = [jet.derivative(*which) for jet in jets for which in product(range(size), repeat=order)]
+        enough = max(-1080, *(ball.magnitude - 56 for ball in balls))
+        if all(ball.error.magnitude <= enough for ball in balls):
+            return [float(ball) for ball in balls]
+    return None
+
+
+@lru_cache(maxsize=1024)  # rows repeat, and the gradient and Hessian come from one evaluation
+def _jets(
+    precise: Callable[..., Any], varies: bool, row: Row, names: tuple[str, ...], bits: int
+) -> tuple[list[Jet], int]:
+    """The entries of `precise` at a row, and the number of predictors."""
+    arguments = [np.frompyfunc(Jet, 1, 1)(np.array(value, dtype=object)) for value in row]
+    count = len(row) - len(names)
+    eta = np.ravel(arguments[count - 1])
+    for a in range(len(eta) if varies else 0):
+        eta[a].terms[a,] = Ball(1)
+    result = precise(*arguments[:count], **dict(zip(names, arguments[count:], strict=True)))
+    return [Jet(entry) for entry in np.ravel(result)], len(eta)
+
+
+# ----------------------------------------------------------------------------------------------------
 # Shapes: rows of one or several predictors in, one value, vector or matrix for each row out.
 # ----------------------------------------------------------------------------------------------------
 
 
 def floats(*values: Any) -> Any:
-    """Each value as a float array; one value alone is returned bare."""
-    arrays = [np.asarray(value, dtype=float) for value in values]
+    """Each value as a float array; one alone is returned bare. An array that measures rounding keeps its class."""
+    arrays = [value if hasattr(value, "jitter") else np.asarray(value, dtype=float) for value in values]
     return arrays if len(arrays) > 1 else arrays[0]
 
 
@@ -2756,4 +3344,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum f074c9ea2e90a945
+# Written by glmsym, checksum 82a81eb11782026c

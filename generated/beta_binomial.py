@@ -23,9 +23,15 @@ Concavity of the log-likelihood is not guaranteed, so a maximum may be a local o
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
 points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
-    -10 <= eta1 <= 15
-    -300 <= eta2 <= 700
+    -700 <= eta1 <= 700
+    -700 <= eta2 <= 700
+
+On some rows float64 is not enough for `log_likelihood`, `gradient`, `hessian`. Those rows are found
+and computed again with more digits, which takes milliseconds for each. The functions named
+float64_... leave that out.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -47,6 +53,8 @@ from ._solver import (
     floats,
     numerical_information,
     numerical_variance,
+    precise_polygamma,
+    recomputed,
     row_vectors,
     solve,
     symmetric_matrices,
@@ -54,8 +62,9 @@ from ._solver import (
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
-    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_gradient", "float64_hessian",
+    "float64_log_likelihood", "gradient", "hessian", "information", "lightgbm_objective", "log_likelihood", "mean",
+    "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
 # `glmsym verify` checks this file against these.
@@ -78,8 +87,9 @@ MADE_FROM = {
     },
     "link": "",
 }
-ACCURATE_ETA = ((-10.0, 15.0), (-300.0, 700.0))
+ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
+SOLVER_ETA = ((-25.0, 15.0), (-300.0, 700.0))  # where the solver's own terms, in float64 alone, agreed to 1e-7
 
 
 @np.errstate(all="ignore")
@@ -99,6 +109,12 @@ def variance(eta, *, trials):
 @np.errstate(all="ignore")
 def log_likelihood(y, eta, *, trials):
     """The log-density of each row, constants included."""
+    return recomputed(FAMILY, float64_log_likelihood, precise_log_likelihood, 0, y, eta, trials=trials)
+
+
+@np.errstate(all="ignore")
+def float64_log_likelihood(y, eta, *, trials):
+    """`log_likelihood` in float64 alone."""
     y, eta, trials = floats(y, eta, trials)
     eta1, eta2 = entries(eta, 2)
     phi = np.exp(eta2)
@@ -147,6 +163,12 @@ def log_likelihood(y, eta, *, trials):
 @np.errstate(all="ignore")
 def gradient(y, eta, *, trials):
     """The derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_gradient, precise_log_likelihood, 1, y, eta, trials=trials)
+
+
+@np.errstate(all="ignore")
+def float64_gradient(y, eta, *, trials):
+    """`gradient` in float64 alone."""
     y, eta, trials = floats(y, eta, trials)
     eta1, eta2 = entries(eta, 2)
     rest_slope_term = rising_rest(1, eta2 - softplus(-eta1), y)
@@ -160,6 +182,12 @@ def gradient(y, eta, *, trials):
 @np.errstate(all="ignore")
 def hessian(y, eta, *, trials):
     """The second derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_hessian, precise_log_likelihood, 2, y, eta, trials=trials)
+
+
+@np.errstate(all="ignore")
+def float64_hessian(y, eta, *, trials):
+    """`hessian` in float64 alone."""
     y, eta, trials = floats(y, eta, trials)
     eta1, eta2 = entries(eta, 2)
     one_minus_mu = expit(-eta1)
@@ -187,6 +215,19 @@ def information(eta, *, trials):
 def deviance(y, eta, *, trials):
     """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
     return -2 * log_likelihood(y, eta, trials=trials)
+
+
+def precise_log_likelihood(y, eta, *, trials):
+    """The textbook formula for one row, on numbers of any precision."""
+    eta1, eta2 = eta
+    mu = 1 / (np.exp(-eta1) + 1)
+    phi = np.exp(eta2)
+    return (
+        precise_polygamma(-1, y + mu * phi) + precise_polygamma(-1, trials + phi * (1 - mu) - y)
+        + precise_polygamma(-1, phi) + precise_polygamma(-1, trials + 1) - precise_polygamma(-1, y + 1)
+        - precise_polygamma(-1, trials + 1 - y) - precise_polygamma(-1, mu * phi) - precise_polygamma(-1, phi + trials)
+        - precise_polygamma(-1, phi * (1 - mu))
+    )
 
 
 def terms(y, eta, *, trials):
@@ -321,8 +362,8 @@ FAMILY = Family(
     predictors=("mu", "phi"),
     support=support,
     terms=terms,
-    log_likelihood=log_likelihood,
-    deviance=deviance,
+    log_likelihood=float64_log_likelihood,
+    deviance=lambda y, eta, **known: -2 * float64_log_likelihood(y, eta, **known),
     mean=mean,
     variance=variance,
     information=information,
@@ -330,7 +371,7 @@ FAMILY = Family(
         "trials": Domain("integers", 1, np.inf, closed=(True, False)),
     },
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
-    accurate_eta=ACCURATE_ETA,
+    accurate_eta=SOLVER_ETA,
     typical_eta=(0.0, 0.0),
     trials="trials",
     concave=False,
@@ -356,4 +397,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f738d8b68ab9de41
+# Written by glmsym, checksum 2b12a18dcda377c5

@@ -18,9 +18,11 @@ Concavity of the log-likelihood is not guaranteed, so a maximum may be a local o
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
 points sampled in this range, for moderate known parameters and |y| up to about 60. Nothing is claimed outside it.
 
-    -700 <= eta1 <= 5
-    -2.5 <= eta2 <= 300
+    -700 <= eta1 <= 7
+    -2.5 <= eta2 <= 5
 """
+
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -69,7 +71,7 @@ MADE_FROM = {
     },
     "link": "",
 }
-ACCURATE_ETA = ((-700.0, 5.0), (-2.5, 300.0))
+ACCURATE_ETA = ((-700.0, 7.0), (-2.5, 5.0))
 ACCURATE_FAR_IN_Y = False
 
 
@@ -250,4 +252,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 2d9ed701a1898fd6
+# Written by glmsym, checksum f19a249cc80852bb

@@ -14,8 +14,14 @@ Concavity of the log-likelihood is not guaranteed, so a maximum may be a local o
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
 points sampled in this range, for moderate known parameters and y. Nothing is claimed outside it.
 
-    -25 <= each eta <= 300
+    -700 <= each eta <= 700
+
+On some rows float64 is not enough for `variance`, `information`, `log_likelihood`, `gradient`,
+`hessian`. Those rows are found and computed again with more digits, which takes milliseconds for
+each. The functions named float64_... leave that out.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -34,12 +40,15 @@ from ._solver import (
     NotConverged,
     XGBoostObjective,
     floats,
+    precise_polygamma,
+    recomputed,
     solve,
 )
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_gradient", "float64_hessian",
+    "float64_information", "float64_log_likelihood", "float64_variance", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
@@ -61,8 +70,9 @@ MADE_FROM = {
     },
     "link": "",
 }
-ACCURATE_ETA = ((-25.0, 300.0),)
+ACCURATE_ETA = ((-700.0, 700.0),)
 ACCURATE_FAR_IN_Y = True
+SOLVER_ETA = ((-40.0, 300.0),)  # where the solver's own terms, in float64 alone, agreed to 1e-7
 
 
 @np.errstate(all="ignore")
@@ -76,6 +86,12 @@ def mean(eta):
 @np.errstate(all="ignore")
 def variance(eta):
     """Var[y]."""
+    return recomputed(FAMILY, float64_variance, precise_variance, 0, eta)
+
+
+@np.errstate(all="ignore")
+def float64_variance(eta):
+    """`variance` in float64 alone."""
     eta = floats(eta)
     alpha = np.exp(eta)
     total = alpha.sum(axis=-1)
@@ -108,6 +124,12 @@ def statistic_variance(eta):
 @np.errstate(all="ignore")
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
+    return recomputed(FAMILY, float64_log_likelihood, precise_log_likelihood, 0, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_log_likelihood(y, eta):
+    """`log_likelihood` in float64 alone."""
     y, eta = floats(y, eta)
     alpha = np.exp(eta)
     log_y = np.log(y)
@@ -121,6 +143,12 @@ def log_likelihood(y, eta):
 @np.errstate(all="ignore")
 def gradient(y, eta):
     """The derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_gradient, precise_log_likelihood, 1, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_gradient(y, eta):
+    """`gradient` in float64 alone."""
     y, eta = floats(y, eta)
     alpha = np.exp(eta)
     return np.log(y) * alpha + alpha * special.digamma(alpha.sum(axis=-1))[..., None] - alpha * special.digamma(alpha)
@@ -129,6 +157,12 @@ def gradient(y, eta):
 @np.errstate(all="ignore")
 def hessian(y, eta):
     """The second derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_hessian, precise_log_likelihood, 2, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_hessian(y, eta):
+    """`hessian` in float64 alone."""
     y, eta = floats(y, eta)
     alpha = np.exp(eta)
     total = alpha.sum(axis=-1)
@@ -143,6 +177,12 @@ def hessian(y, eta):
 @np.errstate(all="ignore")
 def information(eta):
     """The expected information, -E[hessian]."""
+    return recomputed(FAMILY, float64_information, precise_information, 0, eta)
+
+
+@np.errstate(all="ignore")
+def float64_information(eta):
+    """`information` in float64 alone."""
     eta = floats(eta)
     alpha = np.exp(eta)
     return (
@@ -155,6 +195,32 @@ def information(eta):
 def deviance(y, eta):
     """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
     return -2 * log_likelihood(y, eta)
+
+
+def precise_log_likelihood(y, eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    alpha = np.exp(eta)
+    return (
+        (np.log(y) * alpha).sum(axis=-1) + precise_polygamma(-1, alpha.sum(axis=-1)) - np.log(y).sum(axis=-1)
+        - precise_polygamma(-1, alpha).sum(axis=-1)
+    )
+
+
+def precise_variance(eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    alpha = np.exp(eta)
+    return (
+        alpha[..., None] * np.eye(eta.shape[-1]) / (alpha.sum(axis=-1) * (alpha.sum(axis=-1) + 1))
+        - alpha[..., None] * alpha[..., None, :] / ((alpha.sum(axis=-1) + 1) * alpha.sum(axis=-1) ** 2)
+    )
+
+
+def precise_information(eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    return (
+        np.eye(eta.shape[-1]) * np.exp(2 * eta)[..., None] * precise_polygamma(1, np.exp(eta))[..., None]
+        - np.exp(eta)[..., None] * np.exp(eta)[..., None, :] * precise_polygamma(1, np.exp(eta).sum(axis=-1))
+    )
 
 
 def terms(y, eta):
@@ -193,14 +259,14 @@ FAMILY = Family(
     predictors=("alpha",),
     support=support,
     terms=terms,
-    log_likelihood=log_likelihood,
-    deviance=deviance,
+    log_likelihood=float64_log_likelihood,
+    deviance=lambda y, eta, **known: -2 * float64_log_likelihood(y, eta, **known),
     mean=mean,
     variance=variance,
-    information=information,
+    information=float64_information,
     known={},
     eta_bounds=((-np.inf, np.inf),),
-    accurate_eta=ACCURATE_ETA,
+    accurate_eta=SOLVER_ETA,
     typical_eta=(0.0,),
     per_class="all",
     concave=False,
@@ -226,4 +292,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 372b841e272bb871
+# Written by glmsym, checksum f52459863a2bad7d

@@ -19,6 +19,9 @@ points sampled in this range, for moderate known parameters and |y| up to about 
 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
+
+On some rows float64 is not enough for `variance`. Those rows are found and computed again with more
+digits, which takes milliseconds for each. The functions named float64_... leave that out.
 """
 
 import numpy as np
@@ -33,12 +36,14 @@ from ._solver import (
     FitError,
     FitProblem,
     InvalidData,
+    Jet,
     LightGBMObjective,
     NoFiniteEstimate,
     NotConverged,
     XGBoostObjective,
     entries,
     floats,
+    recomputed,
     row_vectors,
     solve,
     symmetric_matrices,
@@ -46,7 +51,7 @@ from ._solver import (
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_variance", "gradient", "hessian", "information",
     "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
     "variance", "xgboost_objective",
 ]  # fmt: skip
@@ -80,6 +85,12 @@ def mean(eta):
 @np.errstate(all="ignore")
 def variance(eta):
     """Var[y]."""
+    return recomputed(FAMILY, float64_variance, precise_variance, 0, eta)
+
+
+@np.errstate(all="ignore")
+def float64_variance(eta):
+    """`variance` in float64 alone."""
     eta = floats(eta)
     eta1, eta2 = entries(eta, 2)
     alpha = np.exp(eta2)
@@ -146,6 +157,14 @@ def information(eta):
 def deviance(y, eta):
     """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
     return -2 * log_likelihood(y, eta)
+
+
+def precise_variance(eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    eta1, eta2 = eta
+    beta = np.exp(eta1)
+    alpha = np.exp(eta2)
+    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if 0 < float(alpha - 2) else Jet(np.inf))
 
 
 def terms(y, eta):
@@ -230,4 +249,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 79a7d0d7e5acd507
+# Written by glmsym, checksum 73674e26c2bd44da

@@ -20,9 +20,15 @@ Concavity of the log-likelihood is not guaranteed, so a maximum may be a local o
 `log_likelihood`, `gradient` and `hessian` agreed with the density in high precision, to a relative 1e-10, at the
 points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
-    -300 <= eta1 <= 700
-    -700 <= eta2 <= 300
+    -700 <= eta1 <= 700
+    -700 <= eta2 <= 700
+
+On some rows float64 is not enough for `log_likelihood`, `gradient`, `hessian`. Those rows are found
+and computed again with more digits, which takes milliseconds for each. The functions named
+float64_... leave that out.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -44,6 +50,8 @@ from ._solver import (
     floats,
     numerical_information,
     numerical_variance,
+    precise_polygamma,
+    recomputed,
     row_vectors,
     solve,
     symmetric_matrices,
@@ -51,8 +59,9 @@ from ._solver import (
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
-    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_gradient", "float64_hessian",
+    "float64_log_likelihood", "gradient", "hessian", "information", "lightgbm_objective", "log_likelihood", "mean",
+    "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
 # `glmsym verify` checks this file against these.
@@ -71,8 +80,9 @@ MADE_FROM = {
     },
     "link": "",
 }
-ACCURATE_ETA = ((-300.0, 700.0), (-700.0, 300.0))
+ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
+SOLVER_ETA = ((-300.0, 700.0), (-700.0, 300.0))  # where the solver's own terms, in float64 alone, agreed to 1e-7
 
 
 @np.errstate(all="ignore")
@@ -92,6 +102,12 @@ def variance(eta):
 @np.errstate(all="ignore")
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
+    return recomputed(FAMILY, float64_log_likelihood, precise_log_likelihood, 0, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_log_likelihood(y, eta):
+    """`log_likelihood` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     eta1_minus_eta2 = eta1 - eta2
@@ -104,6 +120,12 @@ def log_likelihood(y, eta):
 @np.errstate(all="ignore")
 def gradient(y, eta):
     """The derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_gradient, precise_log_likelihood, 1, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_gradient(y, eta):
+    """`gradient` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     eta1_minus_eta2 = eta1 - eta2
@@ -120,6 +142,12 @@ def gradient(y, eta):
 @np.errstate(all="ignore")
 def hessian(y, eta):
     """The second derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_hessian, precise_log_likelihood, 2, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_hessian(y, eta):
+    """`hessian` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     theta = np.exp(eta2)
@@ -150,6 +178,17 @@ def information(eta):
 def deviance(y, eta):
     """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
     return -2 * log_likelihood(y, eta)
+
+
+def precise_log_likelihood(y, eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    eta1, eta2 = eta
+    mu = np.exp(eta1)
+    theta = np.exp(eta2)
+    return (
+        precise_polygamma(-1, y + theta) + y * (np.log(mu) - np.log(mu + theta))
+        + theta * (np.log(theta) - np.log(mu + theta)) - precise_polygamma(-1, y + 1) - precise_polygamma(-1, theta)
+    )
 
 
 def terms(y, eta):
@@ -253,14 +292,14 @@ FAMILY = Family(
     predictors=("mu", "theta"),
     support=support,
     terms=terms,
-    log_likelihood=log_likelihood,
-    deviance=deviance,
+    log_likelihood=float64_log_likelihood,
+    deviance=lambda y, eta, **known: -2 * float64_log_likelihood(y, eta, **known),
     mean=mean,
     variance=variance,
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
-    accurate_eta=ACCURATE_ETA,
+    accurate_eta=SOLVER_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -285,4 +324,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum af3a34937b9032f5
+# Written by glmsym, checksum 8768c9765686e38e

@@ -23,7 +23,11 @@ Concavity of the log-likelihood is not guaranteed, so a maximum may be a local o
 points sampled in this range, for moderate known parameters and |y| up to about 3,000. Nothing is claimed outside it.
 
     -700 <= eta1 <= 700
-    -100 <= eta2 <= 700
+    -700 <= eta2 <= 700
+
+On some rows float64 is not enough for `log_likelihood`, `gradient`, `hessian`. Those rows are found
+and computed again with more digits, which takes milliseconds for each. The functions named
+float64_... leave that out.
 """
 
 import numpy as np
@@ -38,6 +42,7 @@ from ._solver import (
     FitError,
     FitProblem,
     InvalidData,
+    Jet,
     LightGBMObjective,
     NoFiniteEstimate,
     NotConverged,
@@ -45,6 +50,8 @@ from ._solver import (
     entries,
     floats,
     numerical_information,
+    precise_polygamma,
+    recomputed,
     row_vectors,
     solve,
     symmetric_matrices,
@@ -52,8 +59,9 @@ from ._solver import (
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "gradient", "hessian", "information",
-    "lightgbm_objective", "log_likelihood", "mean", "support", "terms", "variance", "xgboost_objective",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_gradient", "float64_hessian",
+    "float64_log_likelihood", "gradient", "hessian", "information", "lightgbm_objective", "log_likelihood", "mean",
+    "support", "terms", "variance", "xgboost_objective",
 ]  # fmt: skip
 
 # `glmsym verify` checks this file against these.
@@ -73,8 +81,9 @@ MADE_FROM = {
     },
     "link": "",
 }
-ACCURATE_ETA = ((-700.0, 700.0), (-100.0, 700.0))
+ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
+SOLVER_ETA = ((-700.0, 700.0), (-100.0, 700.0))  # where the solver's own terms, in float64 alone, agreed to 1e-7
 
 
 @np.errstate(all="ignore")
@@ -97,6 +106,12 @@ def variance(eta, *, df):
 @np.errstate(all="ignore")
 def log_likelihood(y, eta, *, df):
     """The log-density of each row, constants included."""
+    return recomputed(FAMILY, float64_log_likelihood, precise_log_likelihood, 0, y, eta, df=df)
+
+
+@np.errstate(all="ignore")
+def float64_log_likelihood(y, eta, *, df):
+    """`log_likelihood` in float64 alone."""
     y, eta, df = floats(y, eta, df)
     eta1, eta2 = entries(eta, 2)
     log_base = log_rising(df / 2, 0.5) - np.log(np.pi * df) / 2
@@ -106,6 +121,12 @@ def log_likelihood(y, eta, *, df):
 @np.errstate(all="ignore")
 def gradient(y, eta, *, df):
     """The derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_gradient, precise_log_likelihood, 1, y, eta, df=df)
+
+
+@np.errstate(all="ignore")
+def float64_gradient(y, eta, *, df):
+    """`gradient` in float64 alone."""
     y, eta, df = floats(y, eta, df)
     eta1, eta2 = entries(eta, 2)
     y_minus_eta1 = y - eta1
@@ -117,6 +138,12 @@ def gradient(y, eta, *, df):
 @np.errstate(all="ignore")
 def hessian(y, eta, *, df):
     """The second derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_hessian, precise_log_likelihood, 2, y, eta, df=df)
+
+
+@np.errstate(all="ignore")
+def float64_hessian(y, eta, *, df):
+    """`hessian` in float64 alone."""
     y, eta, df = floats(y, eta, df)
     eta1, eta2 = entries(eta, 2)
     y_minus_eta1 = y - eta1
@@ -152,6 +179,17 @@ def information(eta, *, df):
 def deviance(y, eta, *, df):
     """Minus twice the log-likelihood: with several parameters, one row has no best fit."""
     return -2 * log_likelihood(y, eta, df=df)
+
+
+def precise_log_likelihood(y, eta, *, df):
+    """The textbook formula for one row, on numbers of any precision."""
+    eta1, eta2 = eta
+    mu = eta1
+    sigma = np.exp(eta2)
+    return (
+        precise_polygamma(-1, df / 2 + Jet(1) / 2) - np.log((y - mu) ** 2 / (df * sigma**2) + 1) * (df / 2 + Jet(1) / 2)
+        - np.log(sigma) - np.log(df) / 2 - precise_polygamma(-1, df / 2) - np.log(Jet.pi()) / 2
+    )
 
 
 def terms(y, eta, *, df):
@@ -252,8 +290,8 @@ FAMILY = Family(
     predictors=("mu", "sigma"),
     support=support,
     terms=terms,
-    log_likelihood=log_likelihood,
-    deviance=deviance,
+    log_likelihood=float64_log_likelihood,
+    deviance=lambda y, eta, **known: -2 * float64_log_likelihood(y, eta, **known),
     mean=mean,
     variance=variance,
     information=information,
@@ -261,7 +299,7 @@ FAMILY = Family(
         "df": Domain("interval", 0, np.inf),
     },
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
-    accurate_eta=ACCURATE_ETA,
+    accurate_eta=SOLVER_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -286,4 +324,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 713877229ac1f8db
+# Written by glmsym, checksum 8e8862becb2b9a6b

@@ -89,7 +89,7 @@ def _end(is_valid: Callable[[float], bool], start: float, direction: int, reach:
         good, step = bad, 3 * step
         if abs(good + direction * step) > reach:
             return direction * math.inf
-    for _ in range(48):
+    for _ in range(72):  # down to neighbouring floats, so that every start finds the same end
         middle = (good + bad) / 2
         good, bad = (middle, bad) if is_valid(middle) else (good, middle)
     return round(good, 8) + 0.0 if abs(good - round(good, 4)) < 1e-8 else good

@@ -45,7 +45,7 @@ from glmsym.derivation.logarithms import is_residual
 from glmsym.lower.regimes import cost
 
 MAX_ORDER = 4
-MAX_EFFORT = 4000  # counted in operations, not seconds, so that every run gives the same code
+MAX_EFFORT = 8000  # counted in operations, not seconds, so that every run gives the same code
 SMALL, LARGE = 0.6, 8
 
 
@@ -123,11 +123,8 @@ class Expansion:
 
     def _scaled(self, node: sp.Expr) -> sp.Expr:
         """As a product, with each sum divided by the exponential in its largest term."""
-        self.effort += cost(node)
-        if self.effort > MAX_EFFORT:
-            raise GlmsymError("no rewriting was found within the effort allowed")
         factors = []
-        for factor in sp.Mul.make_args(factored(node, is_residual)):
+        for factor in sp.Mul.make_args(self._charged(factored(self._charged(node), is_residual))):
             base, power = factor.as_base_exp()
             if base.is_Add and power.is_Integer:
                 largest = max(sp.ordered(base.args), key=lambda term: abs(self.size(term)))
@@ -135,6 +132,12 @@ class Expansion:
                 factor = sp.Mul(scale**power, sp.Add(*(merged(term / scale) for term in base.args)) ** power)
             factors.append(factor)
         return merged(sp.Mul(*factors))
+
+    def _charged(self, node: sp.Expr) -> sp.Expr:
+        self.effort += cost(node)
+        if self.effort > MAX_EFFORT:
+            raise GlmsymError("no rewriting was found within the effort allowed")
+        return node
 
     def _accurate(self, node: sp.Expr) -> sp.Expr:
         """An argument as it is, unless it too fails at the point."""

@@ -23,6 +23,7 @@ MARGIN = 25  # the search aims this much closer than the tolerance, to leave roo
 MAX_WITNESSES = 10
 MAX_FAILURES = 3
 MAX_COST = 400
+MAX_TOTAL_EFFORT = 10_000  # on one expression; rows that are still inaccurate are recomputed with more digits
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Search:
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
+        efforts: list[int] = []
 
         def covering(exempt: Array) -> tuple[sp.Expr, int]:
             """Mend one failing point after another, until all but the exempt ones pass or mending stops working."""
@@ -62,13 +64,16 @@ class Search:
                 relaxed = [Candidate(candidate.form, candidate.passes | exempt) for candidate in candidates]
                 chosen, covered = with_regimes(relaxed, switches, self.eta, self.columns)
                 open_points = np.flatnonzero(~covered & ~tried)
-                if not (goal.thorough and open_points.size) or attempt == MAX_WITNESSES or failures == MAX_FAILURES:
+                is_spent = attempt == MAX_WITNESSES or failures == MAX_FAILURES or sum(efforts) > MAX_TOTAL_EFFORT
+                if is_spent or not (goal.thorough and open_points.size):
                     break
                 lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
                 witness = max(open_points.tolist(), key=lambda i: (lacking[i], self._promise(failures > 0)[i]))
                 tried |= np.all([self.columns[s] == self.columns[s][witness] for s in self.eta], axis=0)
                 expansion = Expansion(self.eta, self.points[witness])
-                candidates.extend(found := _mended(expansion, forms[0], goal, judge, witness))
+                found, effort = _mended(expansion, forms[0], goal, judge, witness)
+                candidates.extend(found)
+                efforts.append(effort)
                 switches.extend(expansion.switches)
                 failures += not found
             return chosen, int(np.count_nonzero(~covered))
@@ -127,9 +132,9 @@ class _Judge:
             return np.asarray((error <= self.slack) | self.unjudged)
 
 
-def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witness: int) -> list[Candidate]:
-    """Rewritings that are right at the witness: of the expression itself, and of what it is a derivative of."""
-    found = []
+def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witness: int) -> tuple[list[Candidate], int]:
+    """Rewritings right at the witness, of the expression and of what it is a derivative of; and the effort spent."""
+    found, effort = [], 0
     sources = [expansion.candidates(form)]
     if goal.origin and goal.origin[1]:
         sources.append(expansion.derivatives(*goal.origin))
@@ -140,4 +145,5 @@ def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witn
                 if (passes := judge.passes(rewritten))[witness]:
                     found.append(Candidate(rewritten, passes))
                     break
-    return found
+        effort += expansion.effort
+    return found, effort
