@@ -23,7 +23,7 @@ from glmsym.render.formats.markdown import as_markdown
 from glmsym.render.quantities import quantity_latex
 from glmsym.render.scene import Scene
 from glmsym.spec.notations import load_notation
-from glmsym.spec.source import FamilyLike, load_spec, suggestion
+from glmsym.spec.source import FamilyLike, checked_link, load_spec, suggestion
 
 
 class Derivation:
@@ -130,4 +130,4 @@ def _unwrapped(value: Any) -> Any:
 
 def derive(family: FamilyLike, link: str | None = None, *, sizes: Mapping[str, int] | None = None) -> Derivation:
     """Derive a family: a catalogue name, the path of a spec, or a dict with a spec's keys."""
-    return Derivation(pipeline.derive(load_spec(family, sizes), link))
+    return Derivation(pipeline.derive(load_spec(family, sizes), checked_link(link)))

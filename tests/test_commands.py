@@ -53,6 +53,7 @@ def test_a_typed_density_is_derived_generated_and_verified(tmp_path):
         (["--density", "__import__('os').mkdir('ran')", *TYPED], "column 1"),
         (["--density", "r * 9^9^9^9", *TYPED], "too large"),
         (["--density", "r * 9^9^9^y", "--support", "{0, 9}", *TYPED[2:]], "error"),
+        (["--density", "r * sqrt(10^900 + 7)", *TYPED], "a root of a number"),
         (["--density", "3*r*exp(-r*y)", *TYPED], "integrates to 3"),
         (["--density", "q*exp(-r*y)", *TYPED], "q is not declared"),
         (["--density", "r*exp(-r*y)", "--support", "(0, oo)", "--parameter", "r>0"], "write it like"),

@@ -16,7 +16,7 @@ from glmsym.build.loading import load_source
 from glmsym.core.errors import GlmsymError
 from glmsym.core.files import is_sealed, sealed, write_atomically
 from glmsym.core.version import VERSION
-from glmsym.spec.source import FamilyLike, Spec, link_table, load_spec, plain_name
+from glmsym.spec.source import FamilyLike, Spec, checked_link, load_spec
 
 if TYPE_CHECKING:
     from glmsym.derivation.pipeline import Derivation
@@ -35,9 +35,7 @@ def load_solver(
 ) -> ModuleType:
     """The verified module for a family and link. `derivation` saves deriving again on a miss."""
     spec = load_spec(family, sizes)
-    if link is not None and not isinstance(link, str):
-        raise GlmsymError(f"a link is a name or an expression in mu, given as text, not {type(link).__name__}")
-    link = plain_name(link) if link and plain_name(link) in (*link_table(), "canonical") else link
+    link = checked_link(link)
     key = hashlib.sha256(json.dumps([_engine_digest(), spec.as_table(), link]).encode()).hexdigest()[:32]
     if key not in _loaded:
         _loaded[key] = load_source(_source(key, spec, link, derivation))

@@ -13,7 +13,7 @@ from glmsym.core.errors import GlmsymError
 
 MAX_EXPONENT = 1000
 MAX_DIGITS = 3000
-
+MAX_ROOT_DIGITS = 100  # SymPy tries to factor the number
 
 # Functions that SymPy expands, or that take long to evaluate, at a large number.
 _GROWING: tuple[Any, ...] = (
@@ -32,13 +32,15 @@ _GROWING += (sp.besseli, sp.besselk, sp.lowergamma, sp.uppergamma)
 
 def checked(operation: Any, *arguments: Any) -> Any:
     """`operation(*arguments)`, unless SymPy would compute an enormous integer, which no timer can interrupt."""
-    if operation is sp.Pow:
-        base, exponent = arguments
+    if operation is sp.Pow or operation is sp.sqrt:
+        base, exponent = (*arguments, sp.S.Half)[:2]
         factors = (term.as_independent(*term.free_symbols, as_Add=False)[0] for term in sp.Add.make_args(exponent))
         power = max((abs(factor) for factor in factors if factor.is_real), default=0)
         bits = max((max(abs(n.p), n.q).bit_length() for n in base.atoms(sp.Rational)), default=0)
         if power > MAX_EXPONENT or power * bits > MAX_DIGITS * 3.33:
             raise GlmsymError(f"a power is too large (limits: exponent {MAX_EXPONENT}, result {MAX_DIGITS} digits)")
+        if exponent.is_Rational and not exponent.is_Integer and bits > MAX_ROOT_DIGITS * 3.33:
+            raise GlmsymError(f"a root of a number of more than {MAX_ROOT_DIGITS} digits is too large")
     elif operation in _GROWING:
         if any(argument.is_number and argument.is_real and abs(argument) > MAX_EXPONENT for argument in arguments):
             raise GlmsymError(f"{operation.__name__} of a number beyond {MAX_EXPONENT} is too large")

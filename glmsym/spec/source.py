@@ -97,6 +97,13 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", name).strip().lower().removesuffix("."))
 
 
+def checked_link(link: object) -> str | None:
+    """A link as a caller gave it, with a name in the catalogue's spelling."""
+    if link is not None and not isinstance(link, str):
+        raise GlmsymError(f"a link is a name or an expression in mu, given as text, not {type(link).__name__}")
+    return plain_name(link) if link and plain_name(link) in (*link_table(), "canonical") else link
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     close = difflib.get_close_matches(word, list(choices), n=1)
     return f"; did you mean {close[0]}?" if close else ""

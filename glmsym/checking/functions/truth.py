@@ -25,7 +25,7 @@ from glmsym.derivation.pipeline import Derivation, derive
 from glmsym.derivation.probes import concrete
 from glmsym.derivation.reference import Reference
 from glmsym.runtime.family import Array
-from glmsym.spec.source import Spec
+from glmsym.spec.source import Spec, checked_link
 
 CLASSES = 4  # what a symbolic length is tried at, unless the function fixes another
 HUGE = 1e300  # so near to overflow that one more factor of y may tip it over
@@ -66,8 +66,7 @@ def rough_value(expression: sp.Expr, point: Point) -> float:
 
 
 def derived(spec: Spec, link: str | None) -> Derivation:
-    if link is not None and not isinstance(link, str):
-        raise GlmsymError(f"a link is a name or an expression in mu, given as text, not {type(link).__name__}")
+    link = checked_link(link)
     if (key := json.dumps([spec.as_table(), link])) not in _derivations:
         _derivations[key] = derive(spec, link)
     return _derivations[key]
