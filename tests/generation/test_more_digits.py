@@ -61,7 +61,7 @@ def test_a_ball_holds_the_true_value_and_each_derivative(name, a, x, bits):
         truths = middle, (above - below) / (2 * step), (above - 2 * middle + below) / step**2
         for ball, truth in zip(balls, truths, strict=True):
             slack = exact(ball.radius, ball.power) + (abs(truth) + abs(middle)) * arb(2) ** -500
-            assert abs(exact(ball.middle, ball.power) - truth) <= slack
+            assert abs(exact(ball.middle, ball.power) - truth.mid()) <= slack + 2 * truth.rad()
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
