@@ -31,7 +31,6 @@ and computed again with more digits, which takes milliseconds for each. The func
 float64_... leave that out.
 """
 
-from itertools import product
 
 import numpy as np
 from scipy import special

@@ -21,7 +21,6 @@ On some rows float64 is not enough for `variance`, `information`, `log_likelihoo
 each. The functions named float64_... leave that out.
 """
 
-from itertools import product
 
 import numpy as np
 from scipy import special

@@ -164,7 +164,7 @@ def precise_variance(eta):
     eta1, eta2 = eta
     beta = np.exp(eta1)
     alpha = np.exp(eta2)
-    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if 0 < float(alpha - 2) else Jet(np.inf))
+    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if float(alpha - 2) > 0 else Jet(np.inf))
 
 
 def terms(y, eta):

@@ -31,7 +31,6 @@ points sampled in this range, for moderate known parameters and y. Nothing is cl
     -700 <= eta5 <= 700
 """
 
-from itertools import product
 
 import numpy as np
 

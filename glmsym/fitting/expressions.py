@@ -166,6 +166,9 @@ class Expression:
                 self._note_name(node.id, columns, context, own, called)
             elif isinstance(node, ast.Attribute):
                 self.handles_missing |= node.attr in _HANDLES_MISSING
+            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+                if isinstance(node.left, ast.Constant) and not re.fullmatch(r"\d\d?", ast.unparse(node.right)):
+                    node.left = ast.Call(ast.Name("float"), [node.left], [])  # an integer would grow without limit
             elif isinstance(node, ast.Call) and ast.unparse(node.func) in _MAKE_FACTORS and node.args:
                 self.factors.update(filter(None, [column_for(node.args[0])]))
             for field, child in ast.iter_fields(node):

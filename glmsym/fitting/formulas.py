@@ -1,18 +1,23 @@
 """From the text of formulas to their response, terms and offsets."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from formulaic import Formula
 from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
+from formulaic.parser.types import Operator
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.expressions import QUOTED, Expression, find_column, outside_quotes
 from glmsym.spec.source import suggestion
 
 FormulaLike = str | Sequence[str] | Mapping[str, str]
+
+MAX_TERMS = 10_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,11 @@ def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], con
     spelling = {find_column(word, columns): word for word in words}
     unused = [spelling.get(name, name) for name in columns if name not in response and not name.startswith("(")]
     try:
-        parsed = Formula(outside_quotes(r"\^", "**", right), _context={"__formulaic_variables_available__": unused})
+        parsed = Formula(
+            outside_quotes(r"\^", "**", right),
+            _parser=DefaultFormulaParser(operator_resolver=_BoundedOperators()),
+            _context={"__formulaic_variables_available__": unused},
+        )
         listed = [list(term.factors) for term in parsed]
     except (FormulaicError, SyntaxError, AttributeError) as error:
         raise GlmsymError(f"cannot read the formula {right!r}: {str(error).splitlines()[0]}") from None
@@ -104,3 +113,42 @@ def parse_terms(right: str, columns: Sequence[str], response: Sequence[str], con
         else:
             raise GlmsymError(f"an offset cannot be part of the interaction {':'.join(found)}")
     return Terms(tuple(terms), variables, tuple(offsets))
+
+
+class _BoundedOperators(DefaultOperatorResolver):
+    """formulaic's operators, except that those which multiply terms count them first."""
+
+    @property
+    def operators(self) -> list[Operator]:
+        listed = super().operators
+        interact = partial(_interactions, next(operator for operator in listed if operator.symbol == ":"))
+        changed = {
+            ":": interact,
+            "*": lambda left, right: left | right | interact(left, right),
+            "**": lambda terms, order: _up_to_order(interact, terms, order),
+        }
+        return [
+            Operator(
+                o.symbol, arity=2, precedence=o.precedence, associativity=o.associativity, to_terms=changed[o.symbol]
+            )
+            if o.symbol in changed
+            else o
+            for o in listed
+        ]
+
+
+def _interactions(colon: Operator, left: Any, right: Any) -> Any:
+    # Many products coincide: a:b is b:a.
+    if len(left) * len(right) > 10 * MAX_TERMS or len(terms := colon.to_terms(left, right)) > MAX_TERMS:
+        raise GlmsymError(f"the formula's interactions have more terms than the limit of {MAX_TERMS:,}")
+    return terms
+
+
+def _up_to_order(interact: Callable[[Any, Any], Any], terms: Any, order: Any) -> Any:
+    """One order at a time; formulaic would list every sequence of that length."""
+    if not re.fullmatch("[1-9][0-9]*", written := " + ".join(map(str, order))):
+        raise GlmsymError(f"the ^ between terms takes a whole number, not {written}; write a power as I(x^{written})")
+    product = terms
+    for _ in range(min(int(written), len(terms)) - 1):
+        product = interact(product, terms)
+    return product

@@ -132,7 +132,9 @@ class _Judge:
             return np.asarray((error <= self.slack) | self.unjudged)
 
 
-def _mended(expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witness: int) -> tuple[list[Candidate], int]:
+def _mended(
+    expansion: Expansion, form: sp.Expr, goal: Goal, judge: _Judge, witness: int
+) -> tuple[list[Candidate], int]:
     """Rewritings right at the witness, of the expression and of what it is a derivative of; and the effort spent."""
     found, effort = [], 0
     sources = [expansion.candidates(form)]

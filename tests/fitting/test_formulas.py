@@ -3,9 +3,11 @@ import re
 
 import numpy as np
 import pytest
+from formulaic import Formula
 
 import glmsym
 from glmsym import GlmsymError
+from glmsym.fitting.formulas import parse_terms
 
 pd = pytest.importorskip("pandas")
 formulaic = pytest.importorskip("formulaic")
@@ -137,6 +139,9 @@ def test_separation_and_aliasing_are_named(policies):
         ("cost ~ log(region)", {}, "cannot work out log(region)"),
         ("cost ~ log(w - 1)", {}, "log(w - 1) is -inf in row"),
         ("cost ~ age | w", {}, "has 2 parts"),
+        ("cost ~ age^0.5", {}, "write a power as I(x^0.5)"),
+        ("cost ~ I(age * 9^9^9^9)", {}, "out of range"),
+        ("cost ~ " + "*".join(f"I(age + {n})" for n in range(30)), {}, "more terms than the limit of 10,000"),
         ("region ~ age", {}, "gaussian needs numbers, but region has 3 labels"),
         ("region ~ age", {"family": "bernoulli"}, "needs two labels"),
         ("wins ~ age", {"family": "binomial"}, "the number of trials is needed"),
@@ -197,3 +202,11 @@ def test_cut_and_a_base_of_logarithms(policies):
 def test_habits_from_elsewhere_get_advice(formula, family, cause, policies):
     with pytest.raises(GlmsymError, match=cause):
         glmsym.fit(formula, policies, family)
+
+
+@pytest.mark.parametrize(
+    "right", ["(a + b + c + d)**3", "(a + b:c + d)**2 * e", "(a * b + c)**4 - a:b", "a / (b + c)**2"]
+)
+def test_interactions_are_formulaics_own_and_in_its_order(right):
+    expected = [tuple(factor.expr for factor in term.factors) for term in Formula(right)]
+    assert list(parse_terms(right, list("abcde"), [], {}).terms) == [(), *expected[1:]]
