@@ -11,8 +11,9 @@ from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.readings import Outcome
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Claim, Outcome
+from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Claim
 
 _ELEMENTARY = ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn")
 _SHORT = 9  # nodes in an equation that could well be a new definition

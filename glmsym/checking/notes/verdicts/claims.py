@@ -10,8 +10,9 @@ from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.syntax.tree import Node, make, rewritten, symbol, total
 from glmsym.checking.notes.verdicts import definitions, densities
 from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
+from glmsym.checking.notes.verdicts.readings import Outcome
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import Claim, Outcome
+from glmsym.checking.notes.verdicts.trial import Claim
 
 _CONSTANTS = frozenset(("const", "constant", "Const", "Constant", "constants", "cte", "cst", "C", "c", "konst"))
 _BAR = "\u0304"

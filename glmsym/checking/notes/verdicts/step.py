@@ -18,7 +18,8 @@ from glmsym.checking.notes.verdicts import explain
 from glmsym.checking.notes.verdicts.context import Context
 from glmsym.checking.notes.verdicts.notation import in_response
 from glmsym.checking.notes.verdicts.outline import Entry
-from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, MAX_READINGS, SEARCH_STEPS, Attempt, Claim, Outcome, Trial
+from glmsym.checking.notes.verdicts.readings import MAX_READINGS, Outcome, search
+from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, SEARCH_STEPS, Attempt, Claim, Trial
 
 _NEARBY = 6
 _SETTLING_STEPS = 5000
@@ -86,7 +87,7 @@ class Step:
 
     def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
         self.trial.meter.left = SEARCH_STEPS
-        return self.trial.search(claim, limit)
+        return search(self.trial, claim, limit)
 
     def trace(self, side: Node) -> Trace:
         """What a side depends on, going only by what the text has defined."""

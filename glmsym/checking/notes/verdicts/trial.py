@@ -1,12 +1,9 @@
-"""Try a claim in several worlds, under every plausible reading."""
+"""Try a claim in several worlds, under one reading."""
 
-import heapq
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -16,23 +13,19 @@ from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.survey import INDEX_LETTERS
-from glmsym.checking.notes.meaning.values import Exhausted, Misshapen, OutOfRange, Undecided, Unknown, Value, rank
+from glmsym.checking.notes.meaning.values import Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts.assumptions import Inapplicable, under_assumptions
 from glmsym.checking.notes.verdicts.distance import comparable, gap, nearest_multiple, refuse_underflow
 
 SEARCH_STEPS = 100_000
-ALTERNATIVE_STEPS = 30_000
-MAX_READINGS = 64
-MAX_DEVIATIONS = 3
-MAX_COST = 3.0
 CLEAR_GAP = 0.02
-_UNLIKELINESS = {
-    **dict.fromkeys(("one row", "objective", "assume", "response", "picked", "form", "labels ±1", "one"), 0.5),
-    **dict.fromkeys(("parse", "meaning", "baseline", "adds to 1", "entrywise", "layout", "partial"), 0.8),
-    **dict.fromkeys(("stacked", "shape", "outer", "turned", "symmetric"), 1.3),
-}
+# Choices about the form of a formula or the shapes in it, rather than about a convention.
+_STRAINING = (
+    *("parse", "row index", "size", "spelling", "family", "free"),
+    *("stacked", "shape", "outer", "turned", "symmetric"),
+)
 _COSTLY = 6000
 _SEEDS = 8
 _SWITCHES = (("tall",), ("literal",), ("as written",), ("density",), ("free",))
@@ -92,11 +85,7 @@ class Attempt:
         assumption = self.choices.get(("assume",))
         if assumption is not None and not assumption.relation.names <= INDEX_LETTERS | {"y"}:
             return bool(assumption.relation.args[0].core.kind == "sym")
-        return any(
-            _UNLIKELINESS.get(str(key[0]), 0) > 1
-            or key[0] in ("parse", "row index", "size", "spelling", "family", "free")
-            for key in self.choices
-        )
+        return any(key[0] in _STRAINING for key in self.choices)
 
     @property
     def doubts(self) -> list[str]:
@@ -115,22 +104,6 @@ class Attempt:
     @property
     def marks(self) -> set[str]:
         return {mark for sample in self.pair or () for mark in sample.trace.marks}
-
-
-@dataclass
-class Outcome:
-    """The readings tried, likeliest first. If one holds, it is the last."""
-
-    attempts: list[Attempt]
-    is_complete: bool = True
-
-    @property
-    def holding(self) -> Attempt | None:
-        return self.attempts[-1] if self.attempts and self.attempts[-1].holds else None
-
-    @property
-    def failures(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.differs]
 
 
 def multiple_gap(claim: Claim, expected: Sample, written: Value, ratio: float | None = None) -> tuple[float, float]:
@@ -285,37 +258,6 @@ class Trial:
         expected, written = (sample.trace.roots for sample in attempt.pair)
         return [name for name in written if name not in expected and name[0] != "§"]
 
-    def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
-        """Try readings in order of how far they stray from the likeliest, until one holds."""
-        attempts: list[Attempt] = []
-        order = count()
-        queue: list[tuple[float, int, Choices, Attempt | None]] = [(0, next(order), {}, None)]
-        seen = set()
-        try:
-            while queue and len(attempts) < limit:
-                cost, _, choices, parent = heapq.heappop(queue)
-                if len(attempts) == 1:
-                    # A claim with unexplained symbols will hardly be saved by a far-fetched reading.
-                    is_unpromising = bool(self.loose_ends(attempts[0]) or attempts[0].doubts)
-                    self.meter.left = min(self.meter.left, ALTERNATIVE_STEPS // (3 if is_unpromising else 1))
-                    limit = min(limit, 16) if is_unpromising else limit
-                attempt = self.attempt(claim, choices)
-                attempts.append(attempt)
-                if attempt.holds:
-                    return Outcome(attempts)
-                if parent is not None and _is_same(attempt, parent):
-                    continue
-                # Mending an error is progress, and causing one is not.
-                if parent is not None and (attempt.error is None) != (parent.error is None):
-                    cost += 2 if attempt.error else -cost * 0.8
-                for step, child in _neighbours(attempt, choices) if len(choices) < MAX_DEVIATIONS else ():
-                    if (key := frozenset(child.items())) not in seen and cost + step <= MAX_COST:
-                        seen.add(key)
-                        heapq.heappush(queue, (cost + step, next(order), child, attempt))
-        except Exhausted:
-            return Outcome(attempts, is_complete=bool(attempts) and cost >= 0.5)
-        return Outcome(attempts)
-
 
 @contextmanager
 def refusals() -> Iterator[None]:
@@ -349,21 +291,3 @@ def tolerance(pair: tuple[Sample, Sample], claim: Claim) -> float:
         (len(text.replace(".", "").lstrip("0")) for text in decimals if len(text) > 3 and text != "0.25"), default=9
     )
     return max(2e-4 if is_rough else 1e-8, 10.0 ** (1 - max(digits, 3)))
-
-
-def _is_same(attempt: Attempt, parent: Attempt) -> bool:
-    if attempt.consulted.keys() - parent.consulted.keys():
-        return False
-    return (str(attempt.error), attempt.gap) == (str(parent.error), parent.gap)
-
-
-def _neighbours(attempt: Attempt, choices: Choices) -> Iterator[tuple[float, Choices]]:
-    """The readings that differ in one more choice, each with how unlikely that choice is."""
-    for key, (chosen, options) in attempt.consulted.items():
-        cost = _UNLIKELINESS.get(str(key[0]), 1.0)
-        if key[0] == "range":
-            cost = 0.3 if isinstance(attempt.error, OutOfRange) else math.inf
-        for n, option in enumerate(options if key not in choices else ()):
-            is_usual = getattr(getattr(option, "convention", None), "objective", False)
-            if option != chosen:
-                yield (0.4 if is_usual else cost + 0.6 * (option is None)) + n / 20, {**choices, key: option}

@@ -11,8 +11,9 @@ from glmsym.checking.notes.meaning.values import Exhausted
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.scripts import NEXT
 from glmsym.checking.notes.syntax.tree import Node, make, number, product, rewritten, symbol
+from glmsym.checking.notes.verdicts.readings import ALTERNATIVE_STEPS
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import ALTERNATIVE_STEPS, Claim
+from glmsym.checking.notes.verdicts.trial import Claim
 
 _OBJECTIVE, _LIKELIHOOD = symbol("§J"), symbol("§ℓ")
 _RATES = "αηγλερτstμ"
