@@ -7,6 +7,7 @@ import numpy as np
 
 from glmsym.checking.notes.document import Document, Span
 from glmsym.checking.notes.finding import Code, Finding, Status
+from glmsym.checking.notes.meaning.tables import has_cue
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import BLANK, Node
@@ -121,9 +122,13 @@ class _Reader:
         return finding
 
     def _beside(self, entry: Entry) -> list[Entry]:
-        """The statements that follow on the same row of the same formula."""
+        """The statements that follow on the same row of the same formula, or after a word such as "for"."""
         after = self.context.outline.entries[entry.position + 1 : entry.position + 3]
-        return [other for other in after if other.math is entry.math and other.statement.row == entry.statement.row]
+        on_the_row = [each for each in after if each.math is entry.math and each.statement.row == entry.statement.row]
+        if not after or after[0].math is entry.math or after[0].math.source is not entry.math.source:
+            return on_the_row
+        between = entry.math.source.text[entry.math.span().extent[1] : after[0].math.span().extent[0]]
+        return after[:1] if len(between) < 30 and has_cue("condition", between) else []
 
     def _case(self, entry: Entry) -> Node | None:
         statement = entry.statement

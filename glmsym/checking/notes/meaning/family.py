@@ -49,6 +49,7 @@ class Family:
     is_firm: bool = False
     level: int | None = None
     position: int = -1
+    letter: str = ""  # the f of a density stated as f(y) = …
     # The author's formula for each role in the template, found by reading ahead.
     claimed: Callable[[], Mapping[str, Node]] = dict
 

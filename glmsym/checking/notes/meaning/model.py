@@ -18,6 +18,7 @@ from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import Node, make, substituted, symbol
 
 _MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "a", "φ", "λ", "q", "s", "o", "f", "p\u0302", "P")
+_REMEMBERED_ROOTS = 50_000
 _PREDICTOR = symbol("§η")
 _MEAN = make("call", symbol("𝔼"), symbol(RESPONSE))
 
@@ -115,15 +116,29 @@ BUILT_IN = {
 }
 
 
-def implicit(name: str, left: Callable[[Env], Value], right: Node) -> Callable[[Env], Value]:
-    """The value of `name` at which left = right."""
+def implicit(
+    name: str, left: Callable[[Env], Value], right: Node, *, is_closed: bool = False
+) -> Callable[[Env], Value]:
+    """The value of `name` at which left = right. A closed left side depends on the density's parameters alone."""
 
     def solution(env: Env) -> Value:
         world, target = env.world, env.unobserved.value(right)
         env = env.unobserved
         is_simplex = world.density is not None and world.density.ranges.get(name) == "simplex"
-        key = "solution", solution, env.row
-        start = world.cache.get(key, _starting_point(name, is_simplex, target, env))
+        key, solved = ("solution", solution, env.row), world.scope.solved
+        roles = world.density.roles if world.density else None
+        problem = (
+            solution,
+            world.density,
+            roles,
+            world.size,
+            target.tobytes() if isinstance(target, np.ndarray) else target,
+        )
+        if is_closed and problem in solved and roles and roles.density.tree and len(roles.density.parameters) == 1:
+            world.trace.marks.add("distribution")
+            return _normalised(solved[problem]) if is_simplex else solved[problem]
+        start = solved.get(problem, world.cache.get(key))
+        start = _starting_point(name, is_simplex, target, env) if start is None else start
 
         def residual(value: Value) -> Value:
             found = left(env.changed(bound={name: _normalised(value) if is_simplex else value}))
@@ -134,7 +149,9 @@ def implicit(name: str, left: Callable[[Env], Value], right: Node) -> Callable[[
                 raise Misshapen("the sides of a defining equation differ in shape")
             return found - target
 
-        world.cache[key] = value = root(residual, start)
+        if len(solved) > _REMEMBERED_ROOTS:
+            solved.clear()
+        solved[problem] = world.cache[key] = value = root(residual, start)
         return _normalised(value) if is_simplex else value
 
     return solution
@@ -191,7 +208,7 @@ def _canonical_tie(name: str) -> Definition:
     def natural(env: Env) -> Value:
         return roles_in(env).value("natural", env)
 
-    return Definition(name, implicit(name, natural, _PREDICTOR), description="the canonical link")
+    return Definition(name, implicit(name, natural, _PREDICTOR, is_closed=True), description="the canonical link")
 
 
 def _link_tie(name: str, formula: str, density: Density) -> Definition:

@@ -37,8 +37,11 @@ def is_about_response(call: Node, world: World) -> bool:
         other.kind in ("rel", "all") and is_response(other.args[0].name, world) for other in others
     ):
         return False
+    is_its_letter = world.scope.family is not None and world.scope.family.letter == call.name
     if subject.kind == "num":
-        return call.name != "f" or bool(others)
+        return call.name != "f" or bool(others) or is_its_letter
+    if first.kind == "add" and len(first.names) == 1 and is_its_letter:  # f(y + 1)
+        return is_response(min(first.names), world)
     joint = [arg for arg in call.core.args[2:] if arg.kind != "given" and world.setting.is_feature(arg.name.lower())]
     return subject.kind == "sym" and is_response(subject.text, world) and not joint
 

@@ -88,6 +88,7 @@ class Scope:
     settled: dict[Key, list[object]] = field(default_factory=dict)
     preferred: dict[Key, object] = field(default_factory=dict)
     section: int = 0
+    solved: dict[Hashable, Value] = field(default_factory=dict)  # roots found before, as places to start from
 
     @property
     def family(self) -> Family | None:

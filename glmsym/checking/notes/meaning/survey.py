@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from glmsym.checking.notes.meaning.tables import distribution_called
 from glmsym.checking.notes.syntax.tree import BINDERS, Node
 
 DENSITY_NAMES = frozenset(("p", "P", "f", "q", "𝓟", "Pr"))
@@ -124,7 +125,7 @@ class Survey:
     targets_are_t: bool = False
     signed_labels: bool = False
 
-    def note(self, members: Sequence[Node], section: int) -> None:
+    def note(self, members: Sequence[Node], section: int, *, is_law: bool) -> None:
         position = len(self.sections)
         self.sections.append(section)
         for member in members:
@@ -132,7 +133,7 @@ class Survey:
                 self._note_predictor(coefficient, feature, position)
             for node in member.nodes:
                 self._note_node(node, position, section)
-        if letter := _response_letter(members):
+        if letter := _response_letter(members) or (is_law and _counted_letter(members)):
             self.responses.append((position, letter))
 
     def _note_predictor(self, coefficient: Node, feature: Node, position: int) -> None:
@@ -193,3 +194,10 @@ def _response_letter(members: Sequence[Node]) -> str:
         if is_of_the_response and letter in ("xknzt" if has_parameters else "x"):
             return letter
     return ""
+
+
+def _counted_letter(members: Sequence[Node]) -> str:
+    """The d of dᵢ ~ Poisson(μᵢ). No parameter is given a discrete law, so that is the response."""
+    subject, law = members[0].core, distribution_called(members[-1].name)
+    is_discrete = law is not None and law.forms[0].support[0] == "{"
+    return subject.text if is_discrete and subject.kind == "sym" and subject.text in tuple("cdkrstCDNORS") else ""

@@ -165,11 +165,20 @@ def defined_location(definition: Definition, node: Node, env: Env) -> Defined:
     if (missing := len(slots) - len(values)) > 0:
         length = world.rows if slots[0].text == slots[-1].text and missing == 2 else world.size
         shape = (length,) * missing
+        if row_slot and missing == 1 and not node.args and _is_stacked_matrix(node, env):
+            instances = [instance([n + 1], row + 1) for row, n in np.ndindex(world.rows, length)]
+            return Defined(definition, instances, (world.rows, length), [])
         return Defined(definition, [instance(values + [n + 1 for n in at], row) for at in np.ndindex(shape)], shape, [])
     one = instance(values[: len(slots)], row)
     if not node.args and _is_stacked(definition, node, one, env):
         return Defined(definition, [instance([], row) for row in range(1, world.rows + 1)], (world.rows,), [])
     return Defined(definition, [one], (), values[len(slots) :])
+
+
+def _is_stacked_matrix(node: Node, env: Env) -> bool:
+    """After P_{nk} = …, a bare P has a row for each observation."""
+    likely = node.text[0].isupper()
+    return env.world.choose(("stacked", node.text, True), [likely, not likely])
 
 
 def _is_stacked(definition: Definition, node: Node, one: Instance, env: Env) -> bool:

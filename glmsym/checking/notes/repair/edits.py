@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 
 from glmsym.checking.notes.finding import Code
 from glmsym.checking.notes.repair.regroupings import regroupings
@@ -186,6 +187,11 @@ def _structure(site: Site) -> Iterator[Change]:
     node = site.node
     for new, code, what in regroupings(node):
         yield site.becomes(new, code, what, 3.7)
+    for a, b in permutations(node.args, 2) if node.kind in ("mul", "div") and len(node.args) < 5 else ():
+        if a.kind == "pow" and a.args[1].kind == "num" and b.kind in ("sym", "paren"):
+            moved = {a: a.args[0], b: make("pow", b, a.args[1])}
+            new = fresh(node, *(moved.get(arg, arg) for arg in node.args))
+            yield site.becomes(new, Code.FACTOR, f"the power {a.args[1].typed} belongs on {b.typed}", 3.7)
     for at in range(len(node.args) - 1) if node.kind == "mul" and len(node.args) > 2 else ():
         first, second = node.args[at : at + 2]
         if first.names and first.names == second.names:  # a derivative such as p(1 − p) that was meant to cancel
@@ -214,6 +220,10 @@ def _indexes(site: Site, letters: Sequence[Node]) -> Iterator[Change]:
             yield upper.becomes(moved, Code.SYMBOL, "the sum stops in the wrong place", 2.9)
         if lower.node.text == "1" and upper.node.text == "inf":
             yield lower.becomes(ZERO, Code.SYMBOL, "the sum starts in the wrong place", 2.9)
+    if node.kind == "pow" and node.args[1].text == "2" and (base := node.args[0]).kind == "sym" and base.args:
+        for letter in (each for each in letters if each.text not in base.names):
+            pair = make("mul", fresh(base, *base.args), fresh(base, *base.args[:-1], letter))
+            yield site.becomes(pair, Code.SYMBOL, f"one factor of {node.typed} should have the index {letter.text}", 4)
     indexes = [arg for arg in node.args if arg.kind != "row"] if node.kind == "sym" else []
     for index in [*indexes, *(node.args[1:] if node.kind == "rel" else ())]:
         for letter in letters if index.source and index.kind in ("sym", "num") else ():

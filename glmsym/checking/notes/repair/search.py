@@ -57,6 +57,8 @@ class Repair:
         a, b = (np.ravel(sample.value) for sample in self.failure.pair)
         if len(a) != len(b) or not a.any() or not b.any():
             return False
+        if _indexed_symbols(self.side) != _indexed_symbols(self.tree):
+            return False  # the mᵢ of a binomial is a whole number in every world, but no mere scale
         ratio = abs(float(a @ b / (a @ a)))
         is_plain = any(
             abs(ratio - plain) < 1e-3 * plain for n in (1, 2, 3, 4, 5, 6, 10) for plain in (n, 1 / n, n / 2, 2 / n)
@@ -102,11 +104,14 @@ class Repairer:
         if own.env is None or other.error or (other_side.names and not np.abs(other.value).max() > 1e-6):
             return None
         parents = {id(arg): node for node in tree.nodes for arg in node.args}
+        loose = own.trace.roots.keys() - other.trace.roots.keys()
         for group in self._candidates(side, tree, failure, twice):
             if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and group[0].cost > 3.3):
                 return None
             edited = _edited(tree, group, parents)
             self.trial.meter.left -= 3
+            if group[0].cost >= 5 and any(part.names & loose for part in group[0].new.args if part is not group[0].old):
+                continue  # an unexplained symbol can be cancelled as easily as deleted
             if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
@@ -214,6 +219,10 @@ class Repairer:
                 if tree is side.core:
                     break
         return ()
+
+
+def _indexed_symbols(tree: Node) -> set[str]:
+    return {node.text for node in tree.find("sym") if node.args}
 
 
 def _edited(tree: Node, group: tuple[Change, ...], parents: dict[int, Node]) -> Node:

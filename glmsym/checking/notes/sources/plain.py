@@ -12,8 +12,9 @@ from itertools import pairwise
 from glmsym.checking.notes.sources.page import FORMULA, HIDDEN, Page, Range
 
 _NAMES = re.compile(
-    r"(?:log|ln|exp|sqrt|sum|prod|var|cov|diag|det|tr|max|min|argmax|argmin|sin|cos|tanh?|logit|expit|sigmoid|softmax"
-    r"|const|inf|alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|nu|pi|rho|sigma|tau|phi|psi|omega|hat)+[a-z]?",
+    r"(?:(?-i:[dX])(?=[a-z]{2}))?(?:log|ln|exp|sqrt|sum|prod|var|cov|diag|det|tr|max|min|argmax|argmin|sin|cos"
+    r"|tanh?|logit|expit|sigmoid|softmax|const|inf|alpha|beta|gamma|delta|epsilon|eta|theta|kappa|lambda|mu|nu|pi|rho"
+    r"|sigma|tau|phi|psi|omega|hat)+[a-z]?",
     re.IGNORECASE,
 )
 _SHORT_WORD = re.compile(
@@ -172,6 +173,9 @@ def _claim_run(page: Page, pieces: list[_Piece], first: int, last: int, *, in_ta
     touches_formula = (before[-1:] in (FORMULA, HIDDEN) and pieces[first].continues) or (
         after[:1] == FORMULA and end == pieces[last].end
     )
+    is_described = re.search(r"= [A-Za-z]{3,}$", text) and not _NAMES.fullmatch(text.split()[-1]) and after.isalpha()
+    if is_described and text.count("=") == 1:
+        return  # J = mean loss
     if touches_formula or (before and pieces[first].continues and text[0] not in "-−"):
         return
     if text[-1] in _OPERATORS:

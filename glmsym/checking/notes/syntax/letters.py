@@ -24,6 +24,8 @@ def letters_as_tokens(run: str, start: int, *, script: str = "", plain: bool = F
         return []
     if run in words.GREEK and (plain or len(run) > 3):
         return [Token("name", words.GREEK[run], start, end)]
+    if plain and run[0] in "dXxy" and run[1:] in words.GREEK and not script:  # dmu/deta, Xbeta
+        return [Token("name", run[0], start, start + 1), Token("name", words.GREEK[run[1:]], start + 1, end)]
     if plain and run in ("sum", "prod"):
         return [Token("op", run, start, end)]
     is_known = run in words.FUNCTIONS or run in words.NAMED_FUNCTIONS or run in words.SHORT_WORDS

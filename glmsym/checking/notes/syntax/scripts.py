@@ -133,6 +133,8 @@ class ScriptParser(OperatorParser):
             counters = self.habits.iterations if shift or "(" in text else self.habits.bare_iterations
             if name in ("new", "old") or name in counters:
                 return NEXT if name == "new" or shift == "+1" else "⁻" if shift else ""
+        if text == "+":
+            return NEXT
         is_word = length == 1 and re.fullmatch(r"·|[A-Za-z]{3,}", text)
         return f"^{text.replace('·', '*')}" if is_word or re.fullmatch(r"\[.{1,3}\]|MAP|\(L\)", text) else None
 

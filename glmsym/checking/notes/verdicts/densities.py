@@ -99,7 +99,7 @@ def _statement(step: Step) -> _Statement | None:
     if call.kind != "call" or call.text or not is_about_response(call, step.trial.world({})):
         return None
     subject = call.arguments[0]
-    is_one_value = subject.kind == "num" or (
+    is_one_value = subject.kind in ("num", "add") or (
         subject.kind == "rel" and (subject.text, subject.args[1].kind) != ("=", "sym")
     )
     is_joint = any(step.setting.runs_over_rows(node) for node in step.right.find("prod"))
@@ -187,7 +187,9 @@ def _judge(statement: _Statement) -> Finding | None:
 def _rests_on_a_guess(attempt: Attempt) -> bool:
     """Whether the textbook density had a parameter for which no letter of the author's was found."""
     assert attempt.pair is not None
-    return any(name[0] == "§" for name in attempt.pair[0].trace.names - {RESPONSE, "§η", "§φ"})
+    trace = attempt.pair[0].trace
+    given = {RESPONSE, "§η", "§φ", *(each.name for each in trace.used if each.origin)}
+    return any(name[0] == "§" for name in trace.names - given)
 
 
 def _confirmed(step: Step, claim: Claim, holding: Attempt) -> Finding:
@@ -196,6 +198,7 @@ def _confirmed(step: Step, claim: Claim, holding: Attempt) -> Finding:
     world = holding.pair[0].env.world
     finding = step.verified(claim, holding, f"this is {world.density.full_title}" if world.density else "")
     if (family := world.family) is not None:
+        family.letter = step.left.name
         if family is not step.scope.family:
             step.context.activate(family)
         if not family.is_stated:
@@ -273,7 +276,15 @@ def _adopt(step: Step, density: Density) -> None:
     elif current and not current.is_stated and any(each.support.key == support.key for each in current.densities):
         distribution = current.distribution
     step.context.activate(
-        Family([density], step.entry.place, step.entry.section, distribution, is_stated=True, is_firm=True)
+        Family(
+            [density],
+            step.entry.place,
+            step.entry.section,
+            distribution,
+            is_stated=True,
+            is_firm=True,
+            letter=step.left.name,
+        )
     )
 
 

@@ -67,7 +67,8 @@ def _is_written_out(step: Step) -> bool:
         is_density = call.name in DENSITY_NAMES and bool(call.arguments[0].names & step.setting.responses)
         return is_density or is_objective(call.name)
 
-    return not any(map(is_abstract, step.right.find("call")))
+    builds_on_another = any(is_objective(name) and name in step.scope.objectives for name in step.right.names)
+    return not builds_on_another and not any(map(is_abstract, step.right.find("call")))
 
 
 def _is_cross_entropy(step: Step) -> bool:

@@ -25,6 +25,8 @@ def implied_template(outline: Outline) -> Template | None:
         is_used = partition.head.key in stated or calls[partition.head.name, template.name("natural")] > 2
         if is_used and (not partition.logged or template.parts["statistic"].head.key in stated):
             return template
+    if calls["V", "μ"] > 1 and any("φ" in member.names for member in members):
+        return next(each for each in templates if "dispersion" in each.parts)
     speaks_of_eta = any("η" in entry.members[0].names and has_cue("natural", entry.words) for entry in outline.entries)
     if not (outline.is_alone or speaks_of_eta):
         return None

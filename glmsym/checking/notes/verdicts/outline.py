@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.survey import Survey, is_matrix_letter, with_arrays_marked
-from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue, says
+from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue, named_in, says
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
 from glmsym.checking.notes.syntax.statements import Statement, parse_statements
@@ -69,7 +69,8 @@ class Outline:
         self._read(document)
         self.called = {call.name for entry in self.entries for member in entry.members for call in member.find("call")}
         for entry in self.entries:
-            self.survey.note(entry.members, entry.section)
+            is_law = [token.text for token in entry.statement.relations] == ["~"]
+            self.survey.note(entry.members, entry.section, is_law=is_law)
             if entry.leading and isinstance(passage := entry.leading[-1], Passage) and len(entry.members) == 1:
                 is_named = has_cue("design", passage.text) and is_matrix_letter(entry.members[0])
                 self.survey.designs |= {entry.members[0].text} if is_named else set()
@@ -114,12 +115,15 @@ class Outline:
             if any("X" in m.text for m in _formulas(block.parts))
         ]
         self.survey.has_rows = any(has_cue("rows", text) and not says("column", text) for text in about_the_design)
+        titled = [block for block in document.blocks if isinstance(block, TableRow) and block.cells[0]]
+        of_quantities = {id(row.header) for row in titled if _names_a_quantity(row.cells[0])}
+        of_quantities -= {id(row.header) for row in titled if named_in(_prose(row.cells[0]))}
         recent = ""
         for at, block in enumerate(document.blocks):
             if isinstance(block, Pin):
                 self._leading.append(block)
             elif isinstance(block, TableRow):
-                self._read_row(block)
+                self._read_row(block, is_own_topic=id(block.header) not in of_quantities)
             elif isinstance(block, Display):
                 self._add(block.math, f"{self._heading}\n{recent[-_CONTEXT:]}")
             elif isinstance(block, Heading):
@@ -149,9 +153,9 @@ class Outline:
             for math in formulas:
                 self._add(math, f"{self._heading}\n{around[:_CONTEXT]}")
 
-    def _read_row(self, row: TableRow) -> None:
+    def _read_row(self, row: TableRow, *, is_own_topic: bool) -> None:
         words = " , ".join(_prose(cell) for cell in row.cells)
-        if row.cells[0]:  # a row without a title is about the distribution in force
+        if row.cells[0] and is_own_topic:  # a row without a title is about the distribution in force
             self._section += 1
             self._leading.append(Passage(words, row.place, starts_row=True))
         for cell, header in zip(row.cells, row.header, strict=False):
@@ -198,6 +202,10 @@ def _named_by_row(node: Node) -> Node | None:
     return (
         replace(node, text=f"{node.text}_i") if node.args[0].kind == "row" or node.args[0].text in ("i", "n") else None
     )
+
+
+def _names_a_quantity(cell: Inlines) -> bool:
+    return column_meaning(_prose(cell)) is not None or has_cue("quantity", _prose(cell))
 
 
 def _formulas(parts: Sequence[str | Math]) -> list[Math]:
