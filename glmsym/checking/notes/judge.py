@@ -1,6 +1,6 @@
 """Judge every formula of a document, in reading order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import BLANK, Node
 from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.afresh import judge_afresh
 from glmsym.checking.notes.verdicts.assumptions import is_case
 from glmsym.checking.notes.verdicts.context import Context
 from glmsym.checking.notes.verdicts.declarations import read_declaration
@@ -47,12 +48,16 @@ def _as_a_claim(finding: Finding) -> Finding:
 
 @dataclass
 class _Chain:
-    """`sound` is the latest member, repaired if it was wrong. As written it is then `tainted`, by `root`."""
+    """`sound` is the latest member, repaired if it was wrong. As written it is then `tainted`, by `root`.
+
+    While the latest links are unchecked, `before_doubt` is the member that came before them.
+    """
 
     head: Node
     sound: Node
     tainted: Node | None = None
     root: Finding | None = None
+    before_doubt: Node | None = None
     links: int = 0
     is_anchored: bool = False
 
@@ -110,16 +115,14 @@ class _Reader:
             return None  # a counter
         if step.is_first:
             step.left, step.right = without_iterations(*sides)
-        try:
-            with refusals():
-                finding = _after_a_mistake(step, chain) or judge_link(step)
-                finding = finding and self.hindsight.review(step, finding)
-                _extend(chain, step, finding)
-        except Undecided as reason:
-            chain.sound, finding = step.right, step.unchecked(str(reason) or "it could not be evaluated", reason.code)
-        except Exhausted:
-            chain.sound, finding = step.right, step.unchecked("it takes too long to evaluate", Code.TOO_HARD)
-        return finding
+        finding = _guarded(step, lambda: _after_a_mistake(step, chain) or judge_link(step))
+        if finding and finding.status == Status.UNCHECKED:
+            second = _guarded(step, lambda: _past_a_doubt(step, chain) or judge_afresh(step))
+            if second and second.status != Status.UNCHECKED:
+                finding = second
+                step.scope.forget_assumption(step.entry.position)
+        finding = _guarded(step, lambda: finding and self.hindsight.review(step, finding))
+        return _guarded(step, lambda: _extend(chain, step, finding)) or finding
 
     def _beside(self, entry: Entry) -> list[Entry]:
         """The statements that follow on the same row of the same formula, or after a word such as "for"."""
@@ -155,6 +158,26 @@ def _span(entry: Entry, link: int) -> Span:
     return math.span(start, right.end)
 
 
+def _guarded(step: Step, judge: Callable[[], Finding | None]) -> Finding | None:
+    try:
+        with refusals():
+            return judge()
+    except Undecided as reason:
+        return step.unchecked(str(reason) or "it could not be evaluated", reason.code)
+    except Exhausted:
+        return step.unchecked("it takes too long to evaluate", Code.TOO_HARD)
+
+
+def _past_a_doubt(step: Step, chain: _Chain) -> Finding | None:
+    """A member that follows an unchecked one may still equal the member before that."""
+    if chain.before_doubt is None or chain.before_doubt.key == step.right.key:
+        return None
+    claim = replace(step.claim(), expected=chain.before_doubt)
+    leap = replace(step, left=chain.before_doubt)
+    holding = leap.search(claim, 12).holding
+    return leap.verified(claim, holding, "this agrees with an earlier member of the chain") if holding else None
+
+
 def _after_a_mistake(step: Step, chain: _Chain) -> Finding | None:
     if chain.tainted is None or chain.root is None or step.search(step.claim(), 8).holding:
         return None
@@ -166,6 +189,8 @@ def _after_a_mistake(step: Step, chain: _Chain) -> Finding | None:
 def _extend(chain: _Chain, step: Step, finding: Finding | None) -> None:
     status = finding.status if finding else Status.VERIFIED
     chain.is_anchored = status not in (Status.DEFINITION, Status.UNCHECKED)
+    chain.before_doubt = (chain.before_doubt or step.left) if status == Status.UNCHECKED else None
+    step.context.note_verdict(step.entry, (step.left, step.right), status)
     if status == Status.WRONG and (step.repair is None or step.repair.side is not step.left):
         chain.sound, chain.tainted, chain.root = step.repair.tree if step.repair else step.left, step.right, finding
     elif finding and status == Status.INHERITED:

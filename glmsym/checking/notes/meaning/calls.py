@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from glmsym.checking.notes.meaning.calculus import Variable, variable_for
+from glmsym.checking.notes.meaning.events import is_among_conditionals, opaque_name, unspecified_probability
 from glmsym.checking.notes.meaning.family import RESPONSE, literal_name
 from glmsym.checking.notes.meaning.free import doubt_a_word, index_value, is_response
 from glmsym.checking.notes.meaning.names import meaning, true_name
@@ -34,11 +35,12 @@ from glmsym.checking.notes.meaning.values import (
     rank,
     stacked,
 )
-from glmsym.checking.notes.meaning.world import UNUSED, Env, World
+from glmsym.checking.notes.meaning.world import Env, World
 from glmsym.checking.notes.syntax.tree import Node, make, symbol
 
 Function = Callable[[Value], Value]
 Reader = Callable[[Env], Value]
+_RECALLING = ("sym", "rel", "dots", "seq", "vec", "set", "pow")  # arguments that may only recall a dependence
 
 
 def is_moment(call: Node, world: World) -> bool:
@@ -48,14 +50,6 @@ def is_moment(call: Node, world: World) -> bool:
     if call.name == "E":
         return not world.scope.current("E") and (about_response or call.arguments[0].kind != "sym")
     return call.name in ("V", "D") and len(call.arguments) == 1 and is_response(call.arguments[0].name, world)
-
-
-def opaque_name(call: Node) -> str | None:
-    """A probability that is not the response's density, such as P(C₁ | x), is a symbol of its own."""
-    has_condition = any(arg.kind == "given" or arg.core.kind == "rel" for arg in call.core.args)
-    if call.name not in DENSITY_NAMES - {"f"} or not (has_condition or call.name == "P"):
-        return None
-    return "P(" + "".join("|" * (arg.kind == "given") + arg.key for arg in call.core.args[1:]) + ")"
 
 
 def call_value(node: Node, env: Env) -> Value:
@@ -82,10 +76,10 @@ def _reader(node: Node, env: Env) -> Reader:
         return partial(moment, node)
     own = [each for each in world.scope.current(head.text) if each.parameters]
     is_bare = len(node.arguments) == 1 and node.arguments[0].kind != "rel"
-    if not node.text and is_about_response(node, world) and not (is_bare and (own or world.density is None)):
+    if not node.text and is_about_response(node, world) and not (is_bare and own) and world.density is not None:
         return partial(probability, node)
-    if (name := opaque_name(node)) and not own:
-        return partial(_opaque, name, node)
+    if not own and head.text in DENSITY_NAMES and (opaque_name(node) or is_among_conditionals(node, world)):
+        return partial(unspecified_probability, opaque_name(node) or node.key, node)
     distribution = distribution_called(head.text)
     if distribution and not own and len(node.args) > 2 and node.args[2].kind == "given" and head.text != "b":
         return partial(named_density, distribution, node)
@@ -99,6 +93,9 @@ def _function_reader(name: str, node: Node, env: Env) -> Reader:
     definition = meaning(name, True, env.world) if name not in env.bound else None
     if definition is None and _is_plain_quantity(name, node, env):
         return lambda inner: inner.value(node.args[0])
+    if definition is not None and definition.convention and not definition.parameters and not is_objective(name):
+        # μ(wᵀx) is some function, and not the usual μ.
+        definition = definition if all(each.kind in _RECALLING for each in node.arguments) else None
     if definition is not None and not definition.parameters:
         return partial(_recalled, definition, node)
     if any(argument.kind in ("rel", "all") for argument in node.arguments):
@@ -137,20 +134,6 @@ def _lambert(call: Node, env: Env) -> Value:
     return _with_order(lambda value: apply_function("lambertw", [value]), call.text, point, False, env.world)
 
 
-def _opaque(name: str, call: Node, env: Env) -> Value:
-    if env.world.scope.current(name):
-        return env.value(symbol(name))
-    env.world.trace.opaque[name] = f"nothing says what {call.typed} is"
-    env.world.trace.roots[name] = None
-    indexes = [value for letter, value in env.indexes if letter in call.names] or [
-        env.world.index(letter) for letter in env.world.setting.letters if letter in call.names
-    ]
-    shared = name
-    for letter in call.names & {*env.world.setting.letters, *(letter for letter, _ in env.indexes)}:
-        shared = shared.replace(f"sym:{letter}()", "#")
-    return float(env.world.draw(shared)[(*indexes, UNUSED, UNUSED, UNUSED)[:3]])
-
-
 def _at_a_point(name: str, call: Node, env: Env) -> Value:
     """b(0) = 1 and b(1) = 3 define a function point by point."""
     value = env.value(call.arguments[0])
@@ -171,12 +154,9 @@ def _is_plain_quantity(name: str, call: Node, env: Env) -> bool:
 def _recalled(definition: Definition, call: Node, env: Env) -> Value:
     """A call of something defined without arguments, which then only recall what it depends on."""
     world, arguments = env.world, call.arguments
-    plain = [
-        a
-        for a in arguments
-        if a.kind in ("sym", "rel", "dots", "seq", "vec", "set") or (a.kind == "pow" and a.args[0].kind == "sym")
-    ]
-    is_foreign = any(a.kind == "sym" and a.text[-1] in "\u0302⁺*" for a in arguments)
+    plain = [a for a in arguments if a.kind in _RECALLING and (a.kind != "pow" or a.args[0].kind == "sym")]
+    marks = "\u0302⁺*" if is_objective(definition.name) or definition.origin else "⁺*"
+    is_foreign = any(a.kind == "sym" and a.text[-1] in marks for a in arguments)
     if len(plain) < len(arguments) or is_foreign or call.text == "-1":
         if len(arguments) != 1 or not is_objective(definition.name) or call.text:
             raise Unknown(f"{definition.name} is not defined as a function")

@@ -145,7 +145,7 @@ def _transpose(node: Node, env: Env) -> Value:
         if definition and definition.parameters:
             return env.value(make("call", core, definition.parameters[0], text="'" * order))
     value = env.value(node.args[0])
-    if order and rank(value) == 0:
+    if order and rank(value) == 0 and not (core.bold and core.kind == "sym"):
         if core.kind == "sym":
             return env.value(Node("sym", core.text + "'" * order, core.args))
         free = sorted(

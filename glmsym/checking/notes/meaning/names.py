@@ -44,7 +44,7 @@ def true_name(name: str, called: bool, world: World) -> str:
     variants = [other for other in parameters if other != name and other.partition("_")[0] == base]
     variants += [base] if base != name and (called or scope.current(base)) and _is_known(base, called, world) else []
     if name[-1] == "\u0302" and name != "y\u0302":
-        is_fitted = name[:-1] == "μ" and "μ" not in setting.names
+        is_fitted = name[:-1] in ("μ", "p", "π", "η", "W") and name[:-1] not in setting.names
         return world.choose(("spelling", name), [name[:-1], name] if is_fitted else [name, name[:-1]])
     return world.choose(("spelling", name), [variants[0], name]) if variants and "_" in name + variants[0] else name
 
@@ -153,6 +153,8 @@ def _is_possible(convention: Convention, name: str, called: bool, world: World) 
         has_its_indexes = called or counts <= {len(definition.slots)}
         return bool(definition.parameters) == called and has_its_indexes and not (world.literal and convention.rare)
     if world.literal or not (scope.family or convention.is_of_the_objective):
+        return False
+    if convention.needs and not any(each.slots for each in scope.current(convention.needs)):
         return False
     is_continuous = scope.family is not None and scope.family.densities[0].support.kind == "interval"
     if name in ("p", "π") and is_continuous:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from glmsym.checking.notes.document import Place
 from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.family import Family
+from glmsym.checking.notes.meaning.survey import INDEX_LETTERS
 from glmsym.checking.notes.meaning.tables import Convention
 from glmsym.checking.notes.meaning.template import Template
 from glmsym.checking.notes.meaning.values import Value
@@ -68,6 +69,10 @@ class Assumption:
     origin: Place
     position: int
 
+    @property
+    def is_a_case(self) -> bool:
+        return self.relation.names <= INDEX_LETTERS
+
 
 @dataclass
 class Scope:
@@ -104,8 +109,28 @@ class Scope:
         """Whether the text has set the natural parameter equal to the linear predictor."""
         return bool(self.predictor and self.template and self.predictor.name == self.template.name("natural"))
 
+    def narrowed(self, keeps: Callable[[Definition], bool], family: Family | None) -> "Scope":
+        """A copy with only some of the definitions, one distribution, and nothing assumed."""
+        kept = {name: [each for each in history if keeps(each)] for name, history in self.definitions.items()}
+        return replace(
+            self,
+            definitions=defaultdict(list, {name: history for name, history in kept.items() if history}),
+            mistakes={},
+            families=[family],
+            template=self.template if family else None,
+            predictor=self.predictor if self.predictor and keeps(self.predictor) else None,
+            objectives=[name for name in self.objectives if kept.get(name)],
+            assumptions=[each for each in self.assumptions if each.is_a_case],
+            links=self.links if family is self.family else [],
+            settled={},
+            preferred={},
+        )
+
     def assume(self, relation: Node, origin: Place, position: int) -> None:
         self.assumptions = [Assumption(relation, origin, position), *self.assumptions][: _REMEMBERED - 1]
+
+    def forget_assumption(self, position: int) -> None:
+        self.assumptions = [each for each in self.assumptions if each.position != position]
 
     def define(self, definition: Definition) -> None:
         history = self.definitions[definition.name]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from glmsym.checking.notes.meaning.tables import distribution_called
-from glmsym.checking.notes.syntax.tree import BINDERS, Node
+from glmsym.checking.notes.syntax.tree import BINDERS, Node, rewritten
 
 DENSITY_NAMES = frozenset(("p", "P", "f", "q", "𝓟", "Pr"))
 MOMENT_NAMES = frozenset(("E", "𝔼", "Var", "Cov"))
@@ -33,7 +33,8 @@ class Sighting:
 
 
 def is_matrix_letter(node: Node) -> bool:
-    return node.kind == "sym" and not node.args and node.text[0] in "XWHΦΣΘΛΩSRVDAZ" and len(node.text) <= 2
+    letters = "XWHΦΣΘΛΩSRVDAZ" + "BC" * node.bold
+    return node.kind == "sym" and not node.args and node.text[0] in letters and len(node.text) <= 2
 
 
 def with_arrays_marked(node: Node, wanted: bool = False) -> Node:
@@ -41,6 +42,14 @@ def with_arrays_marked(node: Node, wanted: bool = False) -> Node:
     kind, args = node.kind, node.args
     if kind == "sym":
         return replace(node, bold=True) if wanted and not node.bold else node
+    if kind == "fn" and node.text == "tr":
+        node = rewritten(
+            node,
+            lambda part: (
+                replace(part, bold=True) if part.kind == "sym" and part.text.isupper() and not part.args else None
+            ),
+        )
+        args = node.args
     if kind == "mul":
         cores = [arg.args[0].core if arg.kind == "pow" and arg.args[1].kind == "neg" else arg.core for arg in args]
         turned = [core.kind == "transpose" for core in cores]
@@ -51,6 +60,8 @@ def with_arrays_marked(node: Node, wanted: bool = False) -> Node:
             matrix[n] or (n > 0 and (matrix[n - 1] or (turned[n - 1] and not _is_outer(cores, n - 1))))
             for n in range(len(args))
         ]
+        for n, core in enumerate(cores[:-1]):
+            marks[n] |= turned[n] and core.args[0].text == "η"  # η'T(x)
         if wanted and not beside:
             marks = [node.text == "⊙" or arg.kind == "paren" or arg is args[-1] for arg in args]
     elif kind == "transpose":
@@ -117,6 +128,7 @@ class Survey:
     predictors: list[tuple[int, Node]] = field(default_factory=list)
     responses: list[tuple[int, str]] = field(default_factory=list)
     designs: set[str] = field(default_factory=set)  # letters that the prose calls the design matrix
+    statistics: set[str] = field(default_factory=set)  # the φ of a general form with exp(θᵀφ(x))
     row_letters: set[str] = field(default_factory=set)
     sizes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # with the indexes that they bound
     limits: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -130,7 +142,8 @@ class Survey:
         self.sections.append(section)
         for member in members:
             for coefficient, feature in linear_predictors(member):
-                self._note_predictor(coefficient, feature, position)
+                if feature.text not in self.statistics:
+                    self._note_predictor(coefficient, feature, position)
             for node in member.nodes:
                 self._note_node(node, position, section)
         if letter := _response_letter(members) or (is_law and _counted_letter(members)):

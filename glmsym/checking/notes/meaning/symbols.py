@@ -185,7 +185,9 @@ def _is_stacked(definition: Definition, node: Node, one: Instance, env: Env) -> 
     """Whether a bare symbol stands for its values at all the observations."""
     if node.text[0] == "§" or node.text.endswith("_i") or not (node.bold or definition.slots):
         return False
-    likely = node.bold and rank(instance_value(definition, one, env)) == 0
+    template = env.world.scope.template
+    meets_the_statistic = template is not None and template.name("statistic") in env.world.setting.names
+    likely = node.bold and not meets_the_statistic and rank(instance_value(definition, one, env)) == 0
     if not _varies_by_row(definition, one, env):
         return False
     return env.world.choose(("stacked", node.text, node.bold), [likely, not likely])

@@ -49,6 +49,7 @@ class Convention:
     bare: bool = False
     objective: bool = False
     unless_cued: bool = False
+    needs: str = ""
 
     @property
     def is_negated(self) -> bool:
@@ -98,6 +99,11 @@ def is_objective(name: str) -> bool:
 def links() -> Mapping[str, str]:
     """The words that name a link, and its inverse as a formula in z."""
     return dict(_read("conventions")["links"])
+
+
+def usual_links() -> list[str]:
+    """The inverse of every link that an author might choose."""
+    return [*links().values(), *_read("conventions")["other_links"]]
 
 
 def column_meaning(heading: str) -> str | None:

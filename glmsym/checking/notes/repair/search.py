@@ -8,7 +8,7 @@ import numpy as np
 
 from glmsym.checking.notes.finding import Code
 from glmsym.checking.notes.meaning.family import RESPONSE
-from glmsym.checking.notes.meaning.values import Exhausted, Undecided
+from glmsym.checking.notes.meaning.values import Exhausted, Undecided, Value
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, plain_changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
@@ -21,6 +21,7 @@ MAX_NODES = 250
 _SMALL = 16  # nodes in a formula that may need two edits
 _POOL = 36
 _ROUGHLY = 2e-3
+_PI = repr(np.pi)
 
 Reparse = Callable[[Node, Sequence[TextEdit]], Node | None]
 
@@ -35,6 +36,7 @@ class Repair:
     edits: tuple[TextEdit, ...]
     failure: Attempt
     success: Attempt
+    values: tuple[Value, Value]  # of the side before and after, in the world where it failed
 
     @property
     def cost(self) -> float:
@@ -53,9 +55,8 @@ class Repair:
     @property
     def is_rescaling(self) -> bool:
         """Whether the edit only changes the sign or the scale of the whole side."""
-        assert self.failure.pair is not None and self.success.pair is not None
-        a, b = (np.ravel(sample.value) for sample in self.failure.pair)
-        if len(a) != len(b) or not a.any() or not b.any():
+        a, b = (np.ravel(value) for value in self.values)
+        if any(value is None for value in self.values) or len(a) != len(b) or not a.any() or not b.any():
             return False
         if _indexed_symbols(self.side) != _indexed_symbols(self.tree):
             return False  # the mᵢ of a binomial is a whole number in every world, but no mere scale
@@ -110,6 +111,8 @@ class Repairer:
                 return None
             edited = _edited(tree, group, parents)
             self.trial.meter.left -= 3
+            if group[0].cost >= 5 and own.error is None and np.abs(own.value).max() < 1e-7:
+                return None  # a side that vanishes has been misread, and whatever is added to it will do
             if group[0].cost >= 5 and any(part.names & loose for part in group[0].new.args if part is not group[0].old):
                 continue  # an unexplained symbol can be cancelled as easily as deleted
             if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
@@ -126,7 +129,8 @@ class Repairer:
                 and not self._is_hollow(other_side, group[0], failure)
                 and (edits := self._typed(side, tree, group, failure))
             ):
-                return Repair(side, edited, group, edits, failure, success)
+                mended = self.trial.sample(self.claim.framed(edited), failure.choices, failure.seed, self.claim.guards)
+                return Repair(side, edited, group, edits, failure, success, (own.value, mended.value))
         return None
 
     def _is_hollow(self, other_side: Node, change: Change, failure: Attempt) -> bool:
@@ -190,9 +194,8 @@ class Repairer:
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
         known |= {name for body in bodies for name in body.names & self.trial.setting.responses}
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
-        pieces = {
-            node.key: node for node in reversed(typed) if node.names and node.names <= known and len(node.nodes) <= 16
-        }
+        usable = [node for node in typed if (node.names or node.text == _PI) and node.names <= known]
+        pieces = {node.key: node for node in reversed(usable) if len(node.nodes) <= 16}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
         ordered = [node for node in ordered if node.key != other_side.key]
         symbols = [node for node in ordered if node.kind == "sym"][:10]

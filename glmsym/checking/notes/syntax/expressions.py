@@ -173,7 +173,9 @@ class ExpressionParser(Cursor, ABC):
         first = self.factor()
         if not self.argument_may_go_on(name):
             return [first]
-        needs_more = self.peek().kind == "fn" or (first.kind in ("pow", "transpose") and self.starts_factor())
+        needs_more = (
+            name == "tr" or self.peek().kind == "fn" or (first.kind in ("pow", "transpose") and self.starts_factor())
+        )
         if self.fork("reach", first.kind == "num" or needs_more):
             self.at = saved
             return [self.run_of_factors(name, whole=True)]

@@ -37,6 +37,11 @@ def letters_as_tokens(run: str, start: int, *, script: str = "", plain: bool = F
         return braced(letters_as_tokens(run, start, plain=plain), start, end)
     if script:
         return [Token("name", run[0], start, start + 1), *letters_as_tokens(run[1:], start + 1, plain=plain)]
+    if re.fullmatch("tr[A-Z]+", run):
+        return [
+            word_token("tr", start, start + 2),
+            *(Token("name", c, start + n, start + n + 1) for n, c in enumerate(run) if n > 1),
+        ]
     if glued := _GLUED_FUNCTION.fullmatch(run):
         return [token for n in (1, 2, 3) for token in letters_as_tokens(glued[n], start + glued.start(n), plain=plain)]
     if (accented := _ACCENTED.fullmatch(run)) and (len(accented[1]) == 1 or accented[1] in words.GREEK):

@@ -69,6 +69,8 @@ class ScriptParser(OperatorParser):
         if sorted(mark for mark, _ in marks) != ["^", "_"]:
             return None
         (_, above), (_, below) = sorted(marks)
+        if base.kind == "set" and self.texts(below)[1:2] == ["="]:
+            return base  # {xᵢ, yᵢ} for i from 1 to n only recalls the data
         if base.kind == "paren" and self.texts(below)[1:2] == ["="]:
             (index, *_), lower, upper, _ = self.range_of({"_": below, "^": above})
             return self.node("vec", start, self.node("seq", start, lower, upper, BLANK, base.args[0], text=index))
@@ -133,8 +135,8 @@ class ScriptParser(OperatorParser):
             counters = self.habits.iterations if shift or "(" in text else self.habits.bare_iterations
             if name in ("new", "old") or name in counters:
                 return NEXT if name == "new" or shift == "+1" else "⁻" if shift else ""
-        if text == "+":
-            return NEXT
+        if text in ("+", "新", "旧"):
+            return "" if text == "旧" else NEXT
         is_word = length == 1 and re.fullmatch(r"·|[A-Za-z]{3,}", text)
         return f"^{text.replace('·', '*')}" if is_word or re.fullmatch(r"\[.{1,3}\]|MAP|\(L\)", text) else None
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from glmsym.checking.notes.finding import Code, Finding
+from glmsym.checking.notes.finding import Code, Finding, Status
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
@@ -11,11 +11,14 @@ from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.certainty import is_beyond_doubt, is_derivative, stated_role
+from glmsym.checking.notes.verdicts.link_functions import is_a_usual_link
 from glmsym.checking.notes.verdicts.readings import Outcome
 from glmsym.checking.notes.verdicts.step import Step
-from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Claim
+from glmsym.checking.notes.verdicts.trial import Claim
 
-_ELEMENTARY = ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn")
+# Letters that authors use in turn for one parameter.
+_SYNONYMS = [{*pair} for pair in ("πμ", "πp", "pμ", "φμ", "φp", "λμ")]
 _SHORT = 9  # nodes in an equation that could well be a new definition
 
 
@@ -27,8 +30,8 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
     if repair is None:
-        return step.plainly_wrong(claim, outcome) if _is_beyond_doubt(step, claim, outcome) else None
-    if not _is_mistake(step, repair, restated):
+        return step.plainly_wrong(claim, outcome) if is_beyond_doubt(step, claim, outcome) else None
+    if _may_be_misread(step, claim, repair) or not _is_mistake(step, repair, restated):
         return None
     finding = step.wrong(claim, repair)
     if repair.side is claim.written and (head := definitions.definition_of(step, step.head, step.right)):
@@ -43,38 +46,31 @@ def _earlier_mistake(step: Step, claim: Claim) -> Finding | None:
     return next((each.mistake for each in holding.used if each.mistake), None) if holding else None
 
 
-def _role(step: Step) -> str | None:
-    template, family, head = step.scope.template, step.scope.family, step.left.core
-    return template.role_of(head.name, head.kind == "call") if template and family and not family.is_generic else None
+def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
+    """Whether the edit is better explained by a meaning that was missed than by a slip of the author's."""
+    assert repair.failure.pair is not None
+    context, used = step.context, repair.failure.used
+    if any(context.is_in_doubt(each.name, each.position) for each in used):
+        return True
+    other = claim.expected if repair.side is claim.written else claim.written
+    other_names = other.names | repair.failure.pair[int(repair.side is not claim.written)].trace.names
+    guessed = {each.name for each in used if each.convention and each.convention.objective}
+    if guessed & step.left.names & step.right.names:
+        return True
+    removed = repair.side.names - repair.tree.names
+    if len(removed) == 1 and removed | (repair.tree.names - repair.side.names) in _SYNONYMS:
+        return True
+    known = {each.name for each in used if each.origin or each.parameters} | step.setting.responses
+    is_small = len(step.left.nodes) + len(step.right.nodes) <= 2 * _SHORT
+    strangers = removed - other_names - known - {*step.setting.letters, *step.setting.survey.sizes}
+    return is_small and (bool(strangers) or _is_poorly_read(step, repair))
 
 
-def _is_derivative(step: Step) -> bool:
-    head = step.left.core
-    return head.kind == "diff" or (head.kind == "call" and head.text.startswith("'"))
-
-
-def _is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
-    """Whether a short formula for a moment, a role or a derivative is wrong, though no small edit mends it."""
-    first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
-    if not (first and first.pair and first.differs and first.gap > CLEAR_GAP) or first.doubts or claim.mode != "equal":
-        return False
-    left, right = (sample.trace for sample in first.pair)
-    is_secure = (
-        type(first.pair[0].value) is float
-        and not (step.entry.statement.ragged or step.setting.is_regression)
-        and all(node.kind in _ELEMENTARY and not node.bold for node in step.right.nodes)
-        and all(each.section == step.entry.section or not (each.origin or each.description) for each in first.used)
-        and bool(right.roots.keys() - {RESPONSE} or _role(step))
-        and right.roots.keys() <= left.roots.keys()
-    )
-    family = step.scope.family
-    if step.left.name in MOMENT_NAMES or _role(step) in ("partition", "base"):
-        if family is None or family.section != step.entry.section:
-            return False
-        has_one_form = family.is_firm and family.distribution is not None and len(family.distribution.forms) == 1
-        return is_secure and (family.is_stated or has_one_form) and len(step.left.nodes) < 8
-    is_of_one_function = len(left.roots) == 1 and all(each.is_general for each in left.used)
-    return is_secure and _is_derivative(step) and is_of_one_function and "distribution" not in left.marks
+def _is_poorly_read(step: Step, repair: Repair) -> bool:
+    """Among many unchecked steps, only a sign or the like is taken for a slip."""
+    statuses = step.context.statuses
+    is_lost = statuses.count(Status.UNCHECKED) > statuses.count(Status.VERIFIED) + 1
+    return is_lost and (repair.cost > 2.9 or repair.changes[0].old.names != repair.changes[0].new.names)
 
 
 def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool:
@@ -87,17 +83,21 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False  # an expectation that can be edited away has been misread
     if step.left.name == "g" and any(each.name == "g" and each.position == step.entry.position for each in left.used):
         return False  # η = g(μ) = … is where the link is chosen
-    if _role(step):
+    if stated_role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
         return not any(each.name in step.right.names and not each.is_general for each in foreign)
     guesses_the_link = any(each.description and not each.origin for each in left.used) and not step.scope.is_canonical
     if step.is_first and step.left.name in ("E", "𝔼") and guesses_the_link:
         return False  # E[y] = g⁻¹(xᵀβ) is where the link is chosen
-    if _is_derivative(step) or step.left.core.kind == "int" or step.left.name in MOMENT_NAMES:
+    if is_derivative(step) or step.left.core.kind == "int" or step.left.name in MOMENT_NAMES:
         return bool(right.roots) or step.right.core.text != "0"
     if not right.roots or (not left.roots and len(step.left.nodes) < 3):
         return False
+    if repair.changes[0].code == Code.TERM and definitions.is_linear_predictor(step.right):
+        return False  # a model with fewer or more regressors
+    if restated and step.is_first and step.trial.loose_ends(repair.failure) and repair.changes[0].code != Code.SYMBOL:
+        return False  # a new symbol, such as a weight, makes a new definition
     if repair.inserts and left.roots.keys() - right.roots.keys() - {RESPONSE}:
         return False  # the text may have set the missing symbol to 0 or 1
     return not step.is_first or not _may_be_a_new_definition(step, repair, restated, (left, right))
@@ -127,6 +127,8 @@ def _may_be_a_new_definition(
         return False
     latest = max(relied_on, key=lambda each: each.position)
     words, size = step.context.words_since(latest.position), len(step.left.nodes) + len(step.right.nodes)
+    if is_a_usual_link(step) is False and latest.section == step.entry.section and not has_cue("other_model", words):
+        return False  # nobody would choose this link
     if has_cue("other_model", words) or (size <= _SHORT and has_cue("link", words)):
         return True
     if restated is None:
@@ -149,11 +151,11 @@ def _may_be_a_new_definition(
 def _states_a_link(step: Step, repair: Repair) -> bool:
     """Notes try one link function after another, so another function of the predictor is no mistake. A sign is."""
     predictor, change = step.scope.predictor.name if step.scope.predictor else "η", repair.changes[0]
-    if change.code == Code.TERM and definitions.is_linear_predictor(step.right):
-        return True  # a model with fewer or more regressors
     sides = (step.left, step.right, repair.tree)
     if not any(s.name == predictor or (definitions.is_linear_predictor(s) and s.core.kind != "add") for s in sides):
         return False
+    if (is_usual := is_a_usual_link(step)) is not None:
+        return is_usual or repair.is_compound
     is_reciprocal = change.old.core.kind == "sym" and change.new.kind != "add"
     is_slip = change.code == Code.SIGN or (change.code == Code.INVERTED and not is_reciprocal)
     return not is_slip or len(repair.changes) > 1

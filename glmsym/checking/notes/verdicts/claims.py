@@ -44,6 +44,8 @@ def judge_claim(step: Step, restated: Definition | None) -> Finding:
     if sets_up_a_model and (finding := definitions.define_implicitly(step, step.left, step.right, only_free=True)):
         return finding
     claim, outcome = search_up_to_constants(step)
+    if outcome.holding and outcome.holding.doubts and outcome.holding.choices.get(("assume",)):
+        return step.unchecked(outcome.holding.doubts[0], Code.UNKNOWN_NAME)
     if outcome.holding:
         # It may hold only through a guess at how the distribution depends on the author's symbols.
         is_guess = brings_coefficients or (right and not left & right and any(name[0] == "§" for name in left))

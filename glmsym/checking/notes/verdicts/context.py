@@ -28,6 +28,7 @@ from glmsym.spec.notations import load_notation
 
 _AHEAD = 40  # statements read ahead for a distribution's letters and roles
 _ALTERNATIVES = 3
+_DOUBT_LASTS = 8  # statements
 
 
 class Context:
@@ -36,6 +37,8 @@ class Context:
         self.scope = Scope()
         self.position = 0
         self.statuses: deque[Status] = deque(maxlen=10)
+        self.borne_out: dict[str, int] = {}
+        self.in_doubt: dict[str, int] = {}
         self.prose: list[tuple[int, str]] = []
         self._generic: Family | None = None
         self._level = 0
@@ -165,6 +168,21 @@ class Context:
 
     def forget_family(self) -> None:
         self._arrange(self._generic, [])
+
+    def note_verdict(self, entry: Entry, sides: tuple[Node, Node], status: Status) -> None:
+        """Keep track of the names whose reading a verified step bears out, and of those left in doubt."""
+        if status == Status.VERIFIED:
+            for name in sides[0].names | sides[1].names:
+                self.borne_out[name] = entry.position
+        elif status == Status.UNCHECKED:
+            for side in sides:
+                if side.core.kind == "sym":
+                    self.in_doubt[side.name] = entry.position
+
+    def is_in_doubt(self, name: str, defined_at: int) -> bool:
+        """Whether an equation that could not be checked may have just given the name a new meaning."""
+        at = self.in_doubt.get(name, -1)
+        return max(defined_at, self.borne_out.get(name, -1), self.position - _DOUBT_LASTS) < at < self.position
 
     def is_reading_well(self) -> bool:
         """Whether few of the latest steps were left undecided, which would suggest that something has been misread."""

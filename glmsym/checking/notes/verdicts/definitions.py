@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from glmsym.checking.notes.finding import Finding
-from glmsym.checking.notes.meaning.calls import is_moment, opaque_name
+from glmsym.checking.notes.meaning.calls import is_moment
+from glmsym.checking.notes.meaning.events import opaque_name
 from glmsym.checking.notes.meaning.family import RESPONSE, literal_name
 from glmsym.checking.notes.meaning.model import implicit
 from glmsym.checking.notes.meaning.probability import is_about_response
@@ -54,7 +55,7 @@ def _is_data(step: Step, head: Node, body: Node) -> bool:
 
 def _function(step: Step, call: Node, body: Node) -> Definition | None:
     setting, world, head = step.setting, step.trial.world({}), call.args[0]
-    arguments = [part for part in call.arguments if part.kind not in ("dots", "seq")]
+    arguments = [part for part in call.arguments if part.kind not in ("dots", "seq", "set")]
     is_probability = is_about_response(call, world) and (
         len(arguments) > 1 or any(call.find("rel")) or call.name == "P"
     )
@@ -68,8 +69,13 @@ def _function(step: Step, call: Node, body: Node) -> Definition | None:
         return _made(step, f"{call.name}({arguments[0].text})", body)
     if len(arguments) == 1 and arguments[0].kind != "sym":
         # g(θᵀx) = 1/(1 + e^{−θᵀx}) defines g.
-        body = rewritten(body, lambda node: _ARGUMENT if node.core.key == arguments[0].key else None)
+        body = _with_argument(body, arguments[0])
         return _indexed(step, head, head.args, (_ARGUMENT,), body) if body.names == {_ARGUMENT.text} else None
+    if len(arguments) == 2 and arguments[0].kind == "call" and arguments[1].name in setting.responses:
+        # Cost(h(x), y) = … is a function of a prediction and a response.
+        body, response = _with_argument(body, arguments[0]), arguments[1].with_args()
+        is_closed = body.names - setting.responses - {*setting.letters} == {_ARGUMENT.text}
+        return _indexed(step, head, head.args, (_ARGUMENT, response), body) if is_closed else None
     arguments = [part.args[0] if part.kind == "pow" else part for part in arguments]
     if any(part.kind != "sym" for part in arguments) or setting.is_size(arguments[0].text):
         return None
@@ -83,6 +89,10 @@ def _function(step: Step, call: Node, body: Node) -> Definition | None:
     rows = tuple(a.args[0] for a in data[:1] if a.args[0].kind == "row" or setting.is_row_letter(a.args[0].text))
     parameters = tuple(a.with_args() for a in arguments if a not in data and not any(a.find("num")))
     return _indexed(step, head, head.args or rows, parameters, body)
+
+
+def _with_argument(body: Node, argument: Node) -> Node:
+    return rewritten(body, lambda node: _ARGUMENT if node.core.key == argument.key else None)
 
 
 def _indexed(step: Step, head: Node, slots: Nodes, parameters: Nodes, body: Node) -> Definition | None:

@@ -49,13 +49,16 @@ def _usual_meanings(step: Step, definition: Definition) -> list[Convention]:
 def _applies(step: Step, definition: Definition, convention: Convention) -> bool:
     family, usual = step.scope.family, conventional(convention, definition.name)
     if not convention.of_model:
+        is_of_one_number = not usual.parameters[0].bold if usual.parameters else False
+        if is_of_one_number and (definition.slots or any(step.right.find("sum"))):
+            return False  # σᵢ(z) is an entry of the softmax
         return bool(definition.parameters) and convention.is_cued_by(step.entry.words)
     if convention.objective:
         has_the_sign = convention.is_negated or not _is_cross_entropy(step)
         return bool(family) and has_the_sign and _is_written_out(step) and RESPONSE in step.trace(step.right).roots
     if convention.is_mean:
         return definition.name == "μ" and bool(family and family.parameters & step.trace(step.right).roots.keys())
-    if definition.name == "η" or convention.bare or (usual.parameters and not definition.parameters):
+    if definition.name in ("η", "σ") or convention.bare or (usual.parameters and not definition.parameters):
         return False
     return bool(family or step.scope.objectives) and (bool(usual.slots) or not any(step.right.find("diff")))
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.setting import Setting
-from glmsym.checking.notes.meaning.survey import Survey, is_matrix_letter, with_arrays_marked
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, Survey, is_matrix_letter, with_arrays_marked
 from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue, named_in, says
+from glmsym.checking.notes.meaning.template import recognise
 from glmsym.checking.notes.repair.printer import TextEdit
 from glmsym.checking.notes.syntax.habits import Habits, learn_habits
 from glmsym.checking.notes.syntax.statements import Statement, parse_statements
@@ -68,6 +69,7 @@ class Outline:
         self._heading = ""
         self._read(document)
         self.called = {call.name for entry in self.entries for member in entry.members for call in member.find("call")}
+        self.survey.statistics = {name for entry in self.entries for name in _statistics_in(entry.members)}
         for entry in self.entries:
             is_law = [token.text for token in entry.statement.relations] == ["~"]
             self.survey.note(entry.members, entry.section, is_law=is_law)
@@ -189,6 +191,13 @@ class Outline:
                 self._leading.append(Passage(statement.lead, math.span().place))
             self.entries.append(Entry(statement, math, len(self.entries), self._section, self._leading, words))
             self._leading = []
+
+
+def _statistics_in(members: list[Node]) -> list[str]:
+    if members[0].name not in DENSITY_NAMES or not members[0].arguments:
+        return []
+    templates = (recognise(member, {members[0].arguments[0].name}, None) for member in members[1:])
+    return [template.name("statistic") for template in templates if template]
 
 
 def _prepared(member: Node) -> Node:

@@ -24,6 +24,7 @@ from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, SEARCH_STEPS, Attemp
 _NEARBY = 6
 _SETTLING_STEPS = 5000
 _READINGS_REPAIRED = 4
+_NARROW_READINGS = 8
 _QUALIFIERS = {"offset": ", up to a constant term", "proportional": ", up to a constant factor"}
 # Choices that a passage makes once, and that later formulas must then respect.
 _BINDING = ("form", "meaning", "labels ±1", "turned")
@@ -60,11 +61,17 @@ class Step:
     is_anchored: bool
     repair: Repair | None = None
     grounds: tuple[Claim, Attempt] | None = None
+    narrowed: Scope | None = None
+    first_attempt: Attempt | None = None
     _repairs: dict[object, Repair | None] = field(default_factory=dict)
 
     @property
     def scope(self) -> Scope:
-        return self.context.scope
+        return self.narrowed or self.context.scope
+
+    def within(self, scope: Scope) -> "Step":
+        """The same step, read with less of what the text has said."""
+        return replace(self, narrowed=scope, repair=None, grounds=None, first_attempt=None, _repairs={})
 
     @cached_property
     def setting(self) -> Setting:
@@ -86,8 +93,10 @@ class Step:
         return Claim(self.left, self.right, guards=tuple(self.entry.guards))
 
     def search(self, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
-        self.trial.meter.left = SEARCH_STEPS
-        return search(self.trial, claim, limit)
+        self.trial.meter.left = SEARCH_STEPS // (4 if self.narrowed else 1)
+        outcome = search(self.trial, claim, min(limit, _NARROW_READINGS) if self.narrowed else limit)
+        self.first_attempt = self.first_attempt or next(iter(outcome.attempts), None)
+        return outcome
 
     def trace(self, side: Node) -> Trace:
         """What a side depends on, going only by what the text has defined."""

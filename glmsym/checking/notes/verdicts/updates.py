@@ -10,7 +10,7 @@ from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Exhausted
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.scripts import NEXT
-from glmsym.checking.notes.syntax.tree import Node, make, number, product, rewritten, symbol
+from glmsym.checking.notes.syntax.tree import BLANK, Node, make, number, product, rewritten, symbol
 from glmsym.checking.notes.verdicts.readings import ALTERNATIVE_STEPS
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import Claim
@@ -49,7 +49,9 @@ def is_update(step: Step) -> bool:
     if head.text.endswith(NEXT) or step.relation in ("+=", "-="):
         return True
     if step.relation == "=":
-        return right.kind == "add" and right.args[0].key == head.key
+        first = right.args[0] if right.kind == "add" else BLANK
+        is_scaled = first.kind == "mul" and [factor.kind for factor in first.args] == ["num", "sym"]
+        return (first.args[1] if is_scaled and step.setting.is_coefficient(head.text) else first).key == head.key
     return head.text in right.names or (step.setting.is_coefficient(head.text) and bool(right.names))
 
 

@@ -1,0 +1,106 @@
+"""Read an undecided step again with less context, since a letter may have changed its meaning without a word."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from glmsym.checking.notes.finding import Finding, Status
+from glmsym.checking.notes.meaning.scope import Definition, Scope
+from glmsym.checking.notes.meaning.supports import read_support
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
+from glmsym.checking.notes.meaning.values import Exhausted, Undecided
+from glmsym.checking.notes.verdicts import updates
+from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
+from glmsym.checking.notes.verdicts.claims import search_up_to_constants
+from glmsym.checking.notes.verdicts.densities import only_one_on
+from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.trial import Attempt, refusals
+
+_SUBSTANTIAL = 12  # nodes in an equation that would hardly be one edit from true by chance
+_DEAREST_EDIT = 3.7
+
+
+def judge_afresh(step: Step) -> Finding | None:
+    """A verdict under the first narrower scope that gives one. What holds for free symbols holds for any meaning."""
+    if step.relation == "∝" or step.left.key == step.right.key:
+        return None
+    is_update = step.is_first and updates.is_update(step)
+    accused: tuple[Step, Finding] | None = None
+    for narrow in map(step.within, _scopes(step, is_update)):
+        with suppress(Undecided, Exhausted), refusals():
+            may_accuse = accused is None and _was_misread(step)
+            finding = updates.judge_update(narrow) if is_update else _as_a_claim(narrow, may_accuse)
+            if finding is None or narrow.grounds is None or _overrides_the_author(step, narrow.grounds[1]):
+                continue
+            if finding.status == Status.VERIFIED:
+                return finding
+            if may_accuse and _is_plain_slip(narrow):
+                accused = narrow, finding
+    if accused is None:
+        return None
+    step.repair = accused[0].repair
+    return accused[1]
+
+
+def _scopes(step: Step, is_update: bool) -> Iterator[Scope]:
+    """This section alone; the distribution alone; any exponential family; and nothing at all."""
+    scope, names, first = step.scope, step.setting.names, step.first_attempt
+    relied_on = [each for each in first.used if each.origin and not _is_function(each)] if first else []
+    sections = {each.section == step.entry.section for each in relied_on}
+    if sections == {True, False} or (sections == {False} and scope.family):
+        yield scope.narrowed(lambda each: each.section == step.entry.section or _is_function(each), scope.family)
+    roles = {name for name, called in scope.template.roles if called} if scope.template else set()
+    if names & (roles | MOMENT_NAMES | DENSITY_NAMES):
+        if scope.family and (True in sections or first is None):
+            yield scope.narrowed(_is_function, scope.family)
+        generic = next((each for each in scope.families[1:] if each and each.is_generic), None)
+        if generic and names & roles:
+            yield scope.narrowed(_is_function, generic)
+    if relied_on or scope.family:
+        yield scope.narrowed(_is_function, None)
+    if any(map(scope.current, names)) and any(_is_function(each) for each in (first.used if first else ())):
+        yield scope.narrowed(lambda _: False, None)
+    if is_update and names & step.setting.responses:
+        # A step written in terms of the mean is the same for every distribution, under its canonical link.
+        simplest = step.context.name_family(only_one_on(read_support("{0, 1}")), "the canonical link", "", firm=False)
+        yield scope.narrowed(lambda _: False, simplest)
+
+
+def _is_function(definition: Definition) -> bool:
+    return definition.is_general and definition.origin is not None and bool(definition.names)
+
+
+def _as_a_claim(step: Step, may_accuse: bool) -> Finding | None:
+    claim, outcome = search_up_to_constants(step)
+    if outcome.holding:
+        return step.verified(claim, outcome.holding)
+    first = next(iter(outcome.attempts), None)
+    is_closed = first is not None and first.differs and not step.trial.loose_ends(first)
+    is_substantial = len(step.left.nodes) + len(step.right.nodes) >= _SUBSTANTIAL
+    if may_accuse and is_closed and is_substantial and not (step.is_first and step.left.head):
+        return inherited_or_wrong(step, claim, outcome, None)
+    return None
+
+
+def _overrides_the_author(step: Step, attempt: Attempt) -> bool:
+    """Whether a usual meaning stood in for a name that this very section defines, and that could be evaluated."""
+    first = step.first_attempt
+    if first is None or not first.differs or step.trial.loose_ends(first):
+        return False
+    guessed = [each.name for each in attempt.used if each.convention and each.convention.of_model]
+    return any(own.section == step.entry.section for name in guessed for own in step.scope.current(name)[:1])
+
+
+def _was_misread(step: Step) -> bool:
+    """Whether the full context made no sense of the step, so that it cannot be what makes the step true."""
+    first = step.first_attempt
+    return first is None or not first.differs or bool(first.doubts or step.trial.loose_ends(first))
+
+
+def _is_plain_slip(step: Step) -> bool:
+    repair = step.repair
+    return (
+        repair is not None
+        and len(repair.changes) == 1
+        and repair.cost < _DEAREST_EDIT
+        and not repair.failure.is_strained
+    )

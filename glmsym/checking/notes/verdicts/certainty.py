@@ -1,0 +1,77 @@
+"""When a failing step is wrong although no small edit mends it."""
+
+from glmsym.checking.notes.finding import Status
+from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
+from glmsym.checking.notes.verdicts.readings import Outcome
+from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Attempt, Claim
+
+_ELEMENTARY = ("sym", "num", "add", "neg", "mul", "div", "pow", "paren", "fn")
+_RECENT = 12  # statements within which a verified use of a name bears out its reading
+
+
+def stated_role(step: Step) -> str | None:
+    template, family, head = step.scope.template, step.scope.family, step.left.core
+    return template.role_of(head.name, head.kind == "call") if template and family and not family.is_generic else None
+
+
+def is_derivative(step: Step) -> bool:
+    head = step.left.core
+    return head.kind == "diff" or (head.kind == "call" and head.text.startswith("'"))
+
+
+def is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
+    first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
+    if not (first and first.pair and first.differs and first.gap > CLEAR_GAP) or first.doubts or claim.mode != "equal":
+        return False
+    return _is_short_and_plain(step, first) or _is_borne_out(step, first, outcome)
+
+
+def _is_short_and_plain(step: Step, first: Attempt) -> bool:
+    """A formula for a moment or a role of a density that is certain, or for the derivative of one function."""
+    assert first.pair is not None
+    left, right = (sample.trace for sample in first.pair)
+    is_secure = (
+        type(first.pair[0].value) is float
+        and not (step.entry.statement.ragged or step.setting.is_regression)
+        and all(node.kind in _ELEMENTARY and not node.bold for node in step.right.nodes)
+        and all(each.section == step.entry.section or not (each.origin or each.description) for each in first.used)
+        and bool(right.roots.keys() - {RESPONSE} or stated_role(step))
+        and right.roots.keys() <= left.roots.keys()
+    )
+    family = step.scope.family
+    if step.left.name in MOMENT_NAMES or stated_role(step) in ("partition", "base"):
+        if family is None or family.section != step.entry.section:
+            return False
+        has_one_form = family.is_firm and family.distribution is not None and len(family.distribution.forms) == 1
+        return is_secure and (family.is_stated or has_one_form) and len(step.left.nodes) < 8
+    is_of_one_function = len(left.roots) == 1 and all(each.is_general for each in left.used)
+    return is_secure and is_derivative(step) and is_of_one_function and "distribution" not in left.marks
+
+
+def _is_borne_out(step: Step, first: Attempt, outcome: Outcome) -> bool:
+    """A derivative or a further member of a chain, in symbols that the steps just before have all used correctly."""
+    assert first.pair is not None
+    context, (left, right) = step.context, (sample.trace for sample in first.pair)
+    recent = [status for status in context.statuses if status != Status.DEFINITION][-4:]
+    if step.narrowed or step.entry.statement.ragged or Status.UNCHECKED in recent or Status.VERIFIED not in recent:
+        return False
+    if not (step.is_anchored or (step.is_first and is_derivative(step))) or step.scope.mistakes.keys() & left.names:
+        return False
+    since = max(step.entry.position - _RECENT, 0)
+    names = step.right.names - {*step.setting.letters, *step.setting.survey.sizes}
+    is_explicit = all(
+        node.kind in (*_ELEMENTARY, "call", "sum", "transpose", "row", "blank") for node in step.right.nodes
+    )
+    is_guessed = any(
+        not each.origin and (each.description or each.convention) for each in first.used if not each.parameters
+    )
+    return (
+        is_explicit
+        and not is_guessed
+        and bool(right.roots)
+        and right.roots.keys() <= left.roots.keys()
+        and all(context.borne_out.get(name, -1) >= since for name in names)
+        and all(each.gap > CLEAR_GAP for each in outcome.failures)
+    )
