@@ -81,6 +81,7 @@ class _Reader:
         if first is not BLANK and (relations or entry.math.display or self.chain is None):
             self.chain = _Chain(first, first)
         entry.guards = [guard for other in self._beside(entry) if (guard := self._case(other))]
+        self._notice_a_case_ahead(entry)
         for n, token in enumerate(relations):
             if (right := entry.members[n + 1]) is BLANK or (chain := self.chain) is None:
                 continue
@@ -125,13 +126,17 @@ class _Reader:
         return _guarded(step, lambda: _extend(chain, step, finding)) or finding
 
     def _beside(self, entry: Entry) -> list[Entry]:
-        """The statements that follow on the same row of the same formula, or after a word such as "for"."""
+        """The statements that follow on the same row of the same formula."""
         after = self.context.outline.entries[entry.position + 1 : entry.position + 3]
-        on_the_row = [each for each in after if each.math is entry.math and each.statement.row == entry.statement.row]
-        if not after or after[0].math is entry.math or after[0].math.source is not entry.math.source:
-            return on_the_row
-        between = entry.math.source.text[entry.math.span().extent[1] : after[0].math.span().extent[0]]
-        return after[:1] if len(between) < 30 and has_cue("condition", between) else []
+        return [other for other in after if other.math is entry.math and other.statement.row == entry.statement.row]
+
+    def _notice_a_case_ahead(self, entry: Entry) -> None:
+        """The j ≠ k of "… for j ≠ k" may be about the formula before it."""
+        for after in self.context.outline.entries[entry.position + 1 : entry.position + 2]:
+            if after.math is not entry.math and after.math.source is entry.math.source:
+                between = entry.math.source.text[entry.math.span().extent[1] : after.math.span().extent[0]]
+                if len(between) < 30 and has_cue("condition", between):
+                    self._is_condition(after)
 
     def _case(self, entry: Entry) -> Node | None:
         statement = entry.statement

@@ -314,7 +314,7 @@ def _at(node: Node, env: Env) -> Value:
 
 
 def _refuse(node: Node, env: Env) -> Value:
-    raise Undecided(node.text if node.kind == "bad" else "a set or a row of dots is not a quantity")
+    raise Undecided(node.text if node.kind == "bad" else "a set, an optimum or a row of dots has no value here")
 
 
 RULES: dict[str, Rule] = {
@@ -343,5 +343,5 @@ RULES: dict[str, Rule] = {
     "rel": _relation,
     "all": _all,
     "cases": _cases,
-    **dict.fromkeys(("bad", "blank", "dots", "set", "seq", "given", "row"), _refuse),
+    **dict.fromkeys(("bad", "blank", "dots", "set", "seq", "given", "row", "extremum"), _refuse),
 }

@@ -260,16 +260,16 @@ def free_reader(cell: Cell, node: Node, env: Env) -> Callable[[Env], Value]:
     return read
 
 
+def is_a_word(name: str) -> bool:
+    word = name.partition("_")[0]
+    is_a_constant = word.lower().startswith(("const", "konst", "cte", "cst"))
+    return len(word) > 1 and word.isascii() and word.isalpha() and not is_a_constant
+
+
 def doubt_a_word(name: str, world: World) -> None:
     """An undefined word is more likely an operator or a label than a number."""
-    word = name.partition("_")[0]
-    if (
-        len(word) > 1
-        and word.isascii()
-        and word.isalpha()
-        and not word.lower().startswith(("const", "konst", "cte", "cst"))
-    ):
-        world.doubt(f"nothing says what {word} is")
+    if is_a_word(name):
+        world.doubt(f"nothing says what {name.partition('_')[0]} is")
 
 
 def _constant(name: str, env: Env) -> float | None:

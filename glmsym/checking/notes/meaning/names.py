@@ -154,6 +154,8 @@ def _is_possible(convention: Convention, name: str, called: bool, world: World) 
         return bool(definition.parameters) == called and has_its_indexes and not (world.literal and convention.rare)
     if world.literal or not (scope.family or convention.is_of_the_objective):
         return False
+    if name.endswith("\u0304") and name[0] not in world.setting.responses:
+        return False
     if convention.needs and not any(each.slots for each in scope.current(convention.needs)):
         return False
     is_continuous = scope.family is not None and scope.family.densities[0].support.kind == "interval"

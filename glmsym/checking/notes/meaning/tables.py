@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -87,7 +88,7 @@ def conventions() -> dict[str, list[Convention]]:
     for group in ("functions", "model"):
         for entry in _read("conventions")[group]:
             convention = Convention(**entry, of_model=group == "model")
-            for name in convention.names.replace("ŷ", "y\u0302").split():
+            for name in unicodedata.normalize("NFD", convention.names).split():
                 by_name.setdefault(name, []).append(convention)
     return by_name
 

@@ -173,9 +173,6 @@ def _claim_run(page: Page, pieces: list[_Piece], first: int, last: int, *, in_ta
     touches_formula = (before[-1:] in (FORMULA, HIDDEN) and pieces[first].continues) or (
         after[:1] == FORMULA and end == pieces[last].end
     )
-    is_described = re.search(r"= [A-Za-z]{3,}$", text) and not _NAMES.fullmatch(text.split()[-1]) and after.isalpha()
-    if is_described and text.count("=") == 1:
-        return  # J = mean loss
     if touches_formula or (before and pieces[first].continues and text[0] not in "-−"):
         return
     if text[-1] in _OPERATORS:

@@ -124,7 +124,12 @@ class ExpressionParser(Cursor, ABC):
 
     def applied(self, name: Token) -> Node:
         """A function such as log, with or without brackets."""
-        if name.text in ("lim", "arg", "argmax", "argmin", "sup", "inf"):
+        if name.text in ("argmax", "argmin") or (name.text == "arg" and self.peek().text in ("max", "min")):
+            kind = name.text + self.take().text if name.text == "arg" else name.text
+            below = self.scripts().get("_")
+            variable = self.within(below, self.expression) if below and len(self.content(below)) == 1 else BLANK
+            return self.node("extremum", name.start, variable, self.expression(), text=kind)
+        if name.text in ("lim", "arg", "sup", "inf"):
             raise Unreadable("limits and optima are not checked")
         scripts = self.scripts()
         if "_" in scripts and name.text in ("max", "min"):

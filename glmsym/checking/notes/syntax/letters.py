@@ -12,7 +12,7 @@ _ACCENTED = re.compile(r"([A-Za-z]|[a-z]{2,7}?)(hat|bar)")
 def word_token(word: str, start: int, end: int) -> Token:
     if word in words.FUNCTIONS:
         return Token("fn", words.FUNCTIONS[word], start, end)
-    if word.lower() in words.CONNECTIVES:
+    if word.lower() in words.CONNECTIVES and word not in words.SHORT_WORDS:
         return Token("words", word.lower(), start, end)
     return Token("name", words.NAMED_FUNCTIONS.get(word) or ("P" if word in ("Pr", "Prob") else word), start, end)
 

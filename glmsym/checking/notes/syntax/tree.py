@@ -8,6 +8,7 @@ Kinds of node, and their arguments:
     call(head, arguments...), given(x)                    `text` is "", primes or "-1"; `given` follows a | or a ;
     sum, prod, seq (lower, upper, condition, body)        over the index named by `text`; `seq` is spliced into a list
     int(lower, upper, variable, body), diff(body, variables...), at(body, condition)
+    extremum(variable, body)                              `text` is "argmax" or "argmin"
     vec(entries...), stack(rows...), set(entries...), cases(value, condition, ...), rel(a, b), all(conditions...)
     either(readings...)                                   the ways to parse an ambiguous expression, likeliest first
 """

@@ -21,7 +21,7 @@ _DEAREST_EDIT = 3.7
 
 def judge_afresh(step: Step) -> Finding | None:
     """A verdict under the first narrower scope that gives one. What holds for free symbols holds for any meaning."""
-    if step.relation == "∝" or step.left.key == step.right.key:
+    if step.relation == "∝" or "extremum" in step.setting.kinds or step.left.key == step.right.key:
         return None
     is_update = step.is_first and updates.is_update(step)
     accused: tuple[Step, Finding] | None = None

@@ -50,7 +50,7 @@ def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     """Whether the edit is better explained by a meaning that was missed than by a slip of the author's."""
     assert repair.failure.pair is not None
     context, used = step.context, repair.failure.used
-    if any(context.is_in_doubt(each.name, each.position) for each in used):
+    if not stated_role(step) and any(context.is_in_doubt(each.name, each.position) for each in used):
         return True
     other = claim.expected if repair.side is claim.written else claim.written
     other_names = other.names | repair.failure.pair[int(repair.side is not claim.written)].trace.names
@@ -96,7 +96,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if repair.changes[0].code == Code.TERM and definitions.is_linear_predictor(step.right):
         return False  # a model with fewer or more regressors
-    if restated and step.is_first and step.trial.loose_ends(repair.failure) and repair.changes[0].code != Code.SYMBOL:
+    brings_a_symbol = bool(step.right.names & {*step.trial.loose_ends(repair.failure)} - step.left.names)
+    if restated and step.is_first and brings_a_symbol and repair.changes[0].code != Code.SYMBOL:
         return False  # a new symbol, such as a weight, makes a new definition
     if repair.inserts and left.roots.keys() - right.roots.keys() - {RESPONSE}:
         return False  # the text may have set the missing symbol to 0 or 1

@@ -3,6 +3,7 @@
 from glmsym.checking.notes.finding import Status
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
+from glmsym.checking.notes.verdicts.outline import Passage
 from glmsym.checking.notes.verdicts.readings import Outcome
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, Attempt, Claim
@@ -58,6 +59,11 @@ def _is_borne_out(step: Step, first: Attempt, outcome: Outcome) -> bool:
     if step.narrowed or step.entry.statement.ragged or Status.UNCHECKED in recent or Status.VERIFIED not in recent:
         return False
     if not (step.is_anchored or (step.is_first and is_derivative(step))) or step.scope.mistakes.keys() & left.names:
+        return False
+    is_resumed = step.left.source is not step.right.source and any(
+        passage.text.strip(" $") for passage in step.entry.leading if isinstance(passage, Passage)
+    )
+    if is_resumed or any("(" in name for name in left.roots):
         return False
     since = max(step.entry.position - _RECENT, 0)
     names = step.right.names - {*step.setting.letters, *step.setting.survey.sizes}

@@ -19,7 +19,7 @@ from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.supports import read_support
 from glmsym.checking.notes.meaning.tables import Distribution, distribution_called, has_cue, links, named_in, says
 from glmsym.checking.notes.meaning.template import Template, notation_template
-from glmsym.checking.notes.syntax.tree import Node, symbol
+from glmsym.checking.notes.syntax.tree import BINDERS, Node, symbol
 from glmsym.checking.notes.verdicts import notation
 from glmsym.checking.notes.verdicts.outline import Entry, Outline, Passage
 from glmsym.checking.notes.verdicts.pins import pinned_family
@@ -67,7 +67,8 @@ class Context:
             self.prose.append((entry.position, passage.text))
             if passage.level is not None:
                 self._close_sections(passage.level)
-            if named := [words for words in links() if says(words, passage.text)]:
+            named = [words for words in links() if says(words, passage.text)]
+            if named or passage.starts_row or has_cue("canonical_link", passage.text):
                 self.scope.links = named
             if not self._pin:
                 self._read_names(passage)
@@ -303,6 +304,7 @@ class Context:
         for entry in self._block(self.position, distribution):
             setting = self.outline.setting(entry, entry.members)
             heads = {node.args[0] for node in setting.nodes if node.kind == "call"}
+            taken |= {node.text for node in setting.nodes if node.kind in BINDERS} & {"n"}
             for node in setting.nodes:
                 is_size = node.text in ("p", "k") and node.text in self.outline.survey.sizes
                 if node.kind == "sym" and node not in heads and not is_size and not setting.is_coefficient(node.text):

@@ -57,7 +57,10 @@ def _function(step: Step, call: Node, body: Node) -> Definition | None:
     setting, world, head = step.setting, step.trial.world({}), call.args[0]
     arguments = [part for part in call.arguments if part.kind not in ("dots", "seq", "set")]
     is_probability = is_about_response(call, world) and (
-        len(arguments) > 1 or any(call.find("rel")) or call.name == "P"
+        len(arguments) > 1
+        or any(call.find("rel"))
+        or call.name == "P"
+        or (call.name == "f" and not call.arguments[0].names)
     )
     if call.text or not arguments or is_moment(call, world) or is_probability:
         return None

@@ -11,6 +11,7 @@ from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
 from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
 from glmsym.checking.notes.meaning.template import Template, recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, rewritten, symbol
+from glmsym.checking.notes.verdicts.link_functions import is_a_share
 from glmsym.checking.notes.verdicts.stated_supports import plausible_supports, stated_ranges, stated_support
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import Attempt, Claim
@@ -109,6 +110,7 @@ def _statement(step: Step) -> _Statement | None:
 
 def judge_if_density(step: Step) -> Finding | None:
     _notice_two_outcomes(step)
+    _notice_classes(step)
     scope = step.scope
     if statement := _statement(step):
         return _as_template(step, statement.is_log) or _judge(statement)
@@ -126,6 +128,21 @@ def _notice_two_outcomes(step: Step) -> None:
     if is_binary and (family is None or family.densities[0].support.kind == "interval"):
         distribution = only_one_on(read_support("{0, 1}"))
         step.context.activate(step.context.name_family(distribution, step.entry.place, "", firm=True))
+
+
+def _notice_classes(step: Step) -> None:
+    """In Σⱼ yⱼ log pⱼ, where the pⱼ are shares of a sum, y marks one of several classes."""
+    family, setting = step.scope.family, step.setting
+    if family is not None and family.densities[0].support.is_multivariate:
+        return
+    for binder in (node for node in setting.nodes if node.kind == "sum" and node.text in tuple("jkc")):
+        bearers = {node.text for node in binder.find("sym") if node.args and node.args[-1].text == binder.text}
+        trees = [each.tree for name in bearers for each in step.scope.current(name)[:1] if each.tree and each.slots]
+        if bearers & setting.responses and any(map(is_a_share, trees)):
+            distribution = only_one_on(read_support("classes"))
+            step.context.activate(step.context.name_family(distribution, step.entry.place, "", firm=True))
+            step.forget_values()
+            return
 
 
 def _as_template(step: Step, is_log: bool) -> Finding | None:

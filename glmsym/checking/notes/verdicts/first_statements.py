@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from glmsym.checking.notes.finding import Code, Finding, Status
 from glmsym.checking.notes.meaning.family import RESPONSE
+from glmsym.checking.notes.meaning.free import is_a_word
 from glmsym.checking.notes.meaning.names import conventional
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
@@ -16,6 +17,8 @@ from glmsym.checking.notes.verdicts.step import Step
 
 
 def judge_first_statement(step: Step, definition: Definition) -> Finding:
+    if step.right.core.kind == "sym" and is_a_word(step.right.name) and not step.scope.current(step.right.name):
+        return step.defined(f"this says in words what {definition.name} is")
     usual = _usual_meanings(step, definition) if definition.tree is step.right else []
     finding = _held_to(step, definition, usual) if usual or _is_response_function(step, definition) else None
     if finding is None and not definition.names and step.left.core.kind == "sym":

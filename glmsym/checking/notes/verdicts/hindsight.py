@@ -9,6 +9,7 @@ from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.values import Exhausted
 from glmsym.checking.notes.repair.edits import plain_changes
 from glmsym.checking.notes.syntax.tree import Node, swapped
+from glmsym.checking.notes.verdicts.link_functions import is_a_usual_link
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import Claim, Trial
 
@@ -39,10 +40,15 @@ class Hindsight:
         stated = next(
             ((s, f) for s, f in self.recent if s.right is definition.tree and f.status == Status.DEFINITION), None
         )
-        if len(accused) < 2 or stated is None or definition not in stated[0].scope.definitions[definition.name]:
+        if stated is None or definition not in stated[0].scope.definitions[definition.name]:
             return False
         step = stated[0]
+        # One witness is enough against a link that nobody would choose.
+        if len(accused) < (1 if len(accused) == len(users) and is_a_usual_link(step) is False else 2):
+            return False
         if (tree := _mended(definition, [*accused, *(each for each in users if each not in accused)])) is None:
+            return False
+        if len(accused) == 1 and not is_a_usual_link(replace(step, right=tree)):
             return False
         claim = Claim(tree, step.right)
         if (repair := step.find_repair(claim, step.search(claim, 1), [step.right])) is None:

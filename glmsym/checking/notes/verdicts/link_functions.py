@@ -54,3 +54,9 @@ def _is_the_predictor(node: Node, step: Step) -> bool:
         and is_linear_predictor(node)
         and not node.names & MEAN_NAMES
     )
+
+
+def is_a_share(tree: Node) -> bool:
+    """Whether it is an exponential divided by a sum."""
+    core = tree.core
+    return core.kind == "div" and core.args[1].core.kind == "sum" and any(node.text == "exp" for node in core.nodes)

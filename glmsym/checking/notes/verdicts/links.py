@@ -6,6 +6,8 @@ from glmsym.checking.notes.meaning.tables import conventions
 from glmsym.checking.notes.verdicts import definitions, densities, updates
 from glmsym.checking.notes.verdicts.claims import judge_claim, judge_proportionality
 from glmsym.checking.notes.verdicts.first_statements import judge_first_statement
+from glmsym.checking.notes.verdicts.optima import judge_estimate, judge_extrema
+from glmsym.checking.notes.verdicts.probabilities import judge_if_misshapen
 from glmsym.checking.notes.verdicts.role_claims import judge_role
 from glmsym.checking.notes.verdicts.step import Step
 
@@ -14,6 +16,12 @@ _IN_A_LAYOUT = (*_ARRAYS, "sym", "num", "seq", "blank", "row", "dots", "paren", 
 
 
 def judge_link(step: Step) -> Finding | None:
+    if "extremum" in step.setting.kinds:
+        return judge_extrema(step)
+    return judge_if_misshapen(step, _by_kind) or _by_kind(step)
+
+
+def _by_kind(step: Step) -> Finding | None:
     if step.relation == "∝":
         return judge_proportionality(step)
     if _lays_out_an_array(step):
@@ -24,7 +32,7 @@ def judge_link(step: Step) -> Finding | None:
         return step.unchecked("its two sides are the same", Code.UNSUPPORTED) if step.is_first else None
     if finding := densities.judge_if_density(step):
         return finding
-    if step.is_first and (finding := judge_role(step) or updates.judge_estimate(step)):
+    if step.is_first and (finding := judge_role(step) or judge_estimate(step)):
         return finding
     forward = _forward(step)
     for definition in (forward, _backward(step)):

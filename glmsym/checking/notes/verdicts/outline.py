@@ -156,7 +156,8 @@ class Outline:
                 self._add(math, f"{self._heading}\n{around[:_CONTEXT]}")
 
     def _read_row(self, row: TableRow, *, is_own_topic: bool) -> None:
-        words = " , ".join(_prose(cell) for cell in row.cells)
+        links = [n for n, header in enumerate(row.header) if says(r"^\W*link( function)?\W*$", _prose(header))]
+        words = " , ".join(_prose(cell).strip() + " link" * (n in links) for n, cell in enumerate(row.cells))
         if row.cells[0] and is_own_topic:  # a row without a title is about the distribution in force
             self._section += 1
             self._leading.append(Passage(words, row.place, starts_row=True))

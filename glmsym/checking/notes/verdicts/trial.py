@@ -30,8 +30,9 @@ _COSTLY = 6000
 _SEEDS = 8
 _SWITCHES = (("tall",), ("literal",), ("as written",), ("density",), ("free",))
 
-# equal; equal up to a term or a factor that is free of the variables; equal up to a positive or to any number
-Mode = Literal["equal", "offset", "proportional", "positive multiple", "multiple"]
+# equal; equal up to a term or a factor that is free of the variables; equal up to a positive or to any number;
+# vectors that point the same way
+Mode = Literal["equal", "offset", "proportional", "positive multiple", "multiple", "same direction"]
 
 
 @dataclass(frozen=True)
@@ -176,8 +177,9 @@ class Trial:
         for seed in range(_SEEDS):
             try:
                 pair = result.pair = self._pair(claim, result, seed, frozenset())
-                if claim.mode in ("multiple", "positive multiple"):
-                    distance, ratio = multiple_gap(claim, pair[0], pair[1].value, ratio)
+                if claim.mode in ("multiple", "positive multiple", "same direction"):
+                    may_vary = claim.mode == "same direction" and rank(pair[0].value) > 0
+                    distance, ratio = multiple_gap(claim, pair[0], pair[1].value, None if may_vary else ratio)
                 elif claim.mode == "equal":
                     distance = gap(pair[0].value, pair[1].value)
                     if "rough" not in result.marks:

@@ -1,11 +1,10 @@
-"""Steps of an iteration, and estimates in closed form."""
+"""Steps of an iteration."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glmsym.checking.notes.finding import Code, Finding
-from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Exhausted
 from glmsym.checking.notes.repair.search import Repair
@@ -18,7 +17,6 @@ from glmsym.checking.notes.verdicts.trial import Claim
 _OBJECTIVE, _LIKELIHOOD = symbol("§J"), symbol("§ℓ")
 _RATES = "αηγλερτstμ"
 _PREVIOUS = "⁻"
-_HAT, _BAR = "\u0302", "\u0304"
 
 
 def without_iterations(left: Node, right: Node) -> tuple[Node, Node]:
@@ -163,25 +161,3 @@ class _Update:
             return [-1, 1]
         size = int(np.sqrt(np.size(sample.value)))
         return [-1] if np.trace(np.reshape(sample.value, (size, size))) > 0 else [1]
-
-
-def judge_estimate(step: Step) -> Finding | None:
-    """θ̂ = formula is right if the objective is stationary there."""
-    estimate, formula, scope = step.left.core, step.right, step.scope
-    name = estimate.text.partition("_")[0].partition("^")[0].replace(_HAT, "")
-    uses_data = bool(step.setting.responses & formula.names)
-    if estimate.kind != "sym" or estimate.args or not (uses_data or any(each.endswith(_BAR) for each in formula.names)):
-        return None
-    is_parameter = step.setting.is_coefficient(name) or bool(scope.family and name in scope.family.parameters)
-    if not is_parameter or formula.names & {name, *MOMENT_NAMES} or not (scope.objectives or scope.family):
-        return None
-    claim = Claim(make("optimum", _OBJECTIVE, symbol(name)), formula)
-    outcome = step.search(claim, 10)
-    if outcome.holding:
-        return step.verified(claim, outcome.holding, "this is where the objective has its optimum")
-    is_an_estimate = estimate.text != name or any(map(step.setting.is_design, formula.names))
-    repair = step.find_repair(claim, outcome, [formula]) if is_an_estimate and uses_data else None
-    # A term such as the −1 of an unbiased variance, or a prior's count, makes another estimate and not a wrong one.
-    if repair and not repair.inserts and all(change.code != Code.TERM for change in repair.changes):
-        return step.wrong(claim, repair, "this is not where the objective has its optimum")
-    return None
