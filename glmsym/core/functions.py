@@ -31,12 +31,12 @@ def _polygamma(order: Any, x: Any) -> Any:
 
 
 def _with_guard_bits(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """For f(x, order). Where its series would cancel, Arb integrates instead, which can take minutes."""
+    """For f(x, order). Where its series would lose half the bits, Arb integrates instead, which can take minutes."""
 
     def guarded(order: Any, x: Any) -> Any:
         if not 0 < x < ctx.prec:
             return function(x, order)
-        with ctx.workprec(ctx.prec + 3 * int(float(x)) + 30):
+        with ctx.workprec(max(ctx.prec, lost := 3 * int(float(x)) + 30) + lost):
             middle = function(x.mid(), order.mid())
         spread = x.rad() * (1 + (abs(order) + 1) / x) + order.rad() * (abs(x.log()) + abs(order) + 1 / (abs(order) + x))
         return middle * arb(1, spread)
