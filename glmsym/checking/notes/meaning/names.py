@@ -32,6 +32,8 @@ def true_name(name: str, called: bool, world: World) -> str:
         is_role = scope.template is not None and scope.template.name("natural") == scope.predictor.name
         is_usable = scope.predictor.family == scope.model or (scope.is_current(scope.predictor) and not is_role)
         return scope.predictor.name if is_usable else name
+    if _repeats_bare_share(name, world):
+        return world.choose(("spelling", name), [name.removesuffix("_i"), name])
     if name[0] == "§" or name.endswith("_i") or _is_known(name, called, world):
         return name
     small, base = name.lower(), name.partition("_")[0]
@@ -47,6 +49,16 @@ def true_name(name: str, called: bool, world: World) -> str:
         is_fitted = name[:-1] in ("μ", "p", "π", "η", "W") and name[:-1] not in setting.names
         return world.choose(("spelling", name), [name[:-1], name] if is_fitted else [name, name[:-1]])
     return world.choose(("spelling", name), [variants[0], name]) if variants and "_" in name + variants[0] else name
+
+
+def _repeats_bare_share(name: str, world: World) -> bool:
+    """Whether the author gave one observation's share as a bare L, which Lᵢ then repeats for each."""
+    scope, setting, bare = world.scope, world.setting, name.removesuffix("_i")
+    defined = scope.current(bare) if bare != name and not scope.definitions.get(name) else []
+    if not defined or defined[0].parameters or (tree := defined[0].tree) is None:
+        return False
+    spans_rows = any(map(setting.runs_over_rows, tree.find("sum", "prod"))) or any(s.bold for s in tree.find("sym"))
+    return bool(tree.names & setting.responses) and not spans_rows
 
 
 def _is_known(name: str, called: bool, world: World) -> bool:

@@ -260,6 +260,10 @@ class Context:
         current = self.scope.family
         if not named or (current and self._only_recalls(current, named, passage)):
             return
+        # A density that the text has written out may take the logit link without becoming the Bernoulli.
+        is_of_a_link = says("link", passage.text) and not any(outright for _, outright in self._named(passage))
+        if current and current.is_stated and is_of_a_link and not passage.is_title:
+            return
         is_firm = passage.is_title and len(named) == 1
         families = [self.name_family(each, passage.place, passage.text, firm=is_firm) for each in named[:_ALTERNATIVES]]
         if current and current.is_stated and current.distribution is named[0] and not passage.starts_row:
