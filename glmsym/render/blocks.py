@@ -39,6 +39,16 @@ def listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def joint(position: int, count: int, opening: str) -> str:
+    """What goes before an item of a list."""
+    return opening if position == 0 else " and " if position == count - 1 else ", "
+
+
+def counted(count: int, noun: str) -> str:
+    spelled = dict(enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), 1))
+    return f"{spelled.get(count, count)} {noun}{'s' * (count != 1)}"
+
+
 class Side(NamedTuple):
     latex: str
     reason: str = ""
@@ -63,6 +73,7 @@ def equation(left: str, *sides: str | Side) -> Equation:
 @dataclass(frozen=True)
 class Display:
     equations: tuple[Equation, ...]
+    stop: str = ""  # the punctuation after it
 
 
 def display(*equations: Equation) -> Display:

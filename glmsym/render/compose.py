@@ -1,10 +1,11 @@
 """A derivation as a document, in no particular format."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from glmsym.derivation.pipeline import Derivation
-from glmsym.render.blocks import Block, Document, Figure, Heading, Paragraph, Quoted, words
+from glmsym.render.blocks import Block, Display, Document, Figure, Heading, Paragraph, Quoted, words
 from glmsym.render.calculus import Calculus
 from glmsym.render.scene import Scene
 from glmsym.render.sections import density, solving
@@ -23,7 +24,17 @@ _EDGE = "the likelihood falls to zero where an edge of the support passes an obs
 
 def compose(scene: Scene, kernel: "Kernel | None" = None, figures: Mapping[str, Figure] | None = None) -> Document:
     """Without a kernel there is no section on stable forms."""
-    return Document(title(scene.derivation), tuple(with_glossary(scene, _blocks(scene, kernel, figures or {}))))
+    blocks = list(with_glossary(scene, _blocks(scene, kernel, figures or {})))
+    return Document(title(scene.derivation), tuple(map(_punctuated, blocks, [*blocks[1:], None])))
+
+
+def _punctuated(block: Block, following: Block | None) -> Block:
+    """A display is part of its sentence, which goes on if the next word has no capital."""
+    if not isinstance(block, Display):
+        return block
+    opening = following.parts[0] if isinstance(following, Paragraph) else ""
+    goes_on = isinstance(following, Display) or (isinstance(opening, str) and opening[:1].islower())
+    return replace(block, stop="," if goes_on else ".")
 
 
 def family_name(spec: Spec) -> str:
@@ -34,7 +45,7 @@ def title(derivation: Derivation) -> Paragraph:
     name, bracket, remark = family_name(derivation.model.spec).partition(" (")
     link = derivation.link.name if derivation.asked_link and derivation.link else ""
     suffix = f" with the {link.replace('_', ' ')} link" if link in link_table() else ""
-    subject = "A custom model" if derivation.model.spec.name == "custom" else f"The {name} model"
+    subject = "A custom model" if derivation.model.spec.name == "custom" else f"{name} model"
     return words(Quoted(f"{subject}{bracket}{remark}{suffix}"))
 
 

@@ -35,6 +35,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
     "legend.frameon": False,
+    "figure.constrained_layout.wspace": 0.08,
     "text.usetex": False,
     "svg.hashsalt": "glmsym",  # so that the same figure has the same bytes
 }
@@ -164,7 +165,8 @@ class _Artist:
         canvas = Canvas(figsize=(6.2, 2.4), layout="constrained")
         left, right = canvas.subplots(1, 2)
         letter = self.scene.letters["linear_predictor"] + "_1" * (sample.theta.ndim > 1)
-        left.plot(first, mean, label=[f"entry {entry + 1}" for entry in range(mean.shape[1])])
+        kind = "class" if self.model.support.kind in ("classes", "counts") else "entry"
+        left.plot(first, mean, label=[f"{kind} {entry + 1}" for entry in range(mean.shape[1])])
         left.set(title="Response function", xlabel=f"${letter}$", ylabel="mean")
         if mean.shape[1] > 1:
             left.legend()
@@ -178,10 +180,11 @@ class _Artist:
         held = " and the others stay fixed" * (sample.theta.ndim > 1) + (
             f", with {self._values(known)}" if known else ""
         )
+        subject = self.scene.statistic() if self.model.support.kind == "classes" else self.scene.response
         yield self._figure(
             "response",
             canvas,
-            f"The mean and the variance of ${self.scene.response}$ as the predictor ${letter}$ moves{held}.",
+            f"The mean and the variance of ${subject}$ as the predictor ${letter}$ moves{held}.",
         )
 
     def newton(self, solver: ModuleType, sample: Sample) -> Figure:
@@ -194,7 +197,7 @@ class _Artist:
             shortfall = np.array([top - climb.height(theta) for theta in path])
             arrived = np.argmax(np.append(shortfall, 0) < _ARRIVED)
             gaps.semilogy(np.maximum(shortfall[: arrived + 1], _ARRIVED), ".-", label=name)
-        gaps.set(xlabel="iteration", ylabel="distance below the maximum")
+        gaps.set(xlabel="iteration", ylabel="gap to the maximum")
         gaps.xaxis.get_major_locator().set_params(integer=True)
         gaps.legend()
         for axes in plane:

@@ -58,7 +58,7 @@ def test_text_fits_a_narrow_terminal(document, family):
 
 @pytest.mark.parametrize(
     ("name", "start"),
-    [("d.tex", r"\documentclass"), ("d.MD", "# The Poisson"), ("d.txt", "The Poisson"), ("d.json", "{")],
+    [("d.tex", r"\documentclass"), ("d.MD", "# Poisson"), ("d.txt", "Poisson"), ("d.json", "{")],
 )
 def test_the_format_follows_the_extension(tmp_path, name, start):
     assert derive("poisson", "-o", tmp_path / name).exit_code == 0

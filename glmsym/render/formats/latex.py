@@ -19,6 +19,9 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5\baselineskip}
 \allowdisplaybreaks[1]
+\makeatletter\@beginparpenalty=10000 \@itempenalty=10000\makeatother
+\clubpenalty=10000
+\widowpenalty=10000
 \raggedbottom
 \sloppy
 """
@@ -50,7 +53,7 @@ def as_latex(document: Document, fragment: bool = False) -> str:
             case Heading(text):
                 parts.append(f"\n\\{'subsection' if fragment else 'section'}{{{text}}}")
             case Paragraph():
-                is_run_on = parts and parts[-1].endswith(r"\end{align*}")
+                is_run_on = parts and parts[-1].endswith((r"\end{align*}", r"\]"))
                 parts.append("\n" * (not is_run_on) + _inline(block))
             case Items(items, numbered):
                 kind = "enumerate" if numbered else "itemize"
@@ -82,11 +85,17 @@ def _rows(lines: tuple[Line, ...]) -> str:
     )
 
 
+def one_row(line: Line) -> str:
+    return finished(f"{line.left} {line.right}")
+
+
 def aligned(lines: tuple[Line, ...]) -> str:
     return f"\\begin{{aligned}}\n{_rows(lines)}\n\\end{{aligned}}"
 
 
 def _displayed(lines: tuple[Line, ...], page: Page) -> str:
+    if page.extent(lines) <= page.width and len(lines) == 1:
+        return rf"\[ {one_row(lines[0])} \]"
     if page.extent(lines) <= page.width:
         return f"\\begin{{align*}}\n{_rows(lines)}\n\\end{{align*}}"
     # Something cannot be broken, so the whole display is scaled down to the line.

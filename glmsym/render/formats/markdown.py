@@ -3,7 +3,7 @@
 import re
 
 from glmsym.render.blocks import Code, Document, Figure, Heading, Items, Math, Paragraph
-from glmsym.render.formats.latex import aligned
+from glmsym.render.formats.latex import aligned, one_row
 from glmsym.render.maths.lines import Aligned, Page
 from glmsym.render.maths.source import finished, width
 
@@ -27,7 +27,7 @@ def as_markdown(document: Document, notebook: bool = False) -> str:
                     "\n".join(f"{mark} {inline(item, notebook)}" for mark, item in zip(marks, items, strict=True))
                 )
             case Aligned(lines):
-                latex = finished(f"{lines[0].left} {lines[0].right}") if len(lines) == 1 else aligned(lines)
+                latex = one_row(lines[0]) if len(lines) == 1 else aligned(lines)
                 parts.append(f"$$\n{latex}\n$$" if notebook else f"```math\n{latex}\n```")
             case Figure(name, caption):
                 parts += [f"![Figure]({name}.svg)", inline(caption, notebook)]

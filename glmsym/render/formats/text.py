@@ -12,7 +12,7 @@ _GLUE = "\N{NO-BREAK SPACE}"
 
 
 def as_text(document: Document, columns: int = 100, emphasis: Callable[[str], str] = str) -> str:
-    page = Page(lambda latex: len(one_line(latex)) + 1, columns - len(_MARGIN))
+    page = Page(lambda latex: len(one_line(latex)) + 1, columns - len(_MARGIN), punctuates=False)
     title = _inline(document.title).replace(_GLUE, " ")
     parts, section = [emphasis(title) + "\n" + "═" * min(len(title), columns)], 0
     for block in page.laid_out(document.blocks):

@@ -30,6 +30,7 @@ class Aligned:
 class Page:
     measure: Measure
     width: float
+    punctuates: bool = True
 
     def laid_out(self, blocks: tuple[Block, ...]) -> list[Block | Aligned]:
         """The blocks, with each display as rows."""
@@ -40,16 +41,23 @@ class Page:
         return sum(max(self.measure(line[side]) for line in lines) for side in (0, 1)) + max(reasons, default=0)
 
     def _set(self, display: Display) -> list[Paragraph | Aligned]:
-        room = self.width - max(self.measure(equation.left) for equation in display.equations)
-        lines = tuple(line for equation in display.equations for line in self._lines(equation, room))
+        room = self.width - max(self.measure(equation.left + "," * self.punctuates) for equation in display.equations)
+        stops = [*"," * (len(display.equations) - 1), display.stop]
+        rows = (self._lines(equation, room) for equation in display.equations)
+        lines = tuple(line for row, stop in zip(rows, stops, strict=True) for line in self._ended(row, stop))
         if not any(line.reason for line in lines) or self.extent(lines) <= self.width:
             return [Aligned(lines)]
         # There is no margin left for the reasons, so each goes above its line. The first line is only a reminder.
         (equation,), blocks = display.equations, list[Paragraph | Aligned]()
+        last = equation.sides[-1]
         for side in equation.sides[1:]:
             blocks.append(words(f"{side.reason.capitalize()}:"))
-            blocks.append(Aligned(tuple(self._lines(Equation(equation.left, (side._replace(reason=""),)), room))))
+            step = Equation(equation.left, (side._replace(reason=""),))
+            blocks.append(Aligned(self._ended(self._lines(step, room), display.stop if side is last else ".")))
         return blocks
+
+    def _ended(self, lines: list[Line], stop: str) -> tuple[Line, ...]:
+        return (*lines[:-1], lines[-1]._replace(right=lines[-1].right + stop * self.punctuates))
 
     def _lines(self, equation: Equation, room: float) -> list[Line]:
         """A whole chain takes one row if it is short, and otherwise only its first links share one."""
@@ -86,7 +94,7 @@ class Page:
         if not brackets:
             return [latex]
         start, inner_start, inner_end, end = max(brackets, key=lambda span: span[3] - span[0])
-        size = (r"\biggl", r"\biggr") if inner_start - start > 1 else ("", "")
+        size = (r"\biggl", r"\biggr") if inner_start - start > 1 else (r"\bigl", r"\bigr")
         head, tail = latex[:start] + size[0] + latex[inner_start - 1], size[1] + latex[end - 1 :]
         pieces = self._pieces(latex[inner_start:inner_end], room - max(self.measure(head), self.measure(tail)))
         if len(pieces) == 1:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 TIMES = "\N{INVISIBLE TIMES}"
 
 TOKEN = re.compile(
-    r"\\text\{[^}]*\}|\\(?:begin|end)\{\w+\}|\\(?:left|right|bigg[lr])[^\w\\]|\\[a-zA-Z]+|\\.|[0-9.]+|\S"
+    r"\\text\{[^}]*\}|\\(?:begin|end)\{\w+\}|\\(?:left|right|bigg?[lr])[^\w\\]|\\[a-zA-Z]+|\\.|[0-9]+(?:\.[0-9]+)?|\S"
 )
 OPERATORS = re.compile(r"\\(log|exp|max|(arc)?(sin|cos|tan|cot)h?)")
 RELATIONS = {"=", "<", ">", r"\in", r"\mid", r"\leftarrow", r"\cup"}
-_ARITIES = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1, r"\mathrm": 1, r"\mathbb": 1, r"\mathbf": 1, r"\underbrace": 1}
+FONTS = (r"\mathrm", r"\mathbb", r"\mathbf", r"\boldsymbol")
+_ARITIES = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1, r"\underbrace": 1, **dict.fromkeys(FONTS, 1)}
 
 # Widths in ems, in Computer Modern.
 _WIDTHS = {
@@ -21,7 +22,7 @@ _WIDTHS = {
     **dict.fromkeys("()", 0.39),
     **dict.fromkeys("[]|!'", 0.29),
     **dict.fromkeys("+-", 1.23),
-    **dict.fromkeys(",;ijlt", 0.45),
+    **dict.fromkeys(".,;ijlt", 0.45),
     **dict.fromkeys(("m", "w", r"\nabla", r"\top"), 0.85),
     **dict.fromkeys(("W", "M", r"\infty", r"\quad"), 1.09),
     **dict.fromkeys((r"\ldots", r"\times", r"\leftarrow"), 1.5),
@@ -100,8 +101,8 @@ def _node_width(node: Node) -> float:
         return extra + (0.75 * inner if token in "^_" else max(inner, 1.8) if token == r"\underbrace" else inner)
     if token.startswith(r"\text"):
         return 0.45 * (len(token) - len(r"\text{}"))
-    if token.startswith((r"\left", r"\right", r"\bigg")) and token != r"\leftarrow":
-        return 0.75 if token.startswith(r"\bigg") else 0.95
+    if token.startswith((r"\left", r"\right", r"\big")) and token != r"\leftarrow":
+        return 0.75 if token.startswith(r"\big") else 0.95
     if OPERATORS.fullmatch(token):
         return 0.5 * len(token) - 0.2
     if token[0].isdigit():

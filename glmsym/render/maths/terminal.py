@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from glmsym.render.maths.letters import GREEK
-from glmsym.render.maths.source import OPERATORS, RELATIONS, TIMES, Node, Row, parse, split
+from glmsym.render.maths.source import FONTS, OPERATORS, RELATIONS, TIMES, Node, Row, parse, split
 
 # A braced part is marked in the line as START part LABEL label END.
 START, LABEL, END = "\x02", "\x1f", "\x03"
@@ -74,8 +74,9 @@ def _row(row: Row) -> str:
         if token == r"\frac" and not piece.startswith("∂"):
             is_followed = after and after not in _CLOSING + "+−=, "
             piece = f"({piece})" if is_followed or follows_operator or not is_start else piece
-        is_word = bool(OPERATORS.fullmatch(token)) or token in (r"\mathrm", r"\sum", r"\prod", r"\mathbf", r"\mathbb")
-        if not is_script and not is_start and piece[:1] not in _CLOSING + ",;!| " and not text.endswith(" "):
+        is_word = bool(OPERATORS.fullmatch(token)) or token in (r"\mathrm", r"\sum", r"\prod", r"\mathbb")
+        is_word |= (token, piece) == (r"\mathbf", "1")
+        if not is_script and not is_start and piece[:1] not in _CLOSING + ",;!|/ " and not text.endswith(" "):
             is_call = piece[:1] == "(" and (follows_operator or nodes[position - 1].token in "'_")
             is_call = is_call and not (position > 1 and nodes[position - 2].token == r"\sum")
             text += " " * bool((wants_space or is_word or token == r"\underbrace") and not is_call)
@@ -101,7 +102,9 @@ def _node(node: Node) -> str:
             return f"{parts[0]}/{parts[1].replace(' ', '')}"
         case r"\frac":
             above = f"({parts[0]})" if re.search(r" [+−] |([a-z]{3}|Σ)\S* ", _outline(parts[0])) else parts[0]
-            return f"{above}/{_unit(parts[1])}"
+            is_named = node.arguments[1][0].token in (r"\mathrm", r"\log")
+            is_call = is_named and re.fullmatch("[A-Za-z0-9]+\0²?", _outline(parts[1]))
+            return f"{above}/{parts[1] if is_call else _unit(parts[1])}"
         case r"\binom":
             return f"binom({parts[0]}, {parts[1]})"
         case r"\sqrt":
@@ -110,11 +113,11 @@ def _node(node: Node) -> str:
             return f"{START}{parts[0]}{LABEL}{parts[1]}{END}"
         case r"\mathbb" if parts[0] == "R":
             return "ℝ"
-        case r"\mathrm" | r"\mathbb" | r"\mathbf":
-            return parts[0]
+    if token in FONTS:
+        return parts[0]
     if token.startswith(r"\text"):
         return token[len(r"\text{") : -1]
-    return _GLYPHS.get(token) or re.sub(r"^\\(left|right|bigg[lr])?", "", token)
+    return _GLYPHS.get(token) or re.sub(r"^\\(left|right|bigg?[lr])?", "", token)
 
 
 def _script(kind: str, text: str) -> str:
