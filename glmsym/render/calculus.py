@@ -8,14 +8,15 @@ from functools import cached_property
 import sympy as sp
 
 from glmsym.core.functions import Phi, Probit
-from glmsym.core.nodes import DELTA, When
-from glmsym.core.rational import distributed, factored, tidy
+from glmsym.core.nodes import DELTA
+from glmsym.core.rational import distributed, factored, merged, tidy
 from glmsym.derivation.dispersion import MU
 from glmsym.derivation.logarithms import Splitter, is_residual
 from glmsym.render.maths.arrangement import Bell
-from glmsym.render.scene import Scene, size, term_by_term, upper_triangle
+from glmsym.render.maths.polish import compact, size
+from glmsym.render.scene import Scene, upper_triangle
 
-_LONG = 30
+_LONG, _LONGEST_PROVED = 16, 150
 _PREFERENCE = 4  # for a form in the mean or the parameters over one in the predictor
 
 
@@ -30,25 +31,6 @@ def slope(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return expression.replace(Phi, _Cumulative).diff(symbol).replace(_Cumulative, Phi)
 
 
-def compact(expression: sp.Expr) -> sp.Expr:
-    """The shortest of a few factorings that leave y - mu whole, case by case."""
-    if cases := [node for node in sp.ordered(expression.atoms(When)) if node.args[2:] != (1, 0)]:
-        branches = [expression.xreplace({case: case.args[side] for case in cases}) for side in (2, 3)]
-        if len({case.args[:2] for case in cases}) == 1:
-            return When(*cases[0].args[:2], *map(compact, branches))
-    expression = term_by_term(expression)
-    sums = (expression, distributed(expression))
-    by_terms = [sp.Add(*(factored(term, is_residual) for term in sp.Add.make_args(total))) for total in sums]
-    forms = (
-        factored(expression, is_residual),
-        *by_terms,
-        sp.factor_terms(expression),
-        factored(expression),
-        expression,
-    )
-    return min(forms, key=size)
-
-
 class Calculus:
     """`definitions` gives each working variable in terms of the predictors."""
 
@@ -57,6 +39,8 @@ class Calculus:
         self.link, self.likelihood = derivation.glm()
         self.form, self.moments, scaled = derivation.form, derivation.moments, derivation.dispersion
         self.is_scalar = len(self.link.eta) == 1 and self.model.size is None
+        self.is_binary = self.is_scalar and (self.model.support.kind, self.model.support.atoms) == ("points", (0, 1))
+        self._partials: dict[sp.Symbol, sp.Expr] = {}
         self.in_mean: dict[sp.Symbol, sp.Expr] = {}
         self.definitions = {
             parameter: self.link.parameters[parameter]
@@ -103,10 +87,14 @@ class Calculus:
 
     def partial(self, variable: sp.Symbol) -> sp.Expr:
         """The log-likelihood's derivative in one variable of a model with no symbolic length."""
-        direct = slope(self.height, variable)
-        return self.scene.simplest(direct, compact(direct))
+        if variable not in self._partials:
+            direct = slope(self.height, variable)
+            self._partials[variable] = self.scene.simplest(direct, compact(direct))
+        return self._partials[variable]
 
     def _along(self, expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:
+        if MU not in self.rates and self.moments.mean:
+            expression = expression.xreplace({MU: self.moments.mean[0]})
         through = (slope(expression, variable) * rate for variable, (own, rate) in self.rates.items() if own == eta)
         return slope(expression, eta) + sp.Add(*through)
 
@@ -114,7 +102,9 @@ class Calculus:
     def residuals(self) -> tuple[sp.Expr, ...]:
         if self.form is None or self.moments.statistic_mean is None:
             return ()
-        means = (MU,) if self.scene.has_mean and self.link.acts_on != "parameters" else self.moments.statistic_mean
+        means = self.moments.statistic_mean
+        if self.scene.has_mean and (self.link.acts_on != "parameters" or not means[0].is_Symbol):
+            means = (MU,)
         return tuple(t - mean for t, mean in zip(self.form.sufficient_statistic, means, strict=True))
 
     @cached_property
@@ -134,10 +124,17 @@ class Calculus:
             return [self.residuals[position]]
         if self.model.size is not None:
             return [self._without_predictors(self.likelihood.gradient[position])]
+        forms = [merged(self.residuals[0] * self._natural_slope)] if self.is_scalar and self.residuals else []
+        return [*forms, self.chain(position)]
+
+    def chain(self, position: int) -> sp.Expr:
+        """A score as the chain rule gives it: term by term, unless one fraction is clearly shorter."""
         eta = self.link.eta[position]
-        chain = sp.Add(*(self.partial(variable) * rate for variable, (own, rate) in self.rates.items() if own == eta))
-        forms = [self.residuals[0] * self._natural_slope] if self.is_scalar and self.residuals else []
-        return [*forms, compact(chain), chain]
+        factors = [(self.partial(variable), rate) for variable, (own, rate) in self.rates.items() if own == eta]
+        whole = sp.Add(*(outer * rate for outer, rate in factors))
+        by_terms = sp.Add(*(term * rate for outer, rate in factors for term in sp.Add.make_args(outer)))
+        shortest = min((compact(whole), merged(whole)), key=size)
+        return by_terms if by_terms.is_Add and size(by_terms) < size(shortest) + _PREFERENCE - 1 else shortest
 
     @cached_property
     def information(self) -> sp.Expr | None:
@@ -145,11 +142,9 @@ class Calculus:
         if not (self.is_scalar and self.likelihood.information and self.moments.statistic_variance):
             return None
         forms = [tidy(self._natural_slope**2 * self._converted(self.moments.statistic_variance[0][0]))]
-        recorded, parts = self.likelihood.information[0][0], self.scene.parts
-        if parts and self.likelihood.natural_parameter == self.link.eta and size(forms[0]) > _LONG:
-            curvature = self.scene.cumulant(*parts.symbols * 2)
-            forms += [] if curvature is None else [curvature.xreplace({parts.symbols[0]: self.link.eta[0]})]
-        return self.scene.simplest(recorded, *forms, allowance=_PREFERENCE)
+        if self.scene.has_mean and size(forms[0]) > _LONG:  # the variance has been given, and goes by its name
+            forms.append(factored(self._natural_slope**2) * self.scene.variance)
+        return self.scene.simplest(self.likelihood.information[0][0], *forms, allowance=_PREFERENCE)
 
     @cached_property
     def score_symbols(self) -> tuple[sp.Symbol, ...]:
@@ -174,6 +169,8 @@ class Calculus:
             return [plain, distributed(plain + DELTA * self.score[0]) - DELTA * self.score_symbols[0]]
         first, second = self.link.eta[a], self.link.eta[b]
         forms = [compact(-self._along(self.score[a], second))]
+        terms = sp.Add.make_args(self.chain(a))
+        forms.append(sp.Add(*(compact(-self._along(term, second)) for term in terms)))
         if self.information is not None:
             forms.append(self.information - self.residuals[0] * compact(self._along(self._natural_slope, first)))
         variables = {own: (variable, rate) for variable, (own, rate) in self.rates.items()}
@@ -184,13 +181,46 @@ class Calculus:
             product = curvature * p_rate * q_rate
             whole = compact(product)
             forms += [product - bend, whole - bend]
+            if self.is_binary:
+                forms.append(sp.factor_terms(self.score_symbols[0] ** 2 - bend))  # since y^2 = y
             if a != b and len(self.link.eta) == 2:  # a parameter that scales the other's score
                 forms += [compact(whole + self.score[c]) - self.score_symbols[c] for c in (a, b)]
         # A weight written with the score is a last resort.
         plain = min((form for form in forms if not form.has(*self.score_symbols)), key=size)
         return [form for form in forms if form == plain or size(form) + _PREFERENCE < size(plain)]
 
+    @property
+    def weight_in_predictor(self) -> sp.Expr:
+        """With the terms in y apart from the others, which shows their signs."""
+        recorded = -self.likelihood.hessian[0][0]
+        parts = distributed(recorded).as_independent(self.model.y, as_Add=True)
+        return self.scene.simplest(recorded, sp.Add(*map(factored, parts)), allowance=2 * _PREFERENCE)
+
+    @cached_property
+    def is_weight_never_negative(self) -> bool:
+        """Proved from the signs of its parts, with each bounded symbol written through a positive one."""
+        weight = -self.likelihood.hessian[0][0]
+        if not self.is_scalar or size(weight) > _LONGEST_PROVED:
+            return False
+        (eta,), ((lower, upper),), support = self.link.eta, self.link.bounds, self.model.support
+        if 0 in (lower, upper):
+            weight = weight.xreplace({eta: sp.Dummy(positive=True) * (1 if lower == 0 else -1)})
+        for symbol, domain in ({self.model.y: support} | self.model.known).items():
+            if domain.kind != "points" and domain.lower.is_finite and set(domain.atoms) <= {domain.lower}:
+                free = sp.Dummy(positive=True)
+                scale = domain.lower if domain.lower.is_positive else 1
+                above = (domain.upper - domain.lower) * free / (1 + free) if domain.upper.is_finite else scale * free
+                weight = weight.xreplace({symbol: domain.lower + above})
+        cases = [weight.xreplace({self.model.y: y}) for y in support.atoms] if support.kind == "points" else [weight]
+        return all(map(_is_never_negative, cases))
+
     def working_residual(self, weight: sp.Expr) -> sp.Expr:
         """The score over a weight."""
         quotient = self.score[0] / weight
         return self.scene.simplest(quotient, compact(quotient), factored(quotient, is_residual))
+
+
+def _is_never_negative(value: sp.Expr) -> bool:
+    value = value.replace(sp.log, lambda argument: sp.expand_log(sp.log(sp.factor_terms(argument))))
+    by_terms = all(factored(term).is_nonnegative for term in sp.Add.make_args(value))
+    return bool(value.is_nonnegative or by_terms or sp.Mul(*sp.fraction(factored(value))).is_nonnegative)

@@ -1,6 +1,6 @@
 """The files of derivations/: LaTeX and Markdown for each family, and an index."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -76,11 +76,3 @@ def index_file(rows: Iterable[IndexRow]) -> dict[str, str]:
     for row in sorted(rows, key=lambda row: row.stem):
         tables[row.is_member] += f"| {' | '.join(row.cells)} |\n"
     return {"README.md": _INTRODUCTION + tables[True] + (tables[False] and _OTHERS + tables[False])}
-
-
-def derivation_files(derivations: Mapping[str, Derivation]) -> dict[str, str]:
-    """File name to text."""
-    files = index_file(index_row(stem, derivation) for stem, derivation in derivations.items())
-    for stem, derivation in derivations.items():
-        files |= document_files(stem, derivation)
-    return files

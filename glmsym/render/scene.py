@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import sympy as sp
 
-from glmsym.core.nodes import Average, Component, Covariance, Terms
+from glmsym.core.nodes import Component, Terms
 from glmsym.core.precise import Point
 from glmsym.core.rational import distributed, factored, tidy
 from glmsym.core.verdict import Verdict, equal
@@ -16,8 +15,9 @@ from glmsym.derivation.indexed import derivative
 from glmsym.derivation.logarithms import Splitter, gathered
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.probes import extended, probes
-from glmsym.render.maths.arrangement import engine_form
+from glmsym.render.maths.arrangement import VARIANCE, engine_form
 from glmsym.render.maths.letters import Letter, Letters
+from glmsym.render.maths.polish import joined_powers, size, term_by_term, with_gamma_shifted, with_trigonometry
 from glmsym.render.maths.printer import Printer
 from glmsym.render.maths.source import fenced
 from glmsym.runtime.family import Domain
@@ -86,8 +86,10 @@ class Scene:
 
     def polished(self, recorded: sp.Expr) -> sp.Expr:
         """Factored, and with its powers of powers joined, where that is no longer."""
+        if (shifted := with_gamma_shifted(recorded)) != recorded and self.holds(shifted, recorded):
+            return shifted
         plain = joined_powers(term_by_term(recorded))
-        return self.simplest(recorded, factored(plain), plain)
+        return self.simplest(recorded, factored(plain), with_trigonometry(plain))
 
     def cumulant(self, *symbols: sp.Symbol) -> sp.Expr | None:
         """A mean or variance of T in the natural parameter, by differentiating the log-partition function."""
@@ -95,9 +97,11 @@ class Scene:
             return None
         forms = []
         for form in (self.parts.partition, Splitter(self.parts.symbols, self.points).inside(self.parts.partition)):
+            terms = sp.Add.make_args(form)
             for symbol in symbols:
                 form = tidy(derivative(form, symbol))
-            forms.append(joined_powers(form) * self.parts.scale ** (len(symbols) - 1))
+                terms = [tidy(derivative(term, symbol)) for term in terms]
+            forms += [joined_powers(whole) * self.parts.scale ** (len(symbols) - 1) for whole in (form, sp.Add(*terms))]
         return min(forms, key=size)
 
     def _parts(self, form: CanonicalForm) -> Parts:
@@ -122,14 +126,26 @@ class Scene:
 
     @cached_property
     def row(self) -> Printer:
-        """The printer for one observation of a sample."""
+        """The printer for a numbered observation of a sample."""
+        return self.single.but(per_row=True)
+
+    @cached_property
+    def single(self) -> Printer:
+        """The printer for the likelihood of an observation by itself."""
         log_density, y = self.derivation.log_density, self.model.y
         is_own = (
             terms.args[2:] == (self.model.support.lower, self.model.support.upper)
             and not distributed(log_density - terms.args[0].xreplace({terms.args[1]: y})).has(y)
             for terms in log_density.atoms(Terms)
         )
-        return self.show.but(per_row=True, expectations=all(is_own))
+        return self.show.but(expectations=all(is_own))
+
+    @cached_property
+    def variance(self) -> sp.Symbol:
+        """Var[y] as a symbol, where y is its own statistic."""
+        ((variance,),) = self.derivation.moments.statistic_variance or ()
+        self.points[:] = extended(self.points, {VARIANCE: variance})
+        return VARIANCE
 
     @property
     def response(self) -> str:
@@ -174,35 +190,6 @@ class Scene:
             return r"\mathbb{R}"
         interval = fenced(f"{lower}, {upper}", "(["[domain.closed[0]], ")]"[domain.closed[1]])
         return rf"{atoms} \cup {interval}" if domain.atoms else interval
-
-
-def size(expression: sp.Expr) -> int:
-    """How much a reader has to take in: symbols, numbers, functions, signs, and above all fractions inside sums."""
-    if expression.is_Atom:
-        return int(expression != -1)
-    if not expression.is_Add:
-        return sum(map(size, expression.args)) + int(expression.is_Function)
-    fractions = sum(any(f.is_Pow and f.exp.is_negative for f in sp.Mul.make_args(term)) for term in expression.args)
-    return sum(max(size(term), 1) + 1 for term in expression.args) - 1 + fractions
-
-
-def joined_powers(expression: sp.Expr) -> sp.Expr:
-    """(a^b)^c as a^(bc), which SymPy will not write without knowing that a is positive."""
-    return expression.replace(
-        lambda node: node.is_Pow and node.base.is_Pow, lambda node: node.base.base ** factored(node.base.exp * node.exp)
-    )
-
-
-def term_by_term(expression: sp.Expr) -> sp.Expr:
-    """With each average or covariance of a sum as a sum of them."""
-
-    def opened(node: sp.Expr) -> sp.Expr:
-        terms, *values = node.args
-        return sp.Add(
-            *(node.func(terms, *parts) for parts in product(*(sp.Add.make_args(distributed(v)) for v in values)))
-        )
-
-    return expression.replace(lambda node: isinstance(node, Average | Covariance), opened)
 
 
 def upper_triangle(count: int) -> list[tuple[int, int]]:

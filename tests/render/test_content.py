@@ -5,7 +5,7 @@ import pytest
 import glmsym
 from glmsym.derivation.pipeline import derive
 from glmsym.render.calculus import Calculus
-from glmsym.render.catalogue import derivation_files
+from glmsym.render.catalogue import document_files, index_file, index_row
 from glmsym.render.formats.text import as_text
 from glmsym.render.scene import Scene
 from glmsym.spec.notations import load_notation, notations
@@ -40,6 +40,38 @@ def test_softmax_stays_in_symbolic_k(document):
     text = flat(as_text(document("categorical")))
     assert "ηⱼ = log(φⱼ/φₖ)" in text
     assert "φⱼ(δⱼₗ − φₗ)" in text
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "formula"),
+    [
+        ("bernoulli", None, "s = 2y − 1 L = −softplus(−sη)"),
+        ("bernoulli", "probit", "w = −∂²L/∂z² = u(u + z)"),
+        ("borel", None, "λ = −W₀(−e^η)"),
+        ("half_normal", None, "∂L/∂σ = (y² − σ²)/σ³"),
+        ("negative_binomial", None, "L = y log(μ/(μ + θ)) + θ log(θ/(μ + θ))"),
+        ("pareto", None, "= α log(y/m)"),
+        ("weibull", None, "E[y] = λΓ(1 + 1/k)"),
+    ],
+)
+def test_results_are_in_the_forms_of_the_textbooks(document, family, link, formula):
+    assert formula in flat(as_text(document(family, link)))
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "finding"),
+    [
+        ("poisson", "identity", "Here none is"),
+        ("bernoulli", "log", "Here none is"),
+        ("pareto", None, "Here none is"),
+        ("gamma", "identity", "That fails here"),
+        ("bernoulli", "cauchit", "That fails here"),
+    ],
+)
+def test_concavity_is_proved_by_signs_only_where_it_holds(family, link, finding):
+    derivation = derive(load_spec(family), link)
+    assert finding in flat(glmsym.derive(family, link).document("text"))
+    assert Calculus(Scene(derivation, load_notation("ml"))).is_weight_never_negative == (finding == "Here none is")
 
 
 def test_the_gaussian_is_least_squares_in_one_step(document):
@@ -110,12 +142,9 @@ def test_a_rearrangement_that_fails_its_check_is_not_printed(monkeypatch):
 
 
 def test_the_catalogue_has_both_formats_and_an_index():
-    def files():
-        return derivation_files({name: derive(load_spec(name)) for name in ("poisson", "laplace", "student_t")})
-
-    written = files()
-    assert written == files()
-    assert {"poisson.tex", "poisson.md", "student_t.md"} < set(written)
+    derivations = {name: derive(load_spec(name)) for name in ("poisson", "laplace", "student_t")}
+    assert set(document_files("poisson", derivations["poisson"])) == {"poisson.tex", "poisson.md"}
+    written = index_file(index_row(*entry) for entry in derivations.items())
     rows = {row[3:].partition("]")[0]: row for row in written["README.md"].splitlines() if row.startswith("| [")}
     assert r"| $\log \lambda$ | $y$ | $e^{\eta}$ | $\frac{1}{y!}$ | $\lambda = e^{\eta}$ |" in rows["Poisson"]
     assert rows["Laplace"].count("|") == rows["Poisson"].count("|")
@@ -124,7 +153,7 @@ def test_the_catalogue_has_both_formats_and_an_index():
 
 def test_a_kink_gets_no_newton_update():
     text = text_of("exp(-abs(y - m))/2", "(-oo, oo)", parameters={"m": "(-oo, oo)"}, links={"m": "identity"})
-    assert "sgn(y⁽ⁱ⁾ − m⁽ⁱ⁾)" in text
+    assert "sgn(y − m)" in text
     assert "does not apply" in text
     assert "←" not in text
 

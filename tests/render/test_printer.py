@@ -28,8 +28,8 @@ VALUES = {mu: 0.3, phi: 1.7, y: 0.6}
         ((mu - y) ** 2, r"(y - \mu)^2"),
         (sp.cos(mu - y), r"\cos(y - \mu)"),
         (
-            sp.exp(-(y**2) / 2) / sp.sqrt(2 * sp.pi * phi),
-            r"\frac{1}{\sqrt{2 \pi \phi}} \exp\left(-\frac{y^2}{2}\right)",
+            sp.exp(-(y**2) / 2 / phi) / sp.sqrt(2 * sp.pi * phi),
+            r"\frac{1}{\sqrt{2 \pi \phi}} \exp\left(-\frac{y^2}{2 \phi}\right)",
         ),
         (-sp.log(2) / 2 - sp.log(sp.pi) / 2 - sp.log(phi) / 2 + y, r"y - \frac{1}{2} \log(2 \pi \phi)"),
         ((phi + 1) / 2, r"\frac{\phi + 1}{2}"),
@@ -44,7 +44,7 @@ def test_formulas_read_as_a_person_writes_them(expression, expected):
 
 def read_back(latex):
     """The value of printed LaTeX, by a reader that shares nothing with the printer but the mark between factors."""
-    text = re.sub(r"\\(left|right|bigg[lr]|cdot|quad|,)", "", latex.replace(r"\times", "*").replace(TIMES, "*"))
+    text = re.sub(r"\\(left|right|bigg?[lr]|cdot|quad|,)", "", latex.replace(r"\times", "*").replace(TIMES, "*"))
     text = re.sub(r"\\(mu|phi|pi)", r"\1", text)
     while r"\frac" in text or "{" in text:
         text = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"FRAC((\1)/(\2))", text)

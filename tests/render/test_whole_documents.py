@@ -10,15 +10,12 @@ from glmsym.spec.source import catalogue
 
 MODELS = [*((family, None) for family in catalogue()), ("bernoulli", "probit"), ("gamma", "log")]
 
-# The checker finds nothing wrong in these, but cannot yet decide 90% of their claims; docs/documents.md says why.
-SHARE_VERIFIED = {"borel": 0.7, "tweedie": 0.75, "multivariate_normal": 0.1}
 
-
-def assert_passes(text, share=0.9):
+def assert_passes(text):
     report = glmsym.check(text=text)
     counts = report.summary
     assert not report.wrong, report.text()
-    assert counts["verified"] >= share * (counts["verified"] + counts["unchecked"]), report.text(verbose=True)
+    assert counts["verified"] >= 0.9 * (counts["verified"] + counts["unchecked"]), report.text(verbose=True)
 
 
 @pytest.mark.parametrize("notation", notations())
@@ -30,12 +27,20 @@ def test_the_checker_verifies_latex_too(document):
     assert_passes(as_latex(document("poisson", None, "statistics")))
 
 
+def test_the_logit_link_does_not_make_a_stated_density_the_bernoulli(document):
+    assert_passes(as_markdown(document("borel")))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "link", "right", "wrong"),
     [
         ("bernoulli", None, r"= \log(1 + e^{\eta})", r"= \log(1 + e^{-\eta})"),
-        ("bernoulli", None, r"= X^\top (y - \mu)", r"= X^\top (\mu - y)"),
+        ("bernoulli", None, r"(\mathbf{y} - \boldsymbol{\mu})", r"(\boldsymbol{\mu} - \mathbf{y})"),
+        ("bernoulli", "probit", "= u (u + z)", "= u (u - z)"),
+        ("borel", None, r"= \frac{\lambda}{(1 - \lambda)^3}", r"= \frac{\lambda}{(1 - \lambda)^2}"),
+        ("tweedie", None, r"= \phi \mu^p", r"= \mu^p / \phi"),
+        ("multivariate_normal", None, r"= \mu_1^2 + v_1", r"= \mu_1^2 - v_1"),
         ("poisson", None, r"b(y) &= \frac{1}{y!}", "b(y) &= y!"),
         ("gamma", "log", r"= \phi \mu^2", r"= \phi \mu"),
         ("categorical", None, r"\eta_j &= \log \frac{\phi_j}{\phi_k}", r"\eta_j &= \log \frac{\phi_k}{\phi_j}"),
@@ -61,4 +66,4 @@ def test_every_document_compiles_in_every_notation(document, pdflatex, family, l
 @pytest.mark.parametrize("notation", notations())
 @pytest.mark.parametrize(("family", "link"), MODELS)
 def test_every_document_passes_the_checker_in_every_notation(document, family, link, notation):
-    assert_passes(as_markdown(document(family, link, notation)), SHARE_VERIFIED.get(family, 0.9))
+    assert_passes(as_markdown(document(family, link, notation)))

@@ -1,7 +1,7 @@
 """The order, signs and grouping that a person gives to terms and factors, all of which SymPy's own form has lost."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from glmsym.derivation.probes import sign
 LOGARITHMS = (sp.log, sp.loggamma, LogSum)
 ODD = (sp.sin, sp.sign)
 REPEATED = (Total, Product, Series)
+VARIANCE = sp.Dummy("variance", positive=True)
 
 
 class Root(sp.Function):
@@ -39,8 +40,18 @@ class Leading(sp.Function):
     """The sum over every entry but the last."""
 
 
+class Lettered(sp.Function):
+    """A function that the document defines and names."""
+
+    letter: str
+
+
+def lettered(letter: str) -> sp.FunctionClass:
+    return type(f"Lettered {letter}", (Lettered,), {"letter": letter})
+
+
 def engine_form(expression: sp.Expr) -> sp.Expr:
-    """The expression without the two nodes above, so that it can be evaluated."""
+    """The expression without `Bell` and `Leading`, so that it can be evaluated."""
     return expression.replace(Bell, normal_density).replace(Leading, lambda entry: Total(entry) - Last(entry))
 
 
@@ -58,6 +69,7 @@ class Arranger:
     response: Collection[sp.Symbol]
     known: Collection[sp.Symbol]
     points: Sequence[Point]
+    _minuses: dict[sp.Expr, bool] = field(default_factory=dict)
 
     def terms(self, total: sp.Expr) -> list[sp.Expr]:
         """What joins y to the parameters comes first and constants last, but a short sum starts with a plus."""
@@ -69,13 +81,23 @@ class Arranger:
             terms.sort(key=lambda term: self._role(term) != 2)
         if terms[-1] == 1 and all(_follows_one(term) for term in terms[:-1]):
             terms.insert(0, terms.pop())
-        positive = [term for term in terms if not is_negative(term)]
-        if positive and is_negative(terms[0]) and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0])):
+        positive = [term for term in terms if not self._has_minus(term)]
+        if (
+            positive
+            and self._has_minus(terms[0])
+            and (len(terms) <= 3 or self._role(positive[0]) == self._role(terms[0]))
+        ):
             known = [term for term in positive if self._role(term) == 3 and is_polynomial]
             first = (known or positive)[0]
             terms.remove(first)
             terms.insert(0, first)
         return terms
+
+    def _has_minus(self, term: sp.Expr) -> bool:
+        """As it is printed, once the differences in it have been turned the right way round."""
+        if term not in self._minuses:
+            self._minuses[term] = self.quotient(term).negative if term.is_Mul or term.is_Pow else is_negative(term)
+        return self._minuses[term]
 
     def _role(self, node: sp.Expr) -> int:
         """0 with both y and a parameter, 1 with a parameter, 2 with y, 3 with known parameters only, 4 for a number."""
@@ -123,33 +145,40 @@ class Arranger:
 
     def _orientation(self, total: sp.Expr) -> int:
         """1 if the sum is the right way round, -1 if its negative is, and 0 if either will do."""
-        signs = {is_negative(term) for term in total.args}
+        signs = {self._has_minus(term) for term in total.args}
         if len(signs) == 1:
             return -1 if True in signs else 1
-        has_natural_sign = self._role(total) in (1, 2) and not total.has(sp.log, sp.polygamma)
+        is_complement = len(total.args) == 2 and any(term.is_number for term in total.args) and total.has(sp.Pow)
+        has_natural_sign = (self._role(total) in (1, 2) or is_complement) and not total.has(sp.log, sp.polygamma)
         if has_natural_sign and (side := self._sign(total)):
             return side
         if self._role(total) == 3 and self._sign(total) > 0:  # such as 2 - p, for a known p between 1 and 2
             return 1
         observed = [term for term in total.args if term.has(*self.response)]
+        if len(observed) > 1 and len(total.free_symbols & set(self.response)) > 1:  # one entry, less its prediction
+            observed = [term for term in observed if self._role(term) == 2]
         if len(observed) == 1 and self._role(observed[0]) == 2 and not total.has(*REPEATED, Leading):
             return -1 if is_negative(observed[0]) else 1
         return 0
 
     def _sign(self, total: sp.Expr) -> int:
         """0 if it changes on the domain, or cannot be evaluated."""
-        is_evaluable = not total.has(Root, Logarithm, Zeta, Bell, Leading) and set(inputs(total)) <= set(self.points[0])
+        is_evaluable = not total.has(Root, Logarithm, Zeta, Bell, Leading, Lettered) and set(inputs(total)) <= set(
+            self.points[0]
+        )
         return sign(total, self.points) if is_evaluable else 0
 
     def _factor_key(self, factor: sp.Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
         if isinstance(base, sp.binomial) or (base.is_number and not isinstance(base, (*LOGARITHMS, Logarithm))):
             kind = 0
+        elif base == VARIANCE:
+            kind = 6
         elif base.is_Symbol or isinstance(base, Last | Other):
             kind = 1 + (isinstance(base, Last | Other) or (factor.is_Pow and not factor.exp.is_number))
         elif isinstance(base, (*REPEATED, Leading)):
             kind = 8
-        elif isinstance(base, (*LOGARITHMS, Logarithm, When)):
+        elif isinstance(base, (*LOGARITHMS, Logarithm, When, sp.sin, sp.cos)):
             kind = 7
         else:
             kind = 3 if base.is_Add or base.is_Mul else 4 if isinstance(base, Root) else 5 + (base.func != sp.exp)

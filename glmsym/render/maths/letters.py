@@ -82,7 +82,7 @@ _ROLES = {
     "weight": "w r c",
     "hessian": "H",
     "direction": "v q",
-    "working_response": "z t",
+    "working_response": "z t q r",
 }
 
 
@@ -98,6 +98,10 @@ def scripted(base: str, subscripts: Iterable[str], superscript: str = "") -> str
     parts = [part for part in subscripts if part]
     below = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
     return base + (f"_{braced(below)}" if below else "") + superscript
+
+
+def bold(letter: str) -> str:
+    return rf"\mathbf{{{letter}}}" if len(letter) == 1 else rf"\boldsymbol{{{letter}}}"
 
 
 def braced(script: str) -> str:
@@ -131,8 +135,9 @@ class Letters:
         for role, others in _ROLES.items():
             if role not in self._roles and (others or role in given):
                 self._roles[role] = self.take(*given.get(role, "").split(), *others.split())
-        self._roles["weights"] = self.take(self["weight"].upper() * (len(self["weight"]) == 1), "W")
-        self.indexes += [self.take("r", "s", "p", "q", "c", "m") for _ in range(2)]
+        self._roles["weights"] = self.take(self["weight"].upper() * (len(self["weight"]) == 1), "W", "R")
+        if len(model.parameters) > 1 or model.size is not None:
+            self.indexes += [self.take("r", "s", "p", "q", "c", "m") for _ in range(2)]
 
     def __getitem__(self, role: str) -> str:
         return self._roles[role]
@@ -150,7 +155,10 @@ class Letters:
     @staticmethod
     def _function_letters(derivation: Derivation) -> list[str]:
         used = sp.Tuple(derivation.model.density, *(derivation.link.functions if derivation.link else ()))
+        inverse = derivation.form.inverse if derivation.form else None
+        used += tuple(inverse.values() if inverse else ())
         letters = {
+            sp.LambertW: "W",
             Phi: r"\Phi",
             Probit: r"\Phi",
             sp.beta: "B",

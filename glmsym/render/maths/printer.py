@@ -13,19 +13,30 @@ from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Se
 from glmsym.core.precise import Point
 from glmsym.core.rational import tidy
 from glmsym.derivation.logarithms import exponential
-from glmsym.render.maths.arrangement import LOGARITHMS, REPEATED, Arranger, Leading, Logarithm, Quotient, Root, Zeta
+from glmsym.render.maths.arrangement import (
+    LOGARITHMS,
+    REPEATED,
+    VARIANCE,
+    Arranger,
+    Leading,
+    Lettered,
+    Logarithm,
+    Quotient,
+    Root,
+    Zeta,
+)
 from glmsym.render.maths.letters import Letter, Letters, braced, scripted
 from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.spec.model import Model
 
 _WIDEST_NUMERATOR = 22  # in ems; a fraction cannot be broken across lines
-_WIDEST_EXPONENT = 5
+_WIDEST_EXPONENT = 5.5
 _OPERATORS = {
     **{name: f"\\{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "log")},
     **{f"a{name}": f"\\arc{name}" for name in ("sin", "cos", "tan")},
     "Logarithm": r"\log",
 }
-_UNBRACKETED = (Last, Phi, Zeta, sp.gamma, sp.factorial, sp.besseli, sp.cosh, sp.sinh)
+_UNBRACKETED = (Lettered, Last, Phi, Zeta, sp.gamma, sp.factorial, sp.besseli, sp.cosh, sp.sinh)
 _NAMES = {
     "gamma": r"\Gamma",
     "beta": "B",
@@ -51,9 +62,11 @@ class Printer(SymPyPrinter):
         self.arranger = Arranger(model.response, model.known, points)
         self.per_row = False  # whether what varies between observations carries the row's index
         self.expectations = False  # whether an average over the density's own series is written E[...]
+        self.abbreviations: dict[sp.Expr, sp.Expr] = {}
         self._inline, self._index, self._depth = False, letters.indexes[0], 0
 
     def __call__(self, expression: sp.Expr) -> str:
+        expression = expression.xreplace(self.abbreviations)
         expression = expression.replace(ZetaExcess, lambda order, u: Zeta(order, u + 1) - int(order == 0))
         return self.but(_depth=rank(expression.replace(Leading, Total))).part(expression)
 
@@ -84,6 +97,8 @@ class Printer(SymPyPrinter):
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         if symbol == DELTA:
             return scripted(r"\delta", self.letters.indexes[:2])
+        if symbol == VARIANCE:
+            return rf"\mathrm{{Var}}[{self.part(self.model.y)}]"
         if isinstance(symbol, Index):
             return self.letters.series_index
         if symbol == self.model.y and self.model.support.kind == "classes":
@@ -93,6 +108,9 @@ class Printer(SymPyPrinter):
 
     def _indicator(self, subject: str, point: str) -> str:
         return rf"\mathbf{{1}}\{{{subject} = {point}\}}"
+
+    def _print_NaN(self, _: sp.Expr) -> str:
+        return r"\text{undefined}"
 
     def _print_Rational(self, number: sp.Rational) -> str:
         if number.q > 20 and 10**12 % number.q == 0:
@@ -126,7 +144,7 @@ class Printer(SymPyPrinter):
             return f"{minus}{self._product(above, alone=False)}/{fenced(bottom) if len(below) > 1 else bottom}"
         inside, outside = sp.sift(above, lambda factor: not self._stands_beside(factor, quotient), binary=True)
         if width(self._product(inside)) > _WIDEST_NUMERATOR:
-            inside, outside = [], above
+            inside, outside = sp.sift(above, lambda factor: factor.is_Atom, binary=True)
         fraction = rf"{minus}\frac{{{self._product(inside)}}}{{{self._product(below)}}}"
         return TIMES.join([fraction, self._product(outside, alone=False)]) if outside else fraction
 
@@ -154,8 +172,13 @@ class Printer(SymPyPrinter):
 
     def _factor(self, factor: sp.Expr, is_last: bool, bare: bool = False) -> str:
         text = self._power(*factor.args) if factor.is_Pow else self.part(factor)
-        if not is_last and type(factor).__name__ in _OPERATORS and not text.endswith(")"):
-            return _OPERATORS[type(factor).__name__] + fenced(self.part(factor.args[0]))
+        call = factor.base if factor.is_Pow else factor
+        if (
+            not is_last
+            and type(call).__name__ in _OPERATORS
+            and text.endswith(bare_end := f" {self.part(call.args[0])}")
+        ):
+            return text.removesuffix(bare_end) + fenced(bare_end[1:])
         reaches_on = isinstance(factor, (*REPEATED, Leading)) and factor != LENGTH and not is_last
         return fenced(text) if reaches_on or (self._is_sum(factor) and not bare) else text
 
@@ -166,7 +189,9 @@ class Printer(SymPyPrinter):
         return self._print_Mul(power)
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
-        text, raised = self.part(base), braced(self.but(_inline=True).part(exponent))
+        inline = self.but(_inline=True)
+        is_ratio = base.is_Mul and all(part.is_Atom for part in base.as_numer_denom())
+        text, raised = (inline if is_ratio else self).part(base), braced(inline.part(exponent))
         if type(base).__name__ in _OPERATORS and not isinstance(base, sp.log) and exponent.is_Integer:
             return f"{_OPERATORS[type(base).__name__]}^{raised}{self._argument(base.args[0])}"
         is_call = base.is_Function and re.fullmatch(r"[^ ]*\(.*\)", text) and not isinstance(base, sp.exp | sp.log)
@@ -177,14 +202,19 @@ class Printer(SymPyPrinter):
         return rf"\sqrt{{{self.part(root.args[0])}}}"
 
     def _print_exp(self, node: sp.Expr) -> str:
-        argument = self.part(node.args[0])
-        if self._inline or not (is_tall(argument) or width(argument) > _WIDEST_EXPONENT + 2 * self.per_row):
-            return f"e^{braced(self.but(_inline=True).part(node.args[0]))}"
-        return rf"\exp{fenced(argument)}"
+        raised = self.but(_inline=True).part(node.args[0])
+        is_short = width(raised.removeprefix("-")) <= _WIDEST_EXPONENT + 2 * self.per_row and not re.search(
+            r"/\(", raised
+        )
+        if self._inline or (is_short and not is_tall(raised)):
+            return f"e^{braced(raised)}"
+        return rf"\exp{fenced(self.part(node.args[0]))}"
 
     def _argument(self, node: sp.Expr) -> str:
         """After log or sin, brackets are left out where nobody would write them."""
         text = self.part(node)
+        if node.is_Add and node.args[0] == 1 and (node - 1).is_Symbol:
+            text = f"1 + {self.part(node - 1)}"
         is_whole = node.is_Symbol or node.is_Integer or isinstance(node, _UNBRACKETED)
         is_tower = re.match(r"\\(frac|binom)", text) and TIMES not in _outside_braces(text) and not node.is_Add
         return f" {text}" if is_whole or node == sp.pi or is_tower or isinstance(node, REPEATED) else fenced(text)
@@ -194,9 +224,8 @@ class Printer(SymPyPrinter):
         if name in _OPERATORS:
             is_even = name in ("cos", "cosh") and self.arranger.is_backwards(call.args[0])
             return _OPERATORS[name] + self._argument(-call.args[0] if is_even else call.args[0])
-        return (_NAMES.get(name) or rf"\mathrm{{{code_name(type(call)).replace('_', '')}}}") + self._arguments(
-            *call.args
-        )
+        named = call.letter if isinstance(call, Lettered) else _NAMES.get(name)
+        return (named or rf"\mathrm{{{code_name(type(call)).replace('_', '')}}}") + self._arguments(*call.args)
 
     def _arguments(self, *arguments: sp.Expr) -> str:
         printer = self.but(_inline=True) if all(a.is_polynomial() or sp.count_ops(a) < 3 for a in arguments) else self

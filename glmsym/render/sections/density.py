@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from glmsym.core.nodes import Component, Last, Total
+from glmsym.core.nodes import Component, Last, Series, Terms, Total
 from glmsym.core.rational import distributed
 from glmsym.derivation.canonical import CanonicalForm
 from glmsym.derivation.indexed import with_constraints
 from glmsym.derivation.logarithms import exponential
 from glmsym.derivation.membership import Obstacle
-from glmsym.render.blocks import Block, Code, Equation, Heading, Side, display, equation, listed, words
-from glmsym.render.maths.arrangement import Leading
-from glmsym.render.maths.letters import Letter
+from glmsym.render.blocks import Block, Code, Equation, Heading, Side, counted, display, equation, joint, listed, words
+from glmsym.render.maths.arrangement import Leading, lettered
+from glmsym.render.maths.letters import Letter, braced
 from glmsym.render.maths.source import TIMES, fenced, is_tall, width
 from glmsym.render.scene import Parts, Scene
 from glmsym.runtime.family import Domain
@@ -28,7 +28,7 @@ def the_density(scene: Scene) -> Iterator[Block]:
     for role, domains in (("The parameter", model.parameters), ("The known constant", model.known)):
         for position, (symbol, domain) in enumerate(domains.items()):
             opening = f"{role} is " if len(domains) == 1 else f"{role}s are "
-            sentence.append(opening if position == 0 else " and " if position == len(domains) - 1 else ", ")
+            sentence.append(joint(position, len(domains), opening))
             sentence.append(_member(scene, (symbol,), domain))
             sentence += [" (", Code(symbol.name), " in the spec)"] if scene.letters.is_renamed(symbol) else []
         sentence += [". "] if domains else []
@@ -43,7 +43,10 @@ def _member(scene: Scene, symbols: tuple[sp.Symbol, ...], domain: Domain) -> str
     if domain.kind in ("simplex", "counts"):
         entries = "whole numbers" if domain.kind == "counts" else "positive shares"
         return f"a vector of {entries} ${show(symbol)}$ with ${show(Total(symbol))} = {show(domain.upper)}$"
-    where = rf"${', '.join(map(show, symbols))} \in {scene.domain(domain)}$"
+    if len(symbols) > 1:
+        each = scene.domain(domain)
+        return rf"a vector ${scene.response} \in {each}^{braced(str(len(symbols)))}$"
+    where = rf"${show(symbol)} \in {scene.domain(domain)}$"
     return where + (f" for {index_range(scene, False)}" if isinstance(symbol, Component) else "")
 
 
@@ -55,9 +58,33 @@ def exponential_family(scene: Scene, form: CanonicalForm, parts: Parts) -> Itera
     yield Heading("Exponential-family form")
     yield words("We want the density in the form")
     yield display(_template(scene, parts))
-    yield words("Rewrite it one step at a time.")
+    yield from _abbreviation(scene, form)
+    yield words("We get there one step at a time.")
     yield display(equation(scene.density(), *_rewriting(scene, form), _marked(scene, form, parts)))
     yield from _reading_off(scene, form, parts)
+
+
+def _abbreviation(scene: Scene, form: CanonicalForm) -> Iterator[Block]:
+    """A series that is free of the parameters is written once more, and then goes by a letter."""
+
+    def series(parts: tuple[sp.Expr, ...]) -> list[sp.Expr]:
+        return [part for part in parts if part.has(Series, Terms) and not part.has(*scene.model.parameters)]
+
+    found = (
+        series(sp.Mul.make_args(scene.model.density)),
+        series(sp.Mul.make_args(form.base_measure)),
+        series(sp.Add.make_args(scene.derivation.log_density)),
+    )
+    if any(len(parts) != 1 for parts in found):
+        return
+    (factor,), (in_base,), (logarithm,) = found
+    if scene.holds(in_base, factor) and scene.holds(sp.exp(logarithm), factor):
+        name = lettered(scene.letters.take("S", "G"))(scene.model.y)
+        known = [_member(scene, (each,), domain) for each, domain in scene.model.known.items() if factor.has(each)]
+        depends = listed([f"${scene.response}$", *known])
+        yield words(f"One factor depends only on {depends}. It is just carried along, so we give it a name:")
+        yield display(equation(scene.show(name), scene.show(factor)))
+        scene.show.abbreviations |= {factor: name, in_base: name, logarithm: sp.log(name)}
 
 
 def _template(scene: Scene, parts: Parts) -> Equation:
@@ -107,8 +134,23 @@ def _rewriting(scene: Scene, form: CanonicalForm) -> Iterator[Side]:
         for line, reason in ((log_density.xreplace(split), "eliminate the last class"), (leading, "collect terms")):
             if scene.holds(line, log_density):
                 yield Side(_exp(scene.show(line)), reason)
-    elif grouped:
-        yield Side(_exp(scene.show(grouped.after)), "collect terms")
+    elif grouped and (collected := _collected(scene, form, grouped.after)) != log_density:
+        yield Side(_exp(scene.show(collected)), "collect terms")
+
+
+def _collected(scene: Scene, form: CanonicalForm, grouped: sp.Expr) -> sp.Expr:
+    """With each natural parameter in the form that it goes on to have."""
+    if scene.model.size is not None:
+        return grouped
+    products = (scene.polished(u) * t for u, t in zip(form.natural_parameter, form.sufficient_statistic, strict=True))
+    rest = (term for term in sp.Add.make_args(grouped) if not _joins(scene, term))
+    collected = sp.Add(*products, *rest)
+    return collected if scene.holds(collected, grouped) else grouped
+
+
+def _joins(scene: Scene, node: sp.Expr) -> bool:
+    """Whether both the response and a parameter occur in it."""
+    return bool(node.has(*scene.model.response) and node.has(*scene.model.parameters))
 
 
 def _exp(latex: str) -> str:
@@ -123,7 +165,7 @@ def _marked(scene: Scene, form: CanonicalForm, parts: Parts) -> Side:
     if not scene.holds(whole, scene.derivation.log_density):
         return Side("")
 
-    def braced(expression: sp.Expr, label: str) -> str:
+    def marked(expression: sp.Expr, label: str) -> str:
         text = show(expression)
         text = fenced(text) if expression.is_Add or text.startswith("-") else text
         return rf"\underbrace{{{text}}}_{{{label}}}" if width(text) < _WIDEST_BRACE else text
@@ -133,25 +175,25 @@ def _marked(scene: Scene, form: CanonicalForm, parts: Parts) -> Side:
         parts.symbols, parts.natural, parts.statistic, scene.entries(len(parts.symbols)), strict=True
     ):
         if "sufficient_statistic" in scene.notation.symbols or not scene.has_mean:
-            pairs.append(rf"{braced(u, show(symbol))}{TIMES}\cdot {braced(t, scene.statistic(entry))}")
+            pairs.append(rf"{marked(u, show(symbol))}{TIMES}\cdot {marked(t, scene.statistic(entry))}")
         else:
-            pairs.append(rf"{show(t)}{TIMES}\cdot {braced(u, show(symbol))}")
+            pairs.append(rf"{show(t)}{TIMES}\cdot {marked(u, show(symbol))}")
     exponent = " + ".join(pairs)
     if is_indexed:
         exponent = rf"\sum_{{{letters.indexes[0]}=1}}^{{{scene.last_entry(form.has_reference)}}} {exponent}"
     if "normaliser" in letters:
         factors = (
-            braced(form.base_measure, _base_name(scene)),
-            braced(_normaliser(scene, parts.normaliser), partition_name(scene)),
+            marked(form.base_measure, _base_name(scene)),
+            marked(_normaliser(scene, parts.normaliser), partition_name(scene)),
         )
         return Side(rf"{TIMES}\cdot ".join([*factors, _exp_over_braces(exponent)]), "name the parts")
-    exponent += f" - {braced(parts.normaliser, partition_name(scene))}"
+    exponent += f" - {marked(parts.normaliser, partition_name(scene))}"
     if "base_measure" in letters:
-        line = rf"{braced(form.base_measure, _base_name(scene))}{TIMES}\cdot {_exp_over_braces(exponent)}"
+        line = rf"{marked(form.base_measure, _base_name(scene))}{TIMES}\cdot {_exp_over_braces(exponent)}"
         return Side(line, "name the parts")
     if parts.scale != 1:
         exponent = rf"\frac{{1}}{{{show(parts.scale)}}}{TIMES}\biggl({exponent}\biggr)"
-    return Side(_exp_over_braces(f"{exponent} + {braced(parts.log_base, _base_name(scene))}"), "name the parts")
+    return Side(_exp_over_braces(f"{exponent} + {marked(parts.log_base, _base_name(scene))}"), "name the parts")
 
 
 def _exp_over_braces(exponent: str) -> str:
@@ -179,7 +221,7 @@ def _reading_off(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Bl
         equation(_base_name(scene), show(form.base_measure if "base_measure" in letters else parts.log_base))
     )
     over = f", for {index_range(scene, form.has_reference)}," if scene.model.size is not None else ""
-    yield words(f"So {listed(names)}{over} are")
+    yield words(f"So{over} {listed(names)} are")
     yield display(*equations)
     if form.has_reference:
         last = Letter(letters["natural_parameter"], show(scene.model.size))
@@ -188,10 +230,14 @@ def _reading_off(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Bl
     name = "normalising factor" if "normaliser" in letters else "log-partition function"
     name = "cumulant function" if "dispersion" in letters else name
     sides = [parts.normaliser] + ([] if parts.partition is None else [parts.partition])
-    if parts.inverse:
+    if parts.inverse and all(root.is_Symbol for root in parts.inverse.values()):
+        yield words(f"The original parameter{plural} {'are' if plural else 'is'} natural already, and the {name} is")
+    elif parts.inverse:
         yield words(f"Solving for the original parameter{plural} gives")
-        yield display(*(equation(show(parameter), show(root)) for parameter, root in parts.inverse.items()))
-        yield words(f"and substituting gives the {name}")
+        yield display(
+            *(equation(show(parameter), show(scene.polished(root))) for parameter, root in parts.inverse.items())
+        )
+        yield words(f"Substituting this gives the {name}")
     else:
         yield words(
             f"No closed form was found for the inverse map, so the {name} stays in the original parameter{plural}:"
@@ -202,12 +248,13 @@ def _reading_off(scene: Scene, form: CanonicalForm, parts: Parts) -> Iterator[Bl
 
 def why_not(scene: Scene, obstacle: Obstacle) -> Iterator[Block]:
     show, y, count = scene.show, scene.response, len(scene.model.parameters)
-    parameters, products = (f"one {word}" if count == 1 else f"{count} {word}s" for word in ("parameter", "product"))
+    parameters, products = (counted(count, word) for word in ("parameter", "product"))
     is_open = obstacle.kind == "undecided"
     yield Heading("Is it an exponential family?" if is_open else "Why it is not an exponential family")
     if obstacle.kind == "moving support":
         yield words(
-            f"An exponential family is positive wherever its base measure is, which does not depend on the parameters. "
+            "An exponential family is positive exactly where its base measure is, so its support is the same for all "
+            "values of the parameters. "
             f"Here the support ${scene.domain(scene.model.support)}$ moves with them, so no rewriting can succeed."
         )
         return
@@ -218,6 +265,9 @@ def why_not(scene: Scene, obstacle: Obstacle) -> Iterator[Block]:
     grouped = scene.derivation.step("group")
     forms = [scene.derivation.log_density, *([grouped.after] if grouped else [])]
     yield display(equation(rf"\log {scene.density()}", *map(show, forms)))
+    calls = [node for node in sp.preorder_traversal(forms[-1]) if node.is_Function and _joins(scene, node)]
+    if calls and not obstacle.form and width(inside := show(calls[0])) < _WIDEST_BRACE:
+        yield words(f"The obstacle is ${inside}$, which has both ${y}$ and a parameter inside it.")
     if is_open:
         yield words("No way to separate them was found, and none was ruled out. The question is left undecided.")
         return
@@ -225,8 +275,8 @@ def why_not(scene: Scene, obstacle: Obstacle) -> Iterator[Block]:
         statistics = listed([f"${show(statistic)}$" for statistic in obstacle.form.sufficient_statistic])
         yield words(f"The statistics {statistics} are tied to only {parameters}: the family is curved.")
     yield words(
-        f"No other rewriting does better. Tabulate the log-density at several values of ${y}$ and of the parameters, "
-        "and subtract the first row from the others, and then the first column. That removes the base measure and the "
-        "normaliser, and leaves a matrix whose rank is at most the number of sufficient statistics. "
-        f"In interval arithmetic its rank is at least {obstacle.rank}, which is too many for {parameters}."
+        f"To see that no rewriting can succeed, tabulate the log-density at several values of ${y}$ and of the "
+        "parameters, and subtract the first row from the other rows and the first column from the other columns. That "
+        "would remove a base measure and a normaliser, and leave a matrix whose rank is at most the number of "
+        f"statistics. Interval arithmetic shows that its rank is at least {obstacle.rank}: too many for {parameters}."
     )

@@ -11,7 +11,7 @@ _STEPS = {
     "logarithm": "the logarithm of the density",
     "group": "the collected form",
     "inverse": "the inverse map",
-    "log_partition": "the normaliser in the natural parameter",
+    "log_partition": "the normaliser as a function of the natural parameter",
     "statistic_mean": "the mean of the statistic",
     "statistic_variance": "its variance",
     "mean": "the mean of the response",
@@ -31,7 +31,7 @@ _NOT_SHOWN = ("deviance", "concavity", "normalisation")
 def evidence(scene: Scene) -> Iterator[Block]:
     steps: dict[tuple[str, str], list[str]] = defaultdict(list)
     for step in scene.derivation.steps:
-        if step.rule not in _NOT_SHOWN:
+        if step.rule not in _NOT_SHOWN and (scene.has_mean or step.rule != "variance_function"):
             method = re.sub(r",? at \d+ points?$", "", step.verdict.detail) * (step.verdict.status == "agrees")
             steps[step.verdict.status, method].append(_STEPS.get(step.rule, "the " + step.rule.replace("_", " ")))
     yield Heading("What was checked")
@@ -48,7 +48,8 @@ def evidence(scene: Scene) -> Iterator[Block]:
         yield words(f"Derived, but not confirmed by any check: {listed(undecided)}.")
     counts = Counter({"proved": "symbolically", "agrees": "numerically"}[verdict.status] for verdict in scene.checks)
     if counts:
+        ways = [f"{count} {how}" if len(counts) > 1 else how for how, count in sorted(counts.items(), reverse=True)]
         yield words(
-            "Where this document rearranges a result, the two forms were compared: "
-            f"{listed([f'{count} {how}' for how, count in sorted(counts.items(), reverse=True)])}."
+            "This document restates some results in a shorter form. "
+            f"Each was compared with the form first derived, {listed(ways)}."
         )

@@ -12,13 +12,13 @@ from glmsym.render.scene import Scene
 
 def with_glossary(scene: Scene, blocks: Iterable[Block]) -> Iterator[Block]:
     meanings, delta = _meanings(scene), scene.show(DELTA)
-    meanings[delta] = f"${delta}$ is 1 where its indexes are equal and 0 elsewhere"
+    meanings[delta] = f"${delta}$ is 1 if its indexes are equal and 0 otherwise"
     for block in blocks:
         yield block
         if isinstance(block, Display):
             text = " ".join(side.latex for equation in block.equations for side in equation.sides)
             if new := [meanings.pop(mark) for mark in list(meanings) if mark in text]:
-                yield words(f"Here {listed(new)}.")
+                yield words(f"where {listed(new)}.")
 
 
 def _meanings(scene: Scene) -> dict[str, str]:
@@ -34,6 +34,6 @@ def _meanings(scene: Scene) -> dict[str, str]:
     }
     return dict(entry for function, entry in of_density.items() if scene.model.density.has(function)) | {
         "W_0": "$W_0$ is the principal branch of the Lambert function",
-        r"\psi": r"$\psi$ is the digamma function, the derivative of the logarithm of the gamma function",
-        r"\mathbf{1}": r"$\mathbf{1}$ is an indicator: 1 where its condition holds, and 0 elsewhere",
+        r"\psi": r"$\psi$ is the digamma function, the derivative of $\log \Gamma$",
+        r"\mathbf{1}": r"$\mathbf{1}$ is the indicator, which is one if its condition holds and zero otherwise",
     }

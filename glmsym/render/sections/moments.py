@@ -6,9 +6,10 @@ import sympy as sp
 
 from glmsym.core.nodes import Covariance, Other
 from glmsym.derivation.dispersion import MU
-from glmsym.render.blocks import Block, Equation, Heading, display, equation, words
+from glmsym.render.blocks import Block, Equation, Heading, display, equation, listed, words
+from glmsym.render.maths.polish import size
 from glmsym.render.maths.source import TIMES
-from glmsym.render.scene import Parts, Scene, expectation, partial, size, upper_triangle
+from glmsym.render.scene import Parts, Scene, expectation, partial, upper_triangle
 from glmsym.render.sections.density import partition_name
 
 _LONGEST_ASIDE = 20
@@ -21,8 +22,12 @@ def mean_and_variance(scene: Scene) -> Iterator[Block]:
     yield Heading("Mean and variance")
     if parts:
         yield from _of_statistics(scene, parts)
-    if not parts or parts.statistic != scene.model.response:
+    if not parts or not set(scene.model.response) <= set(parts.statistic):
         yield from _of_response(scene)
+    elif parts.statistic != scene.model.response:
+        entries = dict(zip(parts.statistic, scene.entries(len(parts.symbols)), strict=True))
+        own = listed([f"${scene.statistic(entries[y])}$" for y in scene.model.response])
+        yield words(f"The moments of ${scene.response}$ itself are among these, as those of {own}.")
     scaled = scene.derivation.dispersion
     if (
         scene.has_mean
@@ -33,9 +38,9 @@ def mean_and_variance(scene: Scene) -> Iterator[Block]:
         function = scene.polished(scaled.variance_function)
         name = f"{scene.letters['variance_function']}({scene.show(MU)})"
         scale = "" if scaled.scale == 1 else scene.show.factor(scaled.scale) + TIMES
-        yield words("The variance depends on the parameter only through the mean. With the variance function")
+        yield words("Written in terms of the mean, this gives the variance function")
         yield display(equation(name, scene.show(function)))
-        yield words(f"it is ${variance(scene.response)} = {scale}{name}$.")
+        yield words(f"so that ${variance(scene.response)} = {scale}{name}$.")
 
 
 def variance(first: str, second: str | None = None) -> str:
@@ -52,15 +57,16 @@ def _of_statistics(scene: Scene, parts: Parts) -> Iterator[Block]:
     subject = scene.response if scene.has_mean else scene.statistic()
     yield words(
         f"The total probability is 1 for every ${scene.letters['natural_parameter']}$. Differentiating that identity "
-        f"once and twice shows that the derivatives of ${function}$ give the mean and the "
-        f"{'variance' if entries == [''] else 'covariance'} of ${subject}$:"
+        f"shows that the mean of ${subject}$ is the {'derivative' if entries == [''] else 'gradient'} of ${function}$:"
     )
     equations = []
     for name, symbol, mean in zip(names, parts.symbols, moments.statistic_mean or (), strict=True):
         letter = [show(MU)] if scene.has_mean and show(mean) != show(MU) else []
-        sides = _values(scene, mean, scene.cumulant(symbol))
+        natural = scene.polished(parts.inverse[mean]) if mean in parts.inverse else scene.cumulant(symbol)
+        sides = _values(scene, mean, natural)
         equations.append(equation(*letter, expectation(name), _derivative(scene, show(symbol)), *sides))
     yield display(*equations)
+    yield words(f"Differentiating it twice gives the {'variance' if entries == [''] else 'covariances'}:")
 
     is_indexed = scene.model.size is not None
     other_names = [scene.statistic(scene.letters.indexes[1])] if is_indexed else names
@@ -89,12 +95,12 @@ def _values(scene: Scene, recorded: sp.Expr, natural: sp.Expr | None) -> list[st
     original = scene.polished(recorded)
     if (
         natural is None
-        or size(natural) > _LONGEST_ASIDE
+        or size(natural) > max(_LONGEST_ASIDE, size(original) / 1.5)
         or _has_split_root(natural)
         or not scene.holds(natural, recorded)
     ):
         return [scene.show(original)]
-    return [scene.show(natural), scene.show(original) * (size(original) <= 1.5 * _LONGEST_ASIDE)]
+    return [scene.show(natural), scene.show(original) * (size(original) <= _LONGEST_ASIDE + size(natural) / 3)]
 
 
 def _has_split_root(expression: sp.Expr) -> bool:

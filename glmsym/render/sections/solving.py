@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from glmsym.render.blocks import Block, Heading, Side, display, equation, words
+from glmsym.render.blocks import Block, Heading, Side, display, equation, listed, words
+from glmsym.render.maths.letters import bold
 from glmsym.render.maths.source import TIMES, width
 from glmsym.render.scene import expectation
 from glmsym.render.sections.regression import Regression
 
-_WIDEST_RESIDUAL = 16  # in ems
+_WIDEST_RESIDUAL, _WIDEST_WEIGHT = 16, 30  # in ems
 _BECOMES = r"\leftarrow"
 
 
@@ -34,14 +35,14 @@ def concavity(model: Regression) -> Iterator[Block]:
             f"Here each {kind}, because the natural parameter is linear in the predictor. "
             "Any local maximum is therefore global."
         )
-    elif verdict.status == "agrees" and calculus.is_scalar and calculus.likelihood.hessian[0][0].is_nonpositive:
-        finding = (
-            "Here none can be: written in the predictor, the weight is made of parts that are never negative. "
-            "Any local maximum is therefore global."
-        )
+    elif verdict.status != "refuted" and calculus.is_weight_never_negative:
+        yield from _by_signs(model, condition)
+        return
     elif verdict.status == "agrees":
+        points = re.sub(r"\D", "", verdict.detail)
         finding = (
-            f"Under this link that is not automatic. It was checked numerically, not proved: {verdict.detail}. "
+            "Under this link that is not automatic. "
+            f"It was checked numerically, not proved: it held at all {points} points tried. "
             "If it holds everywhere, any local maximum is global."
         )
     elif verdict.status == "refuted":
@@ -54,6 +55,20 @@ def concavity(model: Regression) -> Iterator[Block]:
     yield words(condition + finding)
 
 
+def _by_signs(model: Regression, condition: str) -> Iterator[Block]:
+    (weight,), in_predictor = model.calculus.weights, model.show(model.calculus.weight_in_predictor)
+    conclusion = "Any local maximum is therefore global."
+    bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(weight)]
+    if "-" not in model.show(weight) or (weight.is_Mul and all(len(sp.Add.make_args(base)) < 3 for base in bases)):
+        yield words(f"{condition}Here none is, since no part of its formula can be. {conclusion}")
+    elif width(in_predictor) < _WIDEST_WEIGHT:
+        yield words(f"{condition}Here none is, as its formula in the predictor shows:")
+        yield display(equation(model.of_one("weight"), in_predictor))
+        yield words(conclusion)
+    else:
+        yield words(f"{condition}Here none is: in the predictor, it has no negative term or factor. {conclusion}")
+
+
 def _in_letters(model: Regression, detail: str) -> str:
     """A counterexample, with the document's letters for the engine's names."""
     symbols = (*model.scene.model.known, *model.scene.model.response, *model.link.eta)
@@ -63,7 +78,8 @@ def _in_letters(model: Regression, detail: str) -> str:
         number = re.sub(r"[0-9]*\.?[0-9]+(e[-+][0-9]+)?", lambda digits: f"{float(digits[0]):.3g}", match[2])
         return f"${letters[match[1]]}$ is {number.replace('-', '−')}"
 
-    return re.sub(r"(\w+) = (\([^)]*\)|[^,]+)", value, detail).replace(" at ", " where ")
+    values = [value(match) for match in re.finditer(r"(\w+) = (\([^)]*\)|[^,]+)", detail)]
+    return f"{detail.partition(' at ')[0]} where {listed(values)}"
 
 
 def newton(model: Regression) -> Iterator[Block]:
@@ -80,33 +96,31 @@ def _with_blocks(model: Regression) -> Iterator[Block]:
     eta, score, weights, working = map(model.of_row, ("linear_predictor", "score", "weights", "working_response"))
     yield words(f"Stack the coefficients into one vector ${model.theta}$. Newton's method repeats the update")
     yield display(equation(model.theta, Side(model.update, relation=_BECOMES)))
-    yield words(f"With ${eta}$ and ${score}$ as the vectors of one observation, define its working response")
-    yield display(equation(working, f"{eta} + ({weights})^{{-1}} {score}"))
-    scoring = " Fisher scoring replaces each weight matrix by its expectation, which is never indefinite."
     yield words(
-        f"Each step is the generalised least-squares fit of the predictors to it, with the weight matrix ${weights}$. "
-        f"Both change with ${model.theta}$, so this is iteratively reweighted least squares (IRLS).",
+        f"Collect the predictors of an observation in the vector ${eta}$ and its scores in ${score}$, "
+        "and give it the working response"
+    )
+    yield display(equation(working, f"{eta} + ({weights})^{{-1}} {score}"))
+    scoring = " Fisher scoring replaces each weight matrix by its expectation, which is positive semidefinite."
+    yield words(
+        f"With ${working}$ and ${weights}$ held fixed, the update is the ${model.theta}$ that minimises "
+        rf"${model.over_rows} ({working} - {eta})^\top {weights} ({working} - {eta})$. "
+        "Repeating this with fresh weights and responses is iteratively reweighted least squares (IRLS).",
         scoring * (not model.calculus.likelihood.is_canonical),
     )
 
 
 def _with_weights(model: Regression) -> Iterator[Block]:
     letters, calculus, theta = model.letters, model.calculus, model.theta
-    solve, response = rf"({model.gram})^{{-1}} {model.design}^\top", letters["working_response"]
+    solve, response = rf"({model.gram})^{{-1}} {model.design}^\top", bold(letters["working_response"])
     yield words("Newton's method repeats the update")
-    yield display(equation(theta, Side(model.update, relation=_BECOMES), f"{theta} + {solve} {letters['score']}"))
-    yield words("Define the working response")
-    (eta,), (weight,) = model.link.eta, calculus.weights
-    fixed = None
-    if weight.free_symbols <= set(model.scene.model.known):
-        working = eta + calculus.working_residual(weight)
-        fixed = working.xreplace(calculus.definitions).expand()
-        fixed = fixed if not fixed.has(eta) and model.scene.holds(fixed, working) else None
-    named, spelled = _working_response(model, model.of_row("weight"), weight)
-    yield display(equation(model.of_row("working_response"), named, spelled if fixed is None else model.row(fixed)))
-    yield words(f"Then the update is the weighted least-squares fit of ${response}$ on ${model.design}$:")
+    yield display(equation(theta, Side(model.update, relation=_BECOMES), f"{theta} + {solve} {model.scores}"))
+    yield words("Give each observation the working response")
+    (weight,) = calculus.weights
+    yield display(equation(model.of_row("working_response"), *_working_response(model, model.of_row("weight"), weight)))
+    yield words(f"The update is then the weighted least-squares fit of their vector ${response}$ on ${model.design}$:")
     yield display(equation(theta, Side(f"{solve} {letters['weights']} {response}", relation=_BECOMES)))
-    if fixed is None:
+    if not weight.free_symbols <= set(model.scene.model.known) or _fixed_response(model, weight) is None:
         yield words("Repeating it with fresh weights and responses is iteratively reweighted least squares (IRLS).")
     else:
         yield words(f"Nothing on the right depends on ${theta}$, so one step reaches the maximum: it is least squares.")
@@ -129,4 +143,15 @@ def _working_response(model: Regression, name: str, weight: sp.Expr) -> tuple[st
     text = model.row(residual)
     is_short = width(text) < _WIDEST_RESIDUAL and not residual.has(*model.calculus.score_symbols)
     spelled = f"{eta} - {text[1:]}" if text.startswith("-") else f"{eta} + {text}"
-    return rf"{eta} + \frac{{{model.of_row('score')}}}{{{name}}}", spelled * is_short
+    fixed = _fixed_response(model, weight)
+    named = rf"{eta} + \frac{{{model.of_row('score')}}}{{{name}}}"
+    return named, spelled * is_short if fixed is None else model.row(fixed)
+
+
+def _fixed_response(model: Regression, weight: sp.Expr) -> sp.Expr | None:
+    """The working response, if the predictor cancels from it."""
+    calculus, (eta,) = model.calculus, model.link.eta
+    working = eta + calculus.working_residual(weight)
+    fixed = sp.expand_mul(working.xreplace(calculus.definitions))
+    is_fixed = fixed.free_symbols <= {model.scene.model.y, *model.scene.model.known}
+    return fixed if is_fixed and model.scene.holds(fixed, working) else None
