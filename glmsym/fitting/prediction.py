@@ -1,6 +1,6 @@
 """Means, intervals and draws for a block's rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import product
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 from scipy import special
 
 from glmsym.fitting.blocks import Block
+from glmsym.fitting.interpolation import interpolated
 from glmsym.fitting.residuals import Estimate, eta_covariance, fitted
 from glmsym.fitting.sampling import exact_quantiles, quantiles, walk
-from glmsym.runtime.distribution import in_blocks
-from glmsym.runtime.family import Array, Family
+from glmsym.runtime.distribution import in_blocks, log_total
+from glmsym.runtime.family import Array, Domain, Family
 
 
 def link_interval(estimate: Estimate, block: Block, critical: float) -> list[Array]:
@@ -70,22 +71,39 @@ def prediction_interval(estimate: Estimate, block: Block, critical: float) -> li
         count = 5 if doubt < 0.02 else 9 if doubt < 0.1 else count
     points, weights = np.polynomial.hermite_e.hermegauss(count)
     grid, log_weights = np.array(list(product(points, repeat=d))), np.sum(list(product(np.log(weights), repeat=d)), 1)
-    sizes, axes = np.linalg.eigh(covariance)
-    shifts = np.einsum("nab,nb,kb->nka", axes, np.sqrt(np.maximum(sizes, 0)), grid)
-    etas = eta[:, None] + (shifts[..., 0] if eta.ndim == 1 else shifts)
+    by_row, lower = [name for name, value in known.items() if np.ndim(value)], np.tril_indices(d)
 
-    def limits(etas: Array, **known: Any) -> Array:
+    def limits(rows: Array) -> Array:
+        """Each row holds the predictors, the lower triangle of their covariance, and the known parameters."""
+        centres, triangles, given = np.split(rows, [d, d + len(lower[0])], axis=1)
+        own, matrices = known | dict(zip(by_row, given.T, strict=True)), np.zeros((len(rows), d, d))
+        matrices[:, *lower] = triangles
+        sizes, axes = np.linalg.eigh(matrices)
+        etas = centres + np.einsum("nab,nb,kb->kna", axes, np.sqrt(np.maximum(sizes, 0)), grid)
+
         def log_density(y: Array) -> Array:
-            total = np.full(y.shape, -np.inf)
-            for k, log_weight in enumerate(log_weights):
-                total = np.logaddexp(total, np.fmax(_log_density(family, etas[:, k], known, y) + log_weight, -np.inf))
-            return total
+            parts = np.array([_log_density(family, at if eta.ndim > 1 else at[:, 0], own, y) for at in etas])
+            return log_total(np.fmax(parts + log_weights[:, None, None], -np.inf))
 
-        tails = np.outer(special.ndtr([-critical, critical]), np.ones(len(etas)))
-        return exact_quantiles(log_density, family.support(**known), tails).T
+        tails = np.outer(special.ndtr([-critical, critical]), np.ones(len(rows)))
+        return exact_quantiles(log_density, family.support(**own), tails).T
 
-    both = in_blocks(limits, etas, **known) if len(block) else np.empty((0, 2))
+    rows = np.column_stack([eta, covariance[:, *lower], *(known[name] for name in by_row)])
+    if not len(block):
+        both = np.empty((0, 2))
+    elif any(family.known[name].kind != "interval" for name in by_row):  # 2.5 trials would give no density
+        both = in_blocks(limits, rows)
+    else:
+        both = _interpolated_limits(partial(in_blocks, limits), rows, family.support(**known))
     return [fitted(estimate, block), *(both.T / block.trials)]
+
+
+def _interpolated_limits(limits: Callable[[Array], Array], rows: Array, support: Domain) -> Array:
+    """To 1e-8 of the interval's width; for a positive response, on a log scale, which is smoother."""
+    positive = support.kind == "interval" and not support.atoms and np.all(support.lower >= 0)
+    there, back = (np.log, np.exp) if positive else (np.asarray, np.asarray)
+    found = back(interpolated(lambda rows: there(limits(rows)), rows, lambda found: 1e-8 * np.abs(np.diff(found))))
+    return np.asarray(np.clip(found.T, support.lower, support.upper).T)
 
 
 @np.errstate(all="ignore")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmsym.runtime.distribution import LogDensity, discretise
+from glmsym.runtime.distribution import LogDensity, discretise, log_total
 from glmsym.runtime.family import Array, Domain
 
 _SLICES = 16  # of the gap between two nodes
@@ -37,12 +37,12 @@ def exact_quantiles(log_density: LogDensity, support: Domain, probabilities: Arr
     if support.kind != "interval":
         return found
     rows = probabilities.shape[1]
-    total = np.logaddexp.reduce(discretise(log_density, support, rows)[1])
+    total = log_total(discretise(log_density, support, rows)[1])
     for x, probability in zip(found, probabilities, strict=True):
         if not (between := ~np.isin(x, support.atoms)).any():
             continue
         nodes, log_weights = discretise(log_density, replace(support, upper=np.where(between, x, support.upper)), rows)
-        excess = np.exp(np.logaddexp.reduce(np.where(nodes <= x, log_weights, -np.inf)) - total) - probability
+        excess = np.exp(log_total(np.where(nodes <= x, log_weights, -np.inf)) - total) - probability
         x -= np.where(between & (np.abs(excess) < 1e-3), excess / np.exp(log_density(x[None])[0] - total), 0)
     return found
 
@@ -55,7 +55,7 @@ def _distribution_function(log_density: LogDensity, support: Domain, rows: int) 
     order = np.argsort(np.where(empty, -np.inf, nodes), axis=0, kind="stable")
     nodes = np.where(empty, np.where(empty, np.inf, nodes).min(axis=0), nodes)
     nodes, log_weights = np.take_along_axis(nodes, order, 0), np.take_along_axis(log_weights, order, 0)
-    weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+    weights = np.exp(log_weights - log_total(log_weights))
     above = np.cumsum(weights, axis=0)
     is_point = np.isin(nodes, support.atoms)
     correction = np.gradient(np.where(is_point, 0, weights), axis=0) / 12 if len(nodes) > 1 else 0 * weights

@@ -26,7 +26,7 @@ def discretise(log_density: LogDensity, support: Domain, rows: int) -> Rule:
     with np.errstate(all="ignore"):
         previous = np.full(rows, np.nan)
         for rule in _rules(log_density, support, rows):
-            total = np.logaddexp.reduce(rule[1])
+            total = log_total(rule[1])
             change = np.where(total == previous, 0, np.abs(total - previous) / np.maximum(1, 1e-4 * np.abs(total)))
             if np.all(change <= _SETTLED):
                 break
@@ -39,7 +39,7 @@ def expectation(f: Callable[[Array], Array], log_density: LogDensity, support: D
     with np.errstate(all="ignore"):
         previous: Any = np.nan
         for nodes, log_weights in _rules(log_density, support, rows):
-            weights, values = np.exp(log_weights - np.logaddexp.reduce(log_weights)), f(nodes)
+            weights, values = np.exp(log_weights - log_total(log_weights)), f(nodes)
             mean, size = _average(values, weights), _average(np.abs(values), weights)
             change = np.abs(mean - previous)
             if np.all(change <= _SETTLED * size):
@@ -66,6 +66,13 @@ def in_blocks(function: Callable[..., Array], *row_arrays: Array, **known: Any) 
         sliced = {name: np.asarray(known[name])[block] for name in per_row}
         results.append(function(*(array[block] for array in row_arrays), **known | sliced))
     return np.concatenate(results)
+
+
+@np.errstate(all="ignore")
+def log_total(logs: Array) -> Any:
+    """log(sum(exp(logs))) over the first axis, several times as fast as np.logaddexp.reduce."""
+    top = np.nan_to_num(logs.max(axis=0), posinf=0, neginf=0)
+    return top + np.log(np.exp(logs - top).sum(axis=0))
 
 
 def _average(values: Array, weights: Array) -> Array:

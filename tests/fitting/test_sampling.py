@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
+from statsmodels.formula.api import ols
 
 import glmsym
+from glmsym.fitting.interpolation import interpolated
 from glmsym.fitting.sampling import exact_quantiles, quantiles, walk
 from glmsym.runtime.family import Domain
 
@@ -78,3 +81,39 @@ def test_labels_are_drawn_as_labels(response, family, policies):
     draws = glmsym.fit(f"{response} ~ w", policies, family).simulate(300, seed=2).to_numpy()
     for label, share in policies[response].value_counts(normalize=True).items():
         assert np.mean(draws == label) == pytest.approx(share, abs=0.015)
+
+
+def many_rows(count):
+    rng = np.random.default_rng(4)
+    data = pd.DataFrame({"x": rng.normal(size=count), "z": rng.normal(size=count), "w": rng.uniform(1, 2, count)})
+    return data.assign(cost=rng.gamma(0.7, np.exp(data["x"] / 2)), claims=rng.poisson(np.exp(data["x"] / 3)))
+
+
+def test_prediction_intervals_of_many_rows_are_those_of_least_squares():
+    data = many_rows(20_000)
+    result, reference = glmsym.fit("cost ~ x + z", data[:200]), ols("cost ~ x + z", data[:200]).fit()
+    found = result.predict(data, interval="prediction")[["lower", "upper"]]
+    np.testing.assert_allclose(found, reference.get_prediction(data).conf_int(obs=True), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("cost ~ x + z", {"family": "gamma", "link": "log", "weights": "w"}), ("claims ~ x + z", {"family": "poisson"})],
+)
+def test_a_rows_interval_is_the_same_among_many_as_among_few(formula, options):
+    data = many_rows(8000)
+    result = glmsym.fit(formula, data, **options)
+    many, few = (result.predict(rows, interval="prediction") for rows in (data, data[::80]))
+    np.testing.assert_allclose(many[::80], few, rtol=1e-6)
+
+
+@pytest.mark.parametrize("function", [np.sin, np.abs, np.floor, np.sqrt])
+def test_interpolation_is_not_fooled_by_kinks_jumps_or_nan(function):
+    points = np.random.default_rng(0).normal(size=(20_000, 2))
+
+    @np.errstate(invalid="ignore")
+    def of_rows(rows):
+        return function(rows @ [[1.0], [0.1]])
+
+    found = interpolated(of_rows, points, lambda values: np.full(values.shape, 1e-9))
+    np.testing.assert_allclose(found, of_rows(points), atol=1e-7)
