@@ -16,7 +16,7 @@ from glmsym.render.maths.arrangement import Bell
 from glmsym.render.maths.polish import compact, size
 from glmsym.render.scene import Scene, upper_triangle
 
-_LONG, _LONGEST_PROVED = 16, 150
+_LONG, _LONGEST_DIVIDED, _LONGEST_PROVED = 16, 80, 150
 _PREFERENCE = 4  # for a form in the mean or the parameters over one in the predictor
 
 
@@ -47,10 +47,15 @@ class Calculus:
             for parameter in self.link.parameters
             if parameter in self.model.parameters
         }
-        if scene.has_mean and scaled and scaled.parameter is not None and self.link.acts_on != "parameters":
+        if scene.has_mean and scaled and scaled.parameter is not None and self._suits_mean(scaled.parameter):
             self.in_mean = dict.fromkeys(self.model.parameters, scaled.parameter)
             self.definitions = {MU: (self.likelihood.response or ())[0]}
         self.functions = tuple(self._converted(function) for function in self.link.functions)
+
+    def _suits_mean(self, parameter: sp.Expr) -> bool:
+        """A canonical link can do without the mean, if the parameter is an awkward function of it."""
+        is_awkward = size(parameter) > _LONG or parameter.has(sp.Function)
+        return self.link.acts_on == "mean" or (self.link.acts_on != "parameters" and not is_awkward)
 
     def _converted(self, expression: sp.Expr) -> sp.Expr:
         """From the parameters to the working variables."""
@@ -191,10 +196,12 @@ class Calculus:
 
     @property
     def weight_in_predictor(self) -> sp.Expr:
-        """With the terms in y apart from the others, which shows their signs."""
+        """With the terms in y apart from the others or, if one of those is negative, as a single fraction."""
         recorded = -self.likelihood.hessian[0][0]
-        parts = distributed(recorded).as_independent(self.model.y, as_Add=True)
-        return self.scene.simplest(recorded, sp.Add(*map(factored, parts)), allowance=2 * _PREFERENCE)
+        parts = [factored(part) for part in distributed(recorded).as_independent(self.model.y, as_Add=True)]
+        is_plain = not any(self.scene.single(part).startswith("-") for part in parts)
+        form = sp.Add(*parts) if is_plain else factored(recorded)
+        return form if self.scene.holds(form, recorded) else recorded
 
     @cached_property
     def is_weight_never_negative(self) -> bool:
@@ -217,6 +224,8 @@ class Calculus:
     def working_residual(self, weight: sp.Expr) -> sp.Expr:
         """The score over a weight."""
         quotient = self.score[0] / weight
+        if size(quotient) > _LONGEST_DIVIDED:
+            return quotient
         return self.scene.simplest(quotient, compact(quotient), factored(quotient, is_residual))
 
 

@@ -24,7 +24,7 @@ from glmsym.spec.notations import load_notation
 if TYPE_CHECKING:
     from glmsym.lower.kernel import Kernel
 
-SECONDS = 60
+SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,15 @@ def render(derivation: Derivation, choices: Choices, progress: Callable[[str], o
     scene = Scene(derivation, load_notation(choices.notation))
     if choices.format == "text":
         return Rendered(as_text(compose(scene), choices.columns, choices.emphasis))
-    progress("searching for stable forms")
-    kernel, suffix = stable_kernel(derivation), "svg" if choices.format in ("markdown", "html") else "pdf"
-    progress("drawing figures")
-    figures, note = _figures(scene, choices, suffix)
+    suffix = "svg" if choices.format in ("markdown", "html") else "pdf"
+    try:
+        progress("searching for stable forms")
+        kernel = stable_kernel(derivation)
+    except GlmsymError as error:  # the mathematics stands without a solver
+        kernel, figures, note = None, dict[str, Figure](), f"The stable forms and any figures were left out: {error}"
+    else:
+        progress("drawing figures")
+        figures, note = _figures(scene, choices, suffix)
     progress("typesetting")
     document = compose(scene, kernel, figures)
     included = {f"{figure.name}.{suffix}": figure.content for figure in figures.values()}

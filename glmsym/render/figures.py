@@ -40,6 +40,7 @@ _STYLE = {
     "svg.hashsalt": "glmsym",  # so that the same figure has the same bytes
 }
 _SHARES = (0.2, 0.5, 0.75)
+_LATER_SHARES = (0.75, 0.5, 0.85)  # a small shape or precision would give the density a pole
 _CLASSES = ((0.7, 0.2, 0.1), (0.2, 0.5, 0.3), (0.1, 0.1, 0.8))
 _ASCENT_STEPS = 30
 _ARRIVED = 1e-10
@@ -87,7 +88,9 @@ class _Artist:
                 np.array([value(model.density, {**s, model.y: y}) for y in np.eye(3).tolist()]) for s in settings
             ]
         else:
-            settings = [self._rounded(model.parameters, known, share) for share in _SHARES]
+            settings = [
+                self._rounded(model.parameters, known, *pair) for pair in zip(_SHARES, _LATER_SHARES, strict=True)
+            ]
             ys = self._responses([known | setting for setting in settings])
             heights = [self._heights(known | setting, ys) for setting in settings]
         for position, (setting, height) in enumerate(zip(settings, heights, strict=True)):
@@ -110,12 +113,12 @@ class _Artist:
         return self._figure("density", canvas, f"The distribution at three settings of the parameters{held}.{atoms}")
 
     @staticmethod
-    def _rounded(domains: dict[sp.Symbol, Any], given: Point, share: float) -> dict[sp.Symbol, Any]:
-        """Values of one digit, where the domain has room for them."""
+    def _rounded(domains: dict[sp.Symbol, Any], given: Point, *shares: float) -> dict[sp.Symbol, Any]:
+        """Values of one digit, where the domain has room for them. The last share serves all later symbols."""
         point = dict(given)
-        for symbol, domain in domains.items():
+        for position, (symbol, domain) in enumerate(domains.items()):
             bounds = concrete(domain, point)
-            exact = at_share(bounds, share)
+            exact = at_share(bounds, shares[min(position, len(shares) - 1)])
             short = (float(f"{round(exact, 2):.{digits}g}") for digits in (1, 2, 3))
             point[symbol] = next(
                 (

@@ -134,12 +134,17 @@ def test_a_fragment_fits_the_standard_article(document, pdflatex):
     assert pdflatex(host + r"\input{beta}\input{categorical}\end{document}", fragments).startswith(b"%PDF")
 
 
+@pytest.mark.parametrize("notation", ["ml", "bishop"])
 @pytest.mark.parametrize("family", ["bernoulli", "categorical", "beta"])
-def test_markdown_keeps_clear_of_what_github_mangles(document, family):
-    markdown = as_markdown(document(family))
-    unprotected = re.sub(r"(?s)```math.*?```|\$`.*?`\$", "", markdown)
-    assert r"\operatorname" not in markdown
-    assert [formula for formula in unprotected.split("$")[1::2] if re.search(r"\\[{},]|[}')]_|[<>]", formula)] == []
+def test_markdown_keeps_clear_of_what_github_mangles(document, family, notation):
+    """GitHub reads the Markdown first, and then finds formulas only between dollars that stand apart from words."""
+    from markdown_it import MarkdownIt
+
+    markdown = as_markdown(document(family, None, notation))
+    prose = re.sub(r"(?s)```math.*?```", "", markdown)
+    written = [formula.strip("`") for formula in prose.split("$")[1::2]]
+    assert re.findall(r"(?<![^\s(])\$([^$]+)\$(?!\w)", Elements(MarkdownIt().render(prose)).text) == written
+    assert not re.search(r"\\(operatorname|mbox|phantom)|<\S", markdown)
 
 
 def test_html_is_one_file_of_mathml(document):
@@ -172,3 +177,14 @@ def test_without_matplotlib_the_document_is_written_and_says_so(tmp_path, monkey
     result = derive("poisson", "-o", tmp_path / "d.html")
     assert result.exit_code == 0
     assert '"plot" extra' in result.stderr
+
+
+def test_a_search_that_gives_up_costs_only_the_stable_forms(tmp_path, monkeypatch):
+    def give_up(derivation):
+        raise glmsym.GlmsymError("ran past the limit")
+
+    monkeypatch.setattr("glmsym.lower.kernel.lower", give_up)
+    result = derive("poisson", "-o", tmp_path / "d.html")
+    page = (tmp_path / "d.html").read_text("utf-8")
+    assert (result.exit_code, "Concavity" in page, "Stable forms" in page) == (0, True, False)
+    assert "left out: ran past the limit" in result.stderr

@@ -109,6 +109,12 @@ def _typeset(parent: Element, in_script: bool) -> None:
         parent.tag = "munderover"
     elif parent.tag == "msub" and children[0].text == "max":
         parent.tag = "munder"
+    elif parent.tag == "msub" and children[0].tag == "mi":
+        # Browsers drop a subscript below the tail of a letter such as eta.
+        parent[0] = Element("mpadded", {"depth": "0"})
+        parent[0].append(children[0])
+    elif parent.get("minsize") == "1.2em":
+        parent.attrib |= {"stretchy": "false", "mathsize": "120%"}  # one that stretches gets wide margins
     elif parent.tag == "munder" and children[1].text == "⏟":
         # Browsers stretch a brace only so far, and only with some fonts, so the style sheet draws it.
         parent.remove(children.pop())

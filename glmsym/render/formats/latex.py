@@ -58,7 +58,7 @@ def as_latex(document: Document, fragment: bool = False) -> str:
             case Items(items, numbered):
                 kind = "enumerate" if numbered else "itemize"
                 parts += [
-                    rf"\begin{{{kind}}}\setlength{{\itemsep}}{{0pt}}",
+                    rf"\begin{{{kind}}}\setlength{{\itemsep}}{{0pt}}\setlength{{\parskip}}{{1pt}}",
                     *(rf"\item {_inline(item)}" for item in items),
                     rf"\end{{{kind}}}",
                 ]

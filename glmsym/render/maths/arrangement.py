@@ -113,7 +113,7 @@ class Arranger:
 
     def quotient(self, product: sp.Expr) -> Quotient:
         number, powers = sp.S.One, []
-        for factor in _factors(_with_tanh(product)):
+        for factor in _factors(_with_tangents(product)):
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
             if factor.is_Rational:
                 number *= factor
@@ -195,10 +195,11 @@ def _follows_one(term: sp.Expr) -> bool:
     return is_negative(term) or term.has(sp.exp) or any(_goes_below(p.exp) for p in term.atoms(sp.Pow))
 
 
-def _with_tanh(product: sp.Expr) -> sp.Expr:
-    for node in sp.ordered(product.atoms(sp.sinh)):
-        shorter = product.xreplace({node: sp.tanh(node.args[0]) * sp.cosh(node.args[0])})
-        product = shorter if product.has(sp.cosh) and not shorter.has(sp.cosh) else product
+def _with_tangents(product: sp.Expr) -> sp.Expr:
+    for sine, cosine, tangent in ((sp.sinh, sp.cosh, sp.tanh), (sp.sin, sp.cos, sp.tan)):
+        for node in sp.ordered(product.atoms(sine)):
+            shorter = product.xreplace({node: tangent(node.args[0]) * cosine(node.args[0])})
+            product = shorter if product.has(cosine) and not shorter.has(cosine) else product
     return product
 
 
@@ -211,6 +212,8 @@ def _factors(product: sp.Expr) -> list[sp.Expr]:
 
 
 def _goes_below(exponent: sp.Expr) -> bool:
+    if exponent.is_Add:
+        return all(term.as_coeff_Mul()[0].is_Integer and _goes_below(term) for term in exponent.args)
     return is_negative(exponent) and (exponent.is_Rational or (-exponent).is_Symbol)
 
 

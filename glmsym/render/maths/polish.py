@@ -9,6 +9,8 @@ from glmsym.core.nodes import Average, Covariance, When
 from glmsym.core.rational import distributed, factored, merged
 from glmsym.derivation.logarithms import is_residual
 
+_LONGEST_REWORKED = 200  # multiplying out a longer expression takes seconds, and leaves nothing readable
+
 
 def size(expression: sp.Expr) -> int:
     """How much a reader has to take in: symbols, numbers, functions, signs, and above all fractions inside sums."""
@@ -53,6 +55,8 @@ def compact(expression: sp.Expr) -> sp.Expr:
         if len({case.args[:2] for case in cases}) == 1:
             return When(*cases[0].args[:2], *map(compact, branches))
     expression = term_by_term(expression)
+    if size(expression) > _LONGEST_REWORKED:
+        return min(factored(expression, is_residual), expression, key=size)
     sums = (expression, distributed(expression))
     by_terms = [sp.Add(*(factored(term, is_residual) for term in sp.Add.make_args(total))) for total in sums]
     forms = (

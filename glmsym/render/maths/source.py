@@ -12,9 +12,11 @@ TOKEN = re.compile(
     r"\\text\{[^}]*\}|\\(?:begin|end)\{\w+\}|\\(?:left|right|bigg?[lr])[^\w\\]|\\[a-zA-Z]+|\\.|[0-9]+(?:\.[0-9]+)?|\S"
 )
 OPERATORS = re.compile(r"\\(log|exp|max|(arc)?(sin|cos|tan|cot)h?)")
-RELATIONS = {"=", "<", ">", r"\in", r"\mid", r"\leftarrow", r"\cup"}
+RELATIONS = {"=", "<", ">", r"\in", r"\mid", r"\leftarrow", r"\cup", r"\otimes"}
 FONTS = (r"\mathrm", r"\mathbb", r"\mathbf", r"\boldsymbol")
 _ARITIES = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1, r"\underbrace": 1, **dict.fromkeys(FONTS, 1)}
+
+_LONG_RUN = 11  # in ems
 
 # Widths in ems, in Computer Modern.
 _WIDTHS = {
@@ -125,5 +127,17 @@ def matrix(rows: list[list[str]]) -> str:
 
 
 def finished(latex: str) -> str:
-    """Without the marks between factors."""
-    return latex.replace(TIMES, " ")
+    """Without the marks between factors, and with larger brackets around a long run that has others inside."""
+    latex, opened, larger = latex.replace(TIMES, " "), list[re.Match[str]](), list[tuple[int, str]]()
+    for match in TOKEN.finditer(latex):
+        if match[0] in ("(", "{"):
+            opened.append(match)
+        elif opened and opened[-1][0] + match[0] in ("()", "{}"):
+            start = opened.pop().start()
+            inside = re.sub(r"\^\{[^{}]*\}", "", latex[start + 1 : match.start()])
+            is_free = match[0] == ")" and all(each[0] == "(" for each in opened)
+            if is_free and "(" in inside and width(inside) > _LONG_RUN:
+                larger += [(start, r"\bigl"), (match.start(), r"\bigr")]
+    for at, size in sorted(larger, reverse=True):
+        latex = latex[:at] + size + latex[at:]
+    return latex

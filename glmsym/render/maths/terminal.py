@@ -25,6 +25,7 @@ _SIGNS = {
     "mid": "|",
     "leftarrow": "←",
     "cup": "∪",
+    "otimes": "⊗",
     ",": " ",
     "quad": "  ",
     "qquad": "    ",

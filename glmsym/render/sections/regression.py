@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from glmsym.core.functions import Phi, normal_density
-from glmsym.core.nodes import Average, Below, Other
+from glmsym.core.nodes import Average, Below, Other, Total
 from glmsym.derivation.dispersion import MU, Mean
 from glmsym.render.blocks import Block, Equation, Heading, Items, display, equation, listed, words
 from glmsym.render.calculus import Calculus
@@ -177,7 +177,7 @@ class Regression:
             f"predictor{'s' * bool(entry)} ${predictor}$, and hence its own {listed([*variables, f'${own}$'])}. "
             "By independence the log-likelihood is the sum"
         )
-        spelled = self.row.factor(height)
+        spelled = self.row(height) if isinstance(height, Total) else self.row.factor(height)
         sums = (f"{self.over_rows} {term}" for term in (own, spelled) if width(term) < _WIDEST_SUMMAND)
         yield display(equation(f"{self.total}({self.theta})", *sums))
 
@@ -261,8 +261,11 @@ class Regression:
         return text + TIMES if width(text) < _WIDEST_REPEATED and expression != 1 else ""
 
     def _sum(self, sign: str, name: str, expression: sp.Expr | None, features: str) -> list[str]:
+        named = f"{sign}{self.over_rows} {name}{TIMES}{features}"
+        if expression is not None and not expression.is_Add and self.row(expression).startswith("-"):
+            sign, expression = "-" * (not sign), -expression
         spelled = "" if expression is None else self._spelled(expression)
-        return [f"{sign}{self.over_rows} {factor}{features}" for factor in (name + TIMES, spelled) if factor]
+        return [named, f"{sign}{self.over_rows} {spelled}{features}" * bool(spelled)]
 
     def _in_coefficients(self) -> Iterator[Block]:
         letters, theta, design, (j, k) = self.letters, self.theta, self.design, self.feature_indexes

@@ -25,9 +25,12 @@ def concavity(model: Regression) -> Iterator[Block]:
         yield display(equation(rf"{v}^\top {hessian} {v}", squares))
         condition = f"So ${model.total}$ is concave if no weight is negative. "
     else:
+        weights, x = model.of_row("weights"), model.of_row("features")
+        square = rf"{x}{TIMES}({x})^\top" if "^" in x else rf"{x}{TIMES}{x}^\top"
         condition = (
-            f"The weights of one observation form a symmetric matrix ${model.of_row('weights')}$, and ${model.total}$ "
-            "is concave if every such matrix is positive semidefinite. "
+            f"The weights of observation ${letters.row_index}$ form a symmetric matrix ${weights}$, and it adds the "
+            rf"Kronecker product $-{weights} \otimes {square}$ to the Hessian. "
+            f"So ${model.total}$ is concave if every ${weights}$ is positive semidefinite. "
         )
     if verdict.status == "proved":
         kind = "weight is a positive multiple of a variance" if calculus.is_scalar else "is a covariance matrix"
@@ -66,7 +69,9 @@ def _by_signs(model: Regression, condition: str) -> Iterator[Block]:
         yield display(equation(model.of_one("weight"), in_predictor))
         yield words(conclusion)
     else:
-        yield words(f"{condition}Here none is: in the predictor, it has no negative term or factor. {conclusion}")
+        yield words(
+            f"{condition}Here none is: as one fraction in the predictor, it has no negative factor. {conclusion}"
+        )
 
 
 def _in_letters(model: Regression, detail: str) -> str:
@@ -141,7 +146,8 @@ def _working_response(model: Regression, name: str, weight: sp.Expr) -> tuple[st
     """By the names of the score and the weight and, if that is short, in full."""
     eta, residual = model.of_row("linear_predictor"), model.calculus.working_residual(weight)
     text = model.row(residual)
-    is_short = width(text) < _WIDEST_RESIDUAL and not residual.has(*model.calculus.score_symbols)
+    is_short = width(text) < _WIDEST_RESIDUAL and text.count(r"\frac") < 2
+    is_short = is_short and not residual.has(*model.calculus.score_symbols)
     spelled = f"{eta} - {text[1:]}" if text.startswith("-") else f"{eta} + {text}"
     fixed = _fixed_response(model, weight)
     named = rf"{eta} + \frac{{{model.of_row('score')}}}{{{name}}}"
@@ -152,6 +158,8 @@ def _fixed_response(model: Regression, weight: sp.Expr) -> sp.Expr | None:
     """The working response, if the predictor cancels from it."""
     calculus, (eta,) = model.calculus, model.link.eta
     working = eta + calculus.working_residual(weight)
+    if width(model.show(working)) > _WIDEST_RESIDUAL:
+        return None
     fixed = sp.expand_mul(working.xreplace(calculus.definitions))
     is_fixed = fixed.free_symbols <= {model.scene.model.y, *model.scene.model.known}
     return fixed if is_fixed and model.scene.holds(fixed, working) else None
