@@ -14,6 +14,7 @@ from glmsym.core.errors import GlmsymError
 MAX_EXPONENT = 1000
 MAX_DIGITS = 3000
 MAX_ROOT_DIGITS = 100  # SymPy tries to factor the number
+MAX_EXPONENT_DECIMALS = 20  # SymPy tells 2^(1/q) from 1 by a polynomial of degree q
 
 # Functions that SymPy expands, or that take long to evaluate, at a large number.
 _GROWING: tuple[Any, ...] = (
@@ -41,6 +42,8 @@ def checked(operation: Any, *arguments: Any) -> Any:
             raise GlmsymError(f"a power is too large (limits: exponent {MAX_EXPONENT}, result {MAX_DIGITS} digits)")
         if exponent.is_Rational and not exponent.is_Integer and bits > MAX_ROOT_DIGITS * 3.33:
             raise GlmsymError(f"a root of a number of more than {MAX_ROOT_DIGITS} digits is too large")
+        if base.is_number and exponent.is_Rational and exponent.q > 10**MAX_EXPONENT_DECIMALS:
+            raise GlmsymError(f"a number's exponent has more decimals than the limit of {MAX_EXPONENT_DECIMALS}")
     elif operation in _GROWING:
         if any(argument.is_number and argument.is_real and abs(argument) > MAX_EXPONENT for argument in arguments):
             raise GlmsymError(f"{operation.__name__} of a number beyond {MAX_EXPONENT} is too large")

@@ -77,6 +77,7 @@ def test_agrees_with_python_arithmetic(case):
         ("exp(10^12 * log(2))", "too large"),
         ("factorial(10^9)", "too large"),
         ("(10^9)!", "too large"),
+        ("(1/4)^(999^1e-300 - 2)", "more decimals than the limit"),
         ("exp(exp(exp(100)))", "too large"),
         ("besseli(10^900, x)", "too large"),
         ("(" * 4000 + "x" + ")" * 4000, "nested more deeply"),
