@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster, wait
 
 import glmsym
 
-WORKERS, WORKER_BYTES, PARTITION_ROWS = 2, 500_000_000, 100_000
+WORKERS, WORKER_BYTES, PARTITION_ROWS = 2, 1_000_000_000, 100_000
 SLOPES = 0.2 * np.sin(np.arange(1, 21))
 REGIONS = {"east": 0.0, "north": 0.3, "south": -0.2, "west": 0.1}
 
@@ -81,9 +81,6 @@ def larger_than_memory(times, worker_count, folder):
     memory = worker_count * WORKER_BYTES
     count = -(-times * memory // (8 * len(SLOPES) * PARTITION_ROWS))
     size = sum(write_partition(folder / f"part.{number}.parquet", number) for number in range(count))
-    # Libraries take half of so small a worker, and one that pauses at 80% of its limit may never resume. At 95% it is
-    # still killed, which would be counted below.
-    dask.config.set({"distributed.worker.memory.pause": False})
     with cluster(folder / "workers", WORKER_BYTES, worker_count) as workers, Client(workers) as client:
         frame, before = dd.read_parquet(sorted(map(str, folder.glob("*.parquet")))), set(client.nthreads())
         seconds, result = timed(lambda: glmsym.fit("claims ~ .", frame, "poisson"), 1, client)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import Block, Plan
@@ -81,7 +82,7 @@ def solve_blocks(
 def null_deviance(plan: Plan, values: Partitions[Values]) -> float:
     """NaN where the model of intercepts alone has no estimate."""
     null = plan.with_intercepts_only()
-    blocks = values.transform(null).transform(_without_values).keep()
+    blocks = values.transform(null).transform(_tallied).keep()
     if not any(design.names for design in null.designs.values()):
         return float(sum(blocks.map(_offset_deviance)))
     try:
@@ -104,8 +105,16 @@ def _total(function: Callable[[Any], Sums], gram: bool, block: Block) -> Sums:
     return _rows(block).total(function, gram=gram)
 
 
-def _without_values(block: Block) -> Block:
-    return replace(block, source=replace(block.source, values={}))
+def _tallied(block: Block) -> Block:
+    """A null model's block at its smallest, so that it can be held: rows that are alike become one, with a weight."""
+    block = replace(block, source=replace(block.source, values={}))
+    alike = block.offset is None and not any(map(np.ndim, block.known.values())) and block.y.ndim == 1
+    if not alike or block.model.support.kind == "interval":
+        return block
+    codes, y = pd.factorize(block.y)
+    source = replace(block.source, index=pd.RangeIndex(len(y)), complete=np.ones(len(y), bool))
+    matrices = [matrix.design.matrix({}, source.index) for matrix in block.matrices]
+    return replace(block, source=source, matrices=matrices, y=y, weights=np.bincount(codes, block.prior_weights))
 
 
 @np.errstate(all="ignore")
