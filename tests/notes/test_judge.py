@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from glmsym.checking.notes.document import Display, Document, Math
 from glmsym.checking.notes.judge import judge_document
-from glmsym.checking.notes.sources import parse_document
+from glmsym.checking.notes.sources import read_notes
 from glmsym.core.errors import GlmsymError
 from glmsym.spec.notations import load_notation, notations
 
@@ -21,7 +21,7 @@ SOFTMAX = r"The softmax is $p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}$." + "\n\n"
 
 
 def judged(text, **options):
-    return judge_document(parse_document(text, ".md"), **options)
+    return judge_document(read_notes(text, "notes.md").document, **options)
 
 
 def statuses(text, **options):

@@ -135,7 +135,6 @@ def test_a_stray_bracket_is_guessed_but_never_accused():
 @pytest.mark.parametrize(
     "text",
     [
-        r"\underset{w}{\min} f(w)",
         r"[e^x]_0^1",
         r"f(x)\Big|_0^1",
         r"e^\theta^Tx",

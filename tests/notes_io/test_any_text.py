@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from glmsym.checking.notes.finding import Edit, Finding, Status
 from glmsym.checking.notes.reports.fixes import apply, source_changes
-from glmsym.checking.notes.sources import parse_document
+from glmsym.checking.notes.sources import read_notes
 
 FRAGMENTS = [
     *"${}()[]|`#%&*_^=<>\\ \n\tax1η，\x01\x02\x03",
@@ -18,7 +18,7 @@ FRAGMENTS = [
 @settings(derandomize=True, max_examples=600, deadline=None)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join), st.sampled_from([".md", ".tex", ".txt"]))
 def test_every_character_of_a_formula_maps_into_the_source(text, suffix):
-    document = parse_document(text, suffix)
+    document = read_notes(text, f"notes{suffix}").document
     assert all(1 <= block.place.line <= text.count("\n") + 1 for block in document.blocks)
     for math in document.formulas():
         assert 0 < len(math.text) == len(math.starts) == len(math.ends)
@@ -42,11 +42,11 @@ terms = st.recursive(
 @given(terms, st.integers(0, 50), st.sampled_from(["z", "-{}", "({})^3", r"\log {}"]))
 def test_a_fix_made_through_macros_expands_to_what_was_meant(term, choice, form):
     text = f"{MACROS} $a={term}$"
-    (math,) = parse_document(text, ".tex").formulas()
+    (math,) = read_notes(text, "notes.tex").document.formulas()
     leaves = [index for index, character in enumerate(math.text) if character in "xy2a" and math.text[index - 1] != "r"]
     start = leaves[choice % len(leaves)]
     replacement = form.format(math.text[start])
     finding = Finding(Status.WRONG, math.span(), "", fix=(Edit(math.span(start, start + 1), replacement),))
-    (fixed,) = parse_document(apply(text, source_changes(finding)), ".tex").formulas()
+    (fixed,) = read_notes(apply(text, source_changes(finding)), "notes.tex").document.formulas()
     meant = math.text[:start] + replacement + math.text[start + 1 :]
     assert fixed.text.replace(" ", "") == meant.replace(" ", "")

@@ -3,12 +3,12 @@
 import pytest
 
 from glmsym.checking.notes.document import Heading, TableRow
-from glmsym.checking.notes.sources import parse_document, read_file
+from glmsym.checking.notes.sources import read_file, read_notes
 from glmsym.checking.notes.sources.folders import read_paths
 
 
 def formulas(text):
-    return ["".join(math.text.split()) for math in parse_document(text, ".tex").formulas()]
+    return ["".join(math.text.split()) for math in read_notes(text, "notes.tex").document.formulas()]
 
 
 @pytest.mark.parametrize(
@@ -37,12 +37,12 @@ def test_macros_and_comments(text, expanded):
 
 
 def test_a_command_does_not_run_into_an_argument():
-    (math,) = parse_document(r"\newcommand{\f}[1]{\log#1} $\f{x}$", ".tex").formulas()
+    (math,) = read_notes(r"\newcommand{\f}[1]{\log#1} $\f{x}$", "notes.tex").document.formulas()
     assert math.text == r"\log x"
 
 
 def test_a_body_maps_to_its_call_and_an_argument_to_itself():
-    (math,) = parse_document(r"\newcommand{\half}[1]{\frac{#1}{2}} $a = \half{y}$", ".tex").formulas()
+    (math,) = read_notes(r"\newcommand{\half}[1]{\frac{#1}{2}} $a = \half{y}$", "notes.tex").document.formulas()
     assert [math.span(math.text.index(text), math.text.index(text) + 1).typed for text in "2y"] == [r"\half{y}", "y"]
 
 
@@ -55,7 +55,7 @@ def test_a_body_maps_to_its_call_and_an_argument_to_itself():
     ],
 )
 def test_a_runaway_macro_spoils_only_its_own_formula(definition, cause):
-    spoiled, sound = parse_document(definition + r" $\a = 1$ and $c = 2$", ".tex").formulas()
+    spoiled, sound = read_notes(definition + r" $\a = 1$ and $c = 2$", "notes.tex").document.formulas()
     assert cause in spoiled.unreadable
     assert (sound.text, sound.unreadable) == ("c = 2", None)
 
@@ -80,7 +80,7 @@ def test_sections_and_tables():
         "\\section{Mod\\`eles \\emph{lin\\'eaires}}\\label{s}\n\\begin{tabular}{l|p{2cm}}\\hline\n"
         "Law & Mean \\\\ \\hline\nCoin & $\\begin{matrix} a & b \\end{matrix}$ \\\\\n\\end{tabular}"
     )
-    heading, row = parse_document(text, ".tex").blocks
+    heading, row = read_notes(text, "notes.tex").document.blocks
     assert (type(heading), heading.parts) == (Heading, ("Modèles linéaires",))
     assert (type(row), row.header, row.cells[0], row.place.line) == (TableRow, (("Law",), ("Mean",)), ("Coin",), 4)
 

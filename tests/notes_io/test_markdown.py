@@ -5,12 +5,12 @@ import json
 import pytest
 
 from glmsym.checking.notes.document import Display, Heading, Math, Paragraph, Pin, TableRow
-from glmsym.checking.notes.sources import parse_document, read_notes
+from glmsym.checking.notes.sources import read_notes
 from glmsym.core.errors import GlmsymError
 
 
 def formulas(text, suffix=".md"):
-    return [" ".join(math.text.split()) for math in parse_document(text, suffix).formulas()]
+    return [" ".join(math.text.split()) for math in read_notes(text, f"notes{suffix}").document.formulas()]
 
 
 def shown(parts):
@@ -115,7 +115,7 @@ def test_macros_are_defined_in_formulas_in_prose_and_in_front_matter():
 
 def test_blocks_come_in_reading_order():
     text = "Title\n=====\n\n## The *rate* $r$\n\nSo $a$ is\n$$b$$\nand more.\n\n- one\n  - two $c$\n"
-    blocks = parse_document(text).blocks
+    blocks = read_notes(text, "notes.md").document.blocks
     assert [(type(block), shown(block.parts), block.place.line) for block in blocks] == [
         (Heading, "Title", 1),
         (Heading, "The rate <r>", 4),
@@ -137,7 +137,7 @@ def test_blocks_come_in_reading_order():
     ],
 )
 def test_a_table_row_carries_its_header(table):
-    (row,) = parse_document(table).blocks
+    (row,) = read_notes(table, "notes.md").document.blocks
     assert isinstance(row, TableRow)
     assert [list(map(shown, cells)) for cells in (row.header, row.cells)] == [["Name", "Mean"], ["Coin", "<E[y|x]>"]]
 
@@ -152,7 +152,7 @@ def test_a_table_row_carries_its_header(table):
     ],
 )
 def test_tables_of_plain_mathematics(table):
-    first, second = parse_document(table, ".txt").blocks
+    first, second = read_notes(table, "notes.txt").document.blocks
     assert [list(map(shown, cells)) for cells in (first.header, first.cells, second.cells)] == [
         ["Law", "<η>", "<a(η)>"],
         ["Counts", "<log λ>", "<e^η>"],
@@ -167,13 +167,13 @@ def test_quarto_takes_macros_from_an_included_file(tmp_path):
 
 
 def test_a_span_maps_back_to_its_line_and_column():
-    (math,) = parse_document("one\r\n\r\n$$\r\na \\_ b\r\n= c\r\n$$").formulas()
+    (math,) = read_notes("one\r\n\r\n$$\r\na \\_ b\r\n= c\r\n$$", "notes.md").document.formulas()
     span = math.span(math.text.index("b"), math.text.index("b") + 1)
     assert (span.place.line, span.place.column, span.typed) == (4, 6, "b")
 
 
 def test_a_pin_stands_before_the_formula_that_it_trails():
-    blocks = parse_document("# A\n\n$a$\n\n$b$ <!-- glmsym: family=poisson notation=ml -->").blocks
+    blocks = read_notes("# A\n\n$a$\n\n$b$ <!-- glmsym: family=poisson notation=ml -->", "notes.md").document.blocks
     assert [type(block) for block in blocks] == [Heading, Paragraph, Pin, Paragraph]
     assert (blocks[2].family, blocks[2].notation) == ("poisson", "ml")
 
@@ -206,7 +206,7 @@ def test_mathematics_outside_delimiters(line, found):
 
 @pytest.mark.parametrize("line", ["Var(y) = μ times the dispersion", "the derivative of a(η) = e^η"])
 def test_a_formula_that_is_partly_in_words_is_not_trusted(line):
-    first = next(parse_document(line, ".txt").formulas())
+    first = next(read_notes(line, "notes.txt").document.formulas())
     assert "words" in first.unreadable
 
 
@@ -216,7 +216,7 @@ def test_notebook_lines_count_inside_cells_and_code_cells_count():
         {"cell_type": "code", "source": ["x = '$a = b$'"]},
         {"cell_type": "markdown", "source": ["Text\n", "$\\m = 1$"]},
     ]
-    (math,) = parse_document(json.dumps({"cells": cells}), ".ipynb").formulas()
+    (math,) = read_notes(json.dumps({"cells": cells}), "notes.ipynb").document.formulas()
     assert (math.text, math.span().place.cell, math.span().place.line) == ("\\mu = 1", 3, 2)
 
 

@@ -30,7 +30,6 @@ class Code(StrEnum):
     SYMBOL = "E107"  # the wrong letter, index or limit
     SHAPE = "E108"  # a transpose, or the order of a product
     SPECIAL_CASE = "E109"  # true only for some values, such as σ = 1
-    CONVENTION = "E110"  # right under another convention than the document's
     NOT_A_DENSITY = "E111"
     INHERITED = "E190"
 

@@ -12,7 +12,8 @@ from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import BLANK, Node
 from glmsym.checking.notes.verdicts import definitions
-from glmsym.checking.notes.verdicts.afresh import judge_afresh
+from glmsym.checking.notes.verdicts.afresh import accuse_of_a_slip, judge_afresh
+from glmsym.checking.notes.verdicts.arithmetic import is_arithmetic, judge_arithmetic
 from glmsym.checking.notes.verdicts.assumptions import is_case
 from glmsym.checking.notes.verdicts.context import Context
 from glmsym.checking.notes.verdicts.declarations import read_declaration
@@ -20,6 +21,7 @@ from glmsym.checking.notes.verdicts.hindsight import Hindsight
 from glmsym.checking.notes.verdicts.links import judge_link
 from glmsym.checking.notes.verdicts.outline import Entry, Outline
 from glmsym.checking.notes.verdicts.step import Step
+from glmsym.checking.notes.verdicts.stipulations import as_a_stipulation
 from glmsym.checking.notes.verdicts.trial import refusals
 from glmsym.checking.notes.verdicts.updates import without_iterations
 
@@ -105,23 +107,31 @@ class _Reader:
 
     def _link(self, step: Step, chain: _Chain) -> Finding | None:
         sides = step.left, step.right
+        if is_arithmetic(step):
+            finding = _guarded(step, lambda: _after_a_mistake(step, chain) or judge_arithmetic(step))
+            return _guarded(step, lambda: _extend(chain, step, finding)) or finding
         if step.relation not in _EQUALITIES:
             self.chain = _Chain(step.right, step.right, links=1)
             is_claim = step.relation not in ("→", "∈") and all(len(side.nodes) > 4 for side in sides)
             return step.unchecked("only equalities are checked", Code.UNSUPPORTED) if is_claim else None
         if gap := next((side for side in sides[::-1] if side.kind in ("bad", "dots")), None):
             chain.sound = step.right if gap is step.left else step.left
-            return step.unchecked(gap.text, Code.UNREADABLE) if gap.kind == "bad" else None
+            step.scope.unread |= {step.left.name} if step.is_first and step.left.core.kind == "sym" else set()
+            return (as_a_stipulation(step) or step.unchecked(gap.text, Code.UNREADABLE)) if gap.kind == "bad" else None
         if step.relation == "←" and step.left.text in tuple("ijkt"):
             return None  # a counter
         if step.is_first:
             step.left, step.right = without_iterations(*sides)
         finding = _guarded(step, lambda: _after_a_mistake(step, chain) or judge_link(step))
         if finding and finding.status == Status.UNCHECKED:
-            second = _guarded(step, lambda: _past_a_doubt(step, chain) or judge_afresh(step))
+            second = _guarded(
+                step, lambda: _past_a_doubt(step, chain) or judge_afresh(step) or _wrong_past_a_doubt(step, chain)
+            )
             if second and second.status != Status.UNCHECKED:
                 finding = second
                 step.scope.forget_assumption(step.entry.position)
+            else:
+                finding = as_a_stipulation(step) or finding
         finding = _guarded(step, lambda: finding and self.hindsight.review(step, finding))
         return _guarded(step, lambda: _extend(chain, step, finding)) or finding
 
@@ -179,8 +189,20 @@ def _past_a_doubt(step: Step, chain: _Chain) -> Finding | None:
         return None
     claim = replace(step.claim(), expected=chain.before_doubt)
     leap = replace(step, left=chain.before_doubt)
-    holding = leap.search(claim, 12).holding
-    return leap.verified(claim, holding, "this agrees with an earlier member of the chain") if holding else None
+    outcome = leap.search(claim, 12)
+    if outcome.holding:
+        return leap.verified(claim, outcome.holding, "this agrees with an earlier member of the chain")
+    return None
+
+
+def _wrong_past_a_doubt(step: Step, chain: _Chain) -> Finding | None:
+    """Or it may be one slip away from that member."""
+    if chain.before_doubt is None or chain.before_doubt.key == step.right.key:
+        return None
+    leap = replace(step, left=chain.before_doubt, is_anchored=True, first_attempt=None, _repairs={})
+    finding = accuse_of_a_slip(leap)
+    step.repair = leap.repair if finding else step.repair
+    return finding
 
 
 def _after_a_mistake(step: Step, chain: _Chain) -> Finding | None:

@@ -1,5 +1,6 @@
 """Derivatives with respect to any quantity, whether it is free or defined through others."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from glmsym.checking.notes.meaning.world import Env, Trace
 from glmsym.checking.notes.syntax.tree import Node, make, symbol
 
 Quantity = Callable[[Env], Value]
+_APPROACH = (20.0, 50.0, 300.0, *(10.0**power for power in range(4, 10)))
 
 
 @dataclass
@@ -217,3 +219,16 @@ def _variable(node: Node, body: Node, env: Env) -> Node:
         env.world.cache[key] = node
     found: Node = env.world.cache[key]
     return found
+
+
+def limit(node: Node, env: Env) -> Value:
+    """The value on which an expression settles as its variable nears a point, from above if that is finite."""
+    point, before = env.value(node.args[1]), None
+    env.world.trace.marks.add("rough")
+    for distance in _APPROACH:
+        near = math.copysign(distance, point) if math.isinf(point) else point + 1 / distance
+        value = env.changed(bound={node.text: near}).value(node.args[3])
+        if before is not None and np.allclose(value, before, rtol=1e-5, atol=1e-7):
+            return value * (abs(value) > 1e-6)
+        before = value
+    raise Undecided("the limit does not settle")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from glmsym.checking.notes.meaning.calculus import Variable, differentiated, optimum
+from glmsym.checking.notes.meaning.calculus import Variable, differentiated, limit, optimum
 from glmsym.checking.notes.meaning.calls import call_value
 from glmsym.checking.notes.meaning.free import entry, has_intercept, index_value, is_one_row, is_response, support_of
 from glmsym.checking.notes.meaning.names import meaning
@@ -336,6 +336,7 @@ RULES: dict[str, Rule] = {
     "int": integral,
     "diff": differentiated,
     "at": _at,
+    "limit": limit,
     "information": information,
     "optimum": optimum,
     "vec": _vector,

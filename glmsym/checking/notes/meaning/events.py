@@ -39,17 +39,38 @@ def unspecified_probability(name: str, call: Node, env: Env) -> Value:
 
 
 def _joint(events: list[Node], env: Env) -> float:
-    """A number that depends only on the set of events. Those of y = 0 and of y = 1 add up."""
-    outcomes = [e for e in events if (e.kind, e.text) == ("rel", "=") and e.args[1].text in ("0", "1")][:1]
+    """A number that depends only on the set of events. Those of the classes of one variable add up."""
+    outcomes = [event for event in events if _as_a_class(event, env)][:1]
     others = ",".join(sorted({_label(event, env) for event in events if event not in outcomes}))
     value = float(env.world.draw(others)[0, 0, 0]) ** (len(events) - len(outcomes))
-    for outcome in outcomes:
-        share = float(env.world.draw(f"{_label(outcome.args[0], env)}|{others}")[0, 0, 0])
-        value *= share if outcome.args[1].text == "1" else 1 - share
+    for variable, number, count in filter(None, (_as_a_class(outcome, env) for outcome in outcomes)):
+        weights = env.world.draw(f"{variable}|{others}")[:count, 0, 0]
+        value *= float(weights[number % count] / weights.sum())
     return value
 
 
+def _as_a_class(event: Node, env: Env) -> tuple[str, int, int] | None:
+    """The variable of y = 1, y = k or Cₖ, the number of that class, and how many classes there are."""
+    is_equation = (event.kind, event.text) == ("rel", "=")
+    variable, value = (_label(event.args[0], env), event.args[1].core) if is_equation else (event.text, event)
+    if value.kind == "sym" and len(value.args) == 1 and value.text in ("C", "c", "𝓒", "ω"):
+        value = value.args[0]
+    elif not is_equation:
+        return None
+    elif not value.names:
+        is_binary = "2" not in {node.args[1].text for node in env.world.setting.nodes if node.kind == "rel"}
+        return (variable, int(value.text == "1"), 2) if is_binary else None
+    is_numbered = value.kind == "num" or value.text in tuple("ijkl") or value.text in dict(env.indexes)
+    return (variable, index_value(value, env), env.world.size) if is_numbered else None
+
+
 def _label(event: Node, env: Env) -> str:
+    """An event whose variable has been redrawn is another event."""
+    return labelled(event, env) + "′" * bool(event.names & env.world.redrawn)
+
+
+def labelled(event: Node, env: Env) -> str:
+    """The key of a tree, with each index replaced by its value."""
     label = event.key
     for letter in event.names & {*env.world.setting.letters, *(letter for letter, _ in env.indexes)}:
         label = label.replace(f"sym:{letter}()", f"num:{index_value(symbol(letter), env)}()")

@@ -47,6 +47,7 @@ class Family:
     distribution: Distribution | None = None
     is_stated: bool = False
     is_firm: bool = False
+    is_by_roles: bool = False  # defined by a statistic and a base measure
     level: int | None = None
     position: int = -1
     letter: str = ""  # the f of a density stated as f(y) = …
@@ -114,7 +115,9 @@ def densities_with_letters(distribution: Distribution, in_use: set[str], words: 
 
 def _cued(distribution: Distribution, words: str) -> list[Form]:
     cued = [form for form in distribution.forms if form.cue and says(form.cue, words)]
-    return [form for form in distribution.forms if not form.cue or len(cued) != 1 or form in cued]
+    special = [form for form in distribution.forms if form.only_if and says(form.only_if, words)]
+    usual = [form for form in distribution.forms if not form.only_if]
+    return special + [form for form in usual if not form.cue or len(cued) != 1 or form in cued]
 
 
 def _letter(node: Node) -> str:

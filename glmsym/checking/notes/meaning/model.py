@@ -7,7 +7,7 @@ import numpy as np
 
 from glmsym.checking.notes.meaning.family import RESPONSE, Density
 from glmsym.checking.notes.meaning.free import Cell, free_cell, is_one_row, response_at
-from glmsym.checking.notes.meaning.roles import Roles, roles_of
+from glmsym.checking.notes.meaning.roles import UNWRITTEN, Roles, roles_of
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.solving import root
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
@@ -17,7 +17,7 @@ from glmsym.checking.notes.meaning.world import Env, World
 from glmsym.checking.notes.syntax.statements import parse_formula
 from glmsym.checking.notes.syntax.tree import Node, make, substituted, symbol
 
-_MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "a", "φ", "λ", "q", "s", "o", "f", "p\u0302", "P")
+_MEAN_NAMES = ("h", "p", "π", "μ", "y\u0302", "a", "φ", "λ", "q", "s", "o", "f", "σ", "p\u0302", "P")
 _REMEMBERED_ROOTS = 50_000
 _PREDICTOR = symbol("§η")
 _MEAN = make("call", symbol("𝔼"), symbol(RESPONSE))
@@ -98,7 +98,13 @@ def _dispersion(env: Env) -> Value:
     roles = roles_in(env)
     if "dispersion" not in roles.template.parts and "φ" in set(roles.density.parameters) - set(roles.varying):
         return env.value(symbol("φ"))
-    return roles.value("dispersion", env) if roles.template.origin is None else env.value(roles.template.scale)
+    value = roles.value("dispersion", env) if roles.template.origin is None else env.value(roles.template.scale)
+    if "dispersion" in roles.template.parts and roles.template is not UNWRITTEN:
+        return value
+    # With no general form to name it, the dispersion may be the reciprocal of a shape.
+    shapes = [name for name in roles.density.parameters if roles.density.ranges.get(name) == "large"]
+    shape = env.world.choose(("dispersion",), [*(name for name in shapes if name not in roles.varying), None])
+    return 1 / env.value(symbol(shape)) if shape else value
 
 
 BUILT_IN = {

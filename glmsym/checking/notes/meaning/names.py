@@ -127,6 +127,8 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
         return _latest(current, called, scope)
     if not called and (world.setting.is_coefficient(name) or world.setting.is_feature(name)):
         return [None]
+    if name in scope.unread:
+        world.doubt(f"the definition of {name} could not be read")
     usual = [] if role else [each for each in conventions().get(name, ()) if _is_possible(each, name, called, world)]
     common, rare = ([conventional(each, name) for each in usual if each.rare == is_rare] for is_rare in (False, True))
     undefined = [*history[:1], None] if is_objective(name) else [None, *history[:1]]
@@ -168,10 +170,12 @@ def _is_possible(convention: Convention, name: str, called: bool, world: World) 
         return False
     if name.endswith("\u0304") and name[0] not in world.setting.responses:
         return False
+    if convention.objective and name in "CR" and not called and name not in world.setting.subjects:
+        return False  # as a factor or a term it is some constant
     if convention.needs and not any(each.slots for each in scope.current(convention.needs)):
         return False
     is_continuous = scope.family is not None and scope.family.densities[0].support.kind == "interval"
-    if name in ("p", "π") and is_continuous:
+    if convention.is_mean and name not in ("μ", "h", "y\u0302") and is_continuous:
         return False
     if convention.unless_cued and scope.objectives and not has_cue("negated", words):
         return not any(each.is_cued_by(words) for each in conventions()[name])

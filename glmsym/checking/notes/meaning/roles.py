@@ -92,8 +92,13 @@ class Roles:
         value = written[0].evaluate(env) if written and written[0].parameters else self.value(role, env)
         return part.sign * (apply_function("log", [value]) if part.logged else value)
 
+    @property
+    def _sign(self) -> float:
+        """Physicists write exp(−βT)."""
+        return float(self.template.parts["natural"].sign)
+
     def _cross(self, env: Env, natural: Value = None) -> Value:
-        natural = self.value("natural", env.unobserved) if natural is None else natural
+        natural = self._sign * (self.value("natural", env.unobserved) if natural is None else natural)
         statistic = self.value("statistic", env)
         if rank(natural) != rank(statistic):
             raise Undecided("the natural parameter and the statistic differ in shape")
@@ -171,8 +176,8 @@ class Roles:
             has_baseline = bool(np.ptp(columns.sum(axis=1)) < 1e-12)
             design = np.column_stack([columns[:, : columns.shape[1] - has_baseline], np.ones(count)])
             slopes = np.append(np.linalg.lstsq(design, heights)[0][:-1], [0.0] * has_baseline)
-        env.memo[self, "natural"] = slopes
-        return slopes
+        env.memo[self, "natural"] = natural = self._sign * slopes
+        return natural
 
     def _partition(self, env: Env) -> Value:
         if (self, "partition") not in env.memo:
@@ -190,7 +195,7 @@ class Roles:
     def tilted_carrier(self, env: Env) -> Value:
         """A member of "any exponential family", not yet normalised, at the nodes of its quadrature rule."""
         nodes, scale = self.density.support.rule(env)[0], env.value(self.template.scale)
-        natural = np.atleast_1d(self.value("natural", env))
+        natural = self._sign * np.atleast_1d(self.value("natural", env))
         if natural.ndim != 1 or type(scale) is not float:
             raise Undecided("the natural parameter has an unexpected shape")
         if (self, scale) not in env.world.cache:

@@ -92,7 +92,9 @@ class Scope:
     links: list[str] = field(default_factory=list)
     settled: dict[Key, list[object]] = field(default_factory=dict)
     preferred: dict[Key, object] = field(default_factory=dict)
+    unread: set[str] = field(default_factory=set)  # names whose definitions could not be read
     section: int = 0
+    is_skeletal: bool = False  # whether only plain algebra counts
     solved: dict[Hashable, Value] = field(default_factory=dict)  # roots found before, as places to start from
 
     @property

@@ -61,6 +61,11 @@ class Setting:
         found = {letter for member in self.members for letter in index_letters(member)}
         return sorted(letter for letter in found - {"y"} if not self.is_size(letter))
 
+    @cached_property
+    def subjects(self) -> set[str]:
+        """The symbols that stand alone on a side, or are differentiated."""
+        return {part.name for part in (*self.members, *(node.args[0] for node in self.nodes if node.kind == "diff"))}
+
     def is_size(self, name: str) -> bool:
         """Whether a letter counts the rows, features or classes."""
         if name in "nmNMKCdD" and name not in self.survey.row_letters:

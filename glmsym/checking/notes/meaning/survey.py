@@ -180,6 +180,10 @@ class Survey:
             # The margin y θᵀx is made for labels −1 and +1.
             margin = node.args[0].core.args[0].core
             self.signed_labels |= margin.kind == "mul" and margin.args[0].name == "y" and "x" in margin.names
+        elif node.kind == "rel" and node.args[0].name == "y":
+            self.signed_labels |= node.args[1].key == "neg:(num:1())"
+        elif node.kind == "call" and node.name in tuple("hgσ") and node.arguments[0].kind == "mul":
+            self.signed_labels |= node.arguments[0].args[0].name == "y" and "x" in node.arguments[0].names
         elif node.kind == "mul" and node.args[0].name == "t" and node.args[1].text == "log":
             self.targets_are_t |= bool(node.args[0].args) and "t" not in node.args[1].names
         elif node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg":

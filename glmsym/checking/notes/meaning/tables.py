@@ -22,6 +22,7 @@ class Form:
     modelled: str = ""
     ranges: Mapping[str, str] = field(default_factory=dict)
     cue: str = ""
+    only_if: str = ""
     without: str = ""
 
 
@@ -95,6 +96,11 @@ def conventions() -> dict[str, list[Convention]]:
 
 def is_objective(name: str) -> bool:
     return any(convention.objective for convention in conventions().get(name.partition("_")[0], ()))
+
+
+def is_a_loss(name: str) -> bool:
+    """Whether the likeliest meaning is an objective to minimise, which an author may scale at will."""
+    return is_objective(name) and conventions()[name.partition("_")[0]][0].is_negated
 
 
 def links() -> Mapping[str, str]:

@@ -174,13 +174,14 @@ def _base_term(term: Monomial, parts: dict[str, Part]) -> bool:
 def _cross_term(term: Monomial, responses: Collection[str], parts: dict[str, Part]) -> bool:
     if len(term) == 1 and term[0].kind == "sum":
         term = monomials(term[0].args[3])[0]
-    factors = [(factor.args[0] if factor.kind == "transpose" else factor).core for factor in term]
+    unsigned = [factor for factor in term if factor is not MINUS]
+    factors = [(factor.args[0] if factor.kind == "transpose" else factor).core for factor in unsigned]
     if len(factors) != 2 or any(factor.head is None for factor in factors) or "natural" in parts:
         return False
     natural, statistic = sorted(factors, key=lambda factor: bool(set(responses) & factor.names))
     if set(responses) & natural.names:
         return False
-    parts["natural"] = Part(natural)
+    parts["natural"] = Part(natural, (-1) ** (len(term) - 2))
     if statistic.arguments:
         parts["statistic"] = Part(statistic)
     return True

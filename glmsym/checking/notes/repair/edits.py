@@ -11,7 +11,7 @@ from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, numbe
 
 ZERO, ONE, TWO = number(0), number(1), number(2)
 _FACTOR_SIZE = 9
-_QUANTITIES = ("sym", "call", "fn", "paren", "pow", "div", "mul", "add", "transpose", "sum", "diff")
+_QUANTITIES = ("sym", "call", "fn", "paren", "pow", "div", "mul", "add", "transpose", "sum", "prod", "int", "diff")
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Site:
 
 def sites(node: Node, parent: Node | None = None) -> Iterator[Site]:
     """The places that hold a quantity which the author typed."""
-    if node.source and node.kind in (*_QUANTITIES, "num", "neg", "rel", "prod"):
+    if node.source and node.kind in (*_QUANTITIES, "num", "neg", "rel"):
         yield Site(node, parent)
-    if node.kind in ("sum", "prod", "seq", "int"):
+    if node.kind in ("sum", "prod", "seq", "int", "limit"):
         inner = node.args[3:]
     elif node.kind == "call":
         inner = tuple(arg for arg in node.args[1:] if len(node.args) == 2 or arg.kind == "rel")
@@ -257,6 +257,9 @@ def _complements(site: Site) -> Iterator[Change]:
 
 def _insertions(site: Site, piece: Node) -> Iterator[Change]:
     node, name = site.node, piece.typed or piece.text
+    if site.parent_kind == "mul" and node.kind == piece.kind == "sym" and piece.key != node.key:
+        for term in (piece, negated(piece)):
+            yield site.becomes(make("add", node, term), Code.TERM, f"a term {name} is missing", 6.5)
     if not site.is_term or node.kind in ("rel", "prod") or piece.key == node.key:
         return
     if site.parent_kind not in ("add", "neg"):

@@ -48,6 +48,12 @@ class Repair:
         return self.changes[0].cost >= 5
 
     @property
+    def drops_a_number(self) -> bool:
+        """Whether it only deletes a whole number that stands as a factor, which no convention puts there."""
+        (change, *others), old = self.changes, self.changes[0].old
+        return not others and change.new is ONE and old.kind == "num" and old.text.isdigit()
+
+    @property
     def is_compound(self) -> bool:
         """Whether it mends two different mistakes, rather than one made twice."""
         return len({change.what for change in self.changes}) > 1
@@ -115,6 +121,8 @@ class Repairer:
                 return None  # a side that vanishes has been misread, and whatever is added to it will do
             if group[0].cost >= 5 and any(part.names & loose for part in group[0].new.args if part is not group[0].old):
                 continue  # an unexplained symbol can be cancelled as easily as deleted
+            if len(tree.nodes) > max(_SMALL, 4 * len(edited.nodes)):
+                continue  # little of the author's formula would be left
             if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0

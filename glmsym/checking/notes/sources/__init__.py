@@ -48,7 +48,7 @@ def read_notes(text: str, name: str, *, folder: Path | None = None) -> Notes:
     includer = _Includer(draft, folder, Path(name))
     match FORMATS.get(Path(name).suffix.lower()) or _guess_format(text):
         case "notebook":
-            cells = list(text_cells(text, name)) if text.strip() else []
+            cells = list(text_cells(text, name))
             if sum(len(cell.text) for cell in cells) > MOST_BYTES:
                 raise GlmsymError(f"{name} has more text than the limit of {MOST_BYTES:,} characters")
             for cell in cells:
@@ -70,14 +70,6 @@ def read_formula(formula: str) -> Notes:
         raise GlmsymError(f"the formula has no equals sign, so it claims nothing: {formula}")
     math = Math.of(bare[1].strip(), plain="\\" not in bare[1])
     return Notes(Document(math.source.file, (Display(math),), alone=True))
-
-
-def read_document(path: Path) -> Document:
-    return read_file(path).document
-
-
-def parse_document(text: str, suffix: str = ".md") -> Document:
-    return read_notes(text, f"notes{suffix}").document
 
 
 def _source(name: str, text: str) -> Source:

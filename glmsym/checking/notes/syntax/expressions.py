@@ -125,13 +125,13 @@ class ExpressionParser(Cursor, ABC):
     def applied(self, name: Token) -> Node:
         """A function such as log, with or without brackets."""
         if name.text in ("argmax", "argmin") or (name.text == "arg" and self.peek().text in ("max", "min")):
-            kind = name.text + self.take().text if name.text == "arg" else name.text
-            below = self.scripts().get("_")
-            variable = self.within(below, self.expression) if below and len(self.content(below)) == 1 else BLANK
-            return self.node("extremum", name.start, variable, self.expression(), text=kind)
-        if name.text in ("lim", "arg", "sup", "inf"):
-            raise Unreadable("limits and optima are not checked")
+            kind = self.take().text if name.text == "arg" else name.text.removeprefix("arg")
+            return self.extremum(name, kind, self.scripts().get("_"))
+        if name.text in ("arg", "sup", "inf"):
+            raise Unreadable("optima are not checked")
         scripts = self.scripts()
+        if name.text == "lim":
+            return self.limiting(name, scripts)
         if "_" in scripts and name.text in ("max", "min"):
             return self.extreme(name, scripts["_"])
         arguments = self.reach(name.text)
@@ -153,11 +153,23 @@ class ExpressionParser(Cursor, ABC):
             result = self.node("pow", name.start, result, self.within(self.script(), self.expression))
         return result
 
+    def extremum(self, name: Token, kind: str, below: Range | None) -> Node:
+        variable = self.within(below, self.expression) if below and len(self.content(below)) == 1 else BLANK
+        return self.node("extremum", name.start, variable, self.expression(), text=kind)
+
+    def limiting(self, name: Token, scripts: dict[str, Range]) -> Node:
+        approach = self.within(scripts["_"], self.condition) if "_" in scripts else BLANK
+        if approach.text != "→" or approach.args[0].kind != "sym" or approach.args[0].args:
+            raise Unreadable("a limit does not name its variable")
+        return self.node(
+            "limit", name.start, BLANK, approach.args[1], BLANK, self.expression(), text=approach.args[0].text
+        )
+
     def extreme(self, name: Token, below: Range) -> Node:
         """The largest or smallest entry, as in max_j η_j."""
         index = "".join(self.texts(below))
         if index not in ("i", "j", "k", "l", "c"):
-            raise Unreadable("limits and optima are not checked")
+            return self.extremum(name, name.text, below)
         entries = self.node("seq", name.start, BLANK, BLANK, BLANK, self.factor(), text=index)
         return self.node("fn", name.start, make("stack", entries), text=name.text)
 

@@ -12,10 +12,16 @@ class Habits:
 
     functions: set[str] = field(default_factory=lambda: set("σgfhFΓψΨΦ"))
     indexes: set[str] = field(default_factory=lambda: set("ijklmncKNMCdDptrsJqy"))
+    summed: set[str] = field(default_factory=set)
     iterations: set[str] = field(default_factory=set)
     bare_iterations: set[str] = field(default_factory=set)  # written θ^t, without brackets
     stepped: dict[str, str] = field(default_factory=dict)  # β: k, where β_k is an iterate
     pi_varies: bool = False
+
+    @property
+    def counter(self) -> str:
+        """A letter that numbers nothing but iterations, on whichever symbol it stands."""
+        return "t" if "t" in self.stepped.values() and "t" not in self.summed else ""
 
 
 def is_one_symbol(tokens: list[Token]) -> bool:
@@ -39,7 +45,8 @@ def _opens_an_update(texts: list[str]) -> bool:
 
 def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
     habits = Habits()
-    counts_in_i = numbers_rows_in_i = False
+    counts_in_i = False
+    shifted, numbered = set(), set()  # the θ and t of θ^{(t−1)} and of θ^{(t)}: without both, y^{(k−1)} is a power
     for tokens in formulas:
         bare = [token for token in tokens if token.text not in ("{", "}")]
         texts = [token.text for token in bare]
@@ -47,12 +54,19 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
             after = texts[at + 1 : at + 7]
             if token.is_op("sum", "prod") and after[:1] == ["_"] and after[2:3] == ["="] and after[1] not in "xy":
                 habits.indexes.add(after[1])
+                habits.summed.add(after[1])
             elif token.is_op("^") and after[:1] == ["("] and after[2:5] in (["+", "1", ")"], ["-", "1", ")"]):
-                habits.iterations.add(after[1])
+                shifted.add((texts[at - 1], after[1]))
+                habits.iterations |= {after[1]} if after[5:6] in (["="], [":="], ["←"]) else set()
                 counts_in_i |= after[1] == "i" and after[5:6] in (["="], [":="], ["←"])
-            elif token.is_op("^") and after[:3] == ["(", "i", ")"] and at > 0 and texts[at - 1] in ("x", "y"):
-                numbers_rows_in_i = True
-            elif token.is_op("^") and after[1:3] == ["+", "1"] and after[3:4] in (["="], [":="], ["←"]):
+            elif token.is_op("^") and after[:3:2] == ["(", ")"]:
+                numbered.add((texts[at - 1], after[1]))
+            elif (
+                token.is_op("^")
+                and after[1:3] == ["+", "1"]
+                and after[3:4] in (["="], [":="], ["←"])
+                and texts[at - 1] in tuple("θβwWbω")
+            ):
                 habits.iterations.add(after[0])
                 habits.bare_iterations.add(after[0])
             elif token.is_op("_") and at and _opens_an_update(texts[at - 1 : at + 11]):
@@ -61,9 +75,10 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
                 habits.pi_varies = True
             call = at + 1 + (2 if after[:1] == ["_"] else after[:1] == ["'"])
             is_bracketed = token.kind == "name" and texts[call : call + 1] == ["("] and ")" in texts[call : call + 9]
-            if is_bracketed and is_one_symbol(bare[call + 1 : texts.index(")", call)]):
+            if is_bracketed and is_one_symbol(bare[call + 1 : texts.index(")", call)]) and texts[call + 1] != texts[at]:
                 habits.functions.add(token.text)
-    if numbers_rows_in_i or not counts_in_i:
+    habits.iterations |= {counter for _, counter in shifted & numbered}
+    if numbered & {("x", "i"), ("y", "i")} or not counts_in_i:
         habits.iterations -= {"i"}
     habits.bare_iterations &= set("tkrs")
     return habits

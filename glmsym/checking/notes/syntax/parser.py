@@ -121,11 +121,14 @@ class Parser(ScriptParser):
     def name(self, token: Token) -> Node:
         before = [other.text for other in self.tokens[max(self.at - 3, 0) : self.at - 1]]
         is_constant = not self.habits.pi_varies or before[-1:] == ["2"] or before in (["sqrt", "{"], ["2", "·"])
-        if token.text == "π" and is_constant and not self.peek().is_op("_"):
+        if token.text == "π" and not self.peek().is_op("_") and (is_constant or self.has_angles()):
             return self.node("num", token.start, text=repr(math.pi))
         if token.text == "Δ" and self.peek().kind == "name":
             return self.node("sym", token.start, text="Δ" + self.take().text)
         return self.node("sym", token.start, text=token.text, bold=token.bold)
+
+    def has_angles(self) -> bool:
+        return any(token.kind == "fn" and token.text in ("sin", "cos", "tan", "arctan") for token in self.tokens)
 
     def bracket(self, opener: Token) -> Node:
         inside = self.bracketed()
@@ -217,7 +220,9 @@ class Parser(ScriptParser):
         if not self.opens("("):
             return name in self.habits.functions | {"V"} and self.fork("call", is_one_symbol(tokens))
         if is_one_symbol(tokens):
-            return self.fork("call", not head.bold or name in self.habits.functions)
+            # x⁽ⁱ⁾(x⁽ⁱ⁾)ᵀ is a product.
+            is_square = tokens[0].text == head.text and not order
+            return self.fork("call", not is_square and (not head.bold or name in self.habits.functions))
         if name == "W" and [index.text for index in head.args] == ["0"]:
             return self.fork("call", True)  # Lambert's function
         if name not in self.habits.functions and len(name) < 3 and name not in ("E", "V"):

@@ -152,7 +152,8 @@ class ScriptParser(OperatorParser):
         text = "".join(token.text for token in tokens)
         if base.text in ("1", "I", "𝕀", "δ") and any(token.kind == "rel" for token in tokens):
             return make("paren", self.within(span, self.condition))
-        if base.kind == "sym" and (step := self.habits.stepped.get(base.text)) and text in (step, f"{step}+1"):
+        step = self.habits.stepped.get(base.text, self.habits.counter)
+        if base.kind == "sym" and step and text in (step, f"{step}+1"):
             return replace(base, text=base.text + NEXT * (text != step))
         if re.fullmatch(r"1:[nNmM]", text):
             return base

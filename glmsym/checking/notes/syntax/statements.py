@@ -12,7 +12,7 @@ from glmsym.checking.notes.syntax.mending import mended
 from glmsym.checking.notes.syntax.parser import MAX_READINGS, Parser
 from glmsym.checking.notes.syntax.symbols import LAYOUT, Token
 from glmsym.checking.notes.syntax.tokens import tokenize
-from glmsym.checking.notes.syntax.tree import BLANK, Node, make
+from glmsym.checking.notes.syntax.tree import BLANK, Node
 
 _LONGEST_MENDED = 200
 
@@ -62,11 +62,6 @@ def parse_formula(source: str) -> tuple[Node, ...]:
     habits = Habits(functions=set("gfΓΦTbahucABV"), pi_varies=source == "π")
     (statement,) = parse_statements(source, tokenize(source), habits)
     return tuple(member.args[0] if member.kind == "either" else member for member in statement.members)
-
-
-def listed_set(statement: Statement) -> Node:
-    """The last member and the items listed after it, as a set."""
-    return make("set", statement.members[-1], *statement.listed)
 
 
 def _guessed(parser: Parser, span: Range) -> Node | None:

@@ -42,6 +42,9 @@ def _join_last(kept: list[Token]) -> bool:
             kept[-4:] = [replace(kept[-3], start=kept[-4].start), replace(kept[-2], end=last.end)]
         case [*_, "(", "·", ")"] if kept[-2].kind == "op":
             kept[-2] = replace(kept[-2], kind="name", text="•")
+        case [*_, "sum", "^", "{", "-"] | [*_, "|", "sum", "|"]:  # a covariance matrix, typed as a sum
+            at = -4 if last.text == "-" else -2
+            kept[at] = replace(kept[at], kind="name", text="Σ")
         case [*_, "^", "tr"]:
             kept[-1] = replace(last, kind="op", text="⊤")
         case [*_, "^", "'"]:

@@ -7,8 +7,9 @@ Kinds of node, and their arguments:
     fn(arguments...)                                      a function with one fixed meaning, named by `text`
     call(head, arguments...), given(x)                    `text` is "", primes or "-1"; `given` follows a | or a ;
     sum, prod, seq (lower, upper, condition, body)        over the index named by `text`; `seq` is spliced into a list
+    limit(blank, point, blank, body)                      as the symbol named by `text` tends to the point
     int(lower, upper, variable, body), diff(body, variables...), at(body, condition)
-    extremum(variable, body)                              `text` is "argmax" or "argmin"
+    extremum(variable, body)                              `text` is "max" or "min", with or without an "arg"
     vec(entries...), stack(rows...), set(entries...), cases(value, condition, ...), rel(a, b), all(conditions...)
     either(readings...)                                   the ways to parse an ambiguous expression, likeliest first
 """

@@ -42,7 +42,7 @@ RELATIONS = _table(
         ">": r"> \gt \gg \succ",
         "≤": r"\le \leq \leqslant \leqq ≤ <= \preceq",
         "≥": r"\ge \geq \geqslant \geqq ≥ >= \succeq",
-        "→": r"\to \rightarrow \longrightarrow \mapsto → -> \subset \subseteq",
+        "→": r"\to \rarr \rightarrow \longrightarrow \mapsto → -> \subset \subseteq",
     }
 )
 OPERATORS = _table(
@@ -77,8 +77,8 @@ OPERATORS = _table(
         "sqrt": r"\sqrt √",
         "over": r"\over",
         "choose": r"\choose",
-        "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \leftrightarrow "
-        r"\therefore \leftrightharpoons \rightleftharpoons ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
+        "⇒": r"\Rightarrow \Rarr \rArr \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow "
+        r"\leftrightarrow \therefore \leftrightharpoons \rightleftharpoons ⇒ ⇔ ⟹ ⟺ ∴ => <=>",
     }
 )
 OPENERS = _table({"(": r"( \lparen \(", "[": r"[ \lbrack", "⦃": r"\{ \lbrace", "{": "{", "⟨": r"\langle ⟨"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from glmsym.checking.notes.finding import Finding, Status
 from glmsym.checking.notes.meaning.scope import Definition, Scope
@@ -21,13 +22,13 @@ _DEAREST_EDIT = 3.7
 
 def judge_afresh(step: Step) -> Finding | None:
     """A verdict under the first narrower scope that gives one. What holds for free symbols holds for any meaning."""
-    if step.relation == "∝" or "extremum" in step.setting.kinds or step.left.key == step.right.key:
+    if "extremum" in step.setting.kinds or step.left.key == step.right.key:
         return None
     is_update = step.is_first and updates.is_update(step)
     accused: tuple[Step, Finding] | None = None
     for narrow in map(step.within, _scopes(step, is_update)):
         with suppress(Undecided, Exhausted), refusals():
-            may_accuse = accused is None and _was_misread(step)
+            may_accuse = accused is None and not step.was_acquitted
             finding = updates.judge_update(narrow) if is_update else _as_a_claim(narrow, may_accuse)
             if finding is None or narrow.grounds is None or _overrides_the_author(step, narrow.grounds[1]):
                 continue
@@ -41,9 +42,18 @@ def judge_afresh(step: Step) -> Finding | None:
     return accused[1]
 
 
+def accuse_of_a_slip(step: Step) -> Finding | None:
+    finding = _as_a_claim(step, may_accuse=True)
+    return finding if finding and finding.status == Status.WRONG and _is_plain_slip(step) else None
+
+
 def _scopes(step: Step, is_update: bool) -> Iterator[Scope]:
-    """This section alone; the distribution alone; any exponential family; and nothing at all."""
+    """This section alone; the distribution alone; any exponential family; nothing at all; and plain algebra."""
     scope, names, first = step.scope, step.setting.names, step.first_attempt
+    skeleton = replace(scope.narrowed(lambda _: False, None), is_skeletal=True, assumptions=[])
+    if step.relation == "∝":
+        yield skeleton
+        return
     relied_on = [each for each in first.used if each.origin and not _is_function(each)] if first else []
     sections = {each.section == step.entry.section for each in relied_on}
     if sections == {True, False} or (sections == {False} and scope.family):
@@ -59,6 +69,8 @@ def _scopes(step: Step, is_update: bool) -> Iterator[Scope]:
         yield scope.narrowed(_is_function, None)
     if any(map(scope.current, names)) and any(_is_function(each) for each in (first.used if first else ())):
         yield scope.narrowed(lambda _: False, None)
+    if not is_update:
+        yield skeleton
     if is_update and names & step.setting.responses:
         # A step written in terms of the mean is the same for every distribution, under its canonical link.
         simplest = step.context.name_family(only_one_on(read_support("{0, 1}")), "the canonical link", "", firm=False)
@@ -70,13 +82,16 @@ def _is_function(definition: Definition) -> bool:
 
 
 def _as_a_claim(step: Step, may_accuse: bool) -> Finding | None:
+    if step.relation == "∝":
+        outcome = step.search(claim := replace(step.claim(), mode="proportional"))
+        return step.verified(claim, outcome.holding) if outcome.holding else None
     claim, outcome = search_up_to_constants(step)
     if outcome.holding:
         return step.verified(claim, outcome.holding)
-    first = next(iter(outcome.attempts), None)
-    is_closed = first is not None and first.differs and not step.trial.loose_ends(first)
+    is_closed = any(not step.trial.loose_ends(each) for each in outcome.failures[:3])
     is_substantial = len(step.left.nodes) + len(step.right.nodes) >= _SUBSTANTIAL
-    if may_accuse and is_closed and is_substantial and not (step.is_first and step.left.head):
+    is_a_moment = step.is_first and step.left.name in MOMENT_NAMES and (is_substantial or step.scope.family is not None)
+    if may_accuse and is_closed and (is_a_moment or (is_substantial and not (step.is_first and step.left.head))):
         return inherited_or_wrong(step, claim, outcome, None)
     return None
 
@@ -88,12 +103,6 @@ def _overrides_the_author(step: Step, attempt: Attempt) -> bool:
         return False
     guessed = [each.name for each in attempt.used if each.convention and each.convention.of_model]
     return any(own.section == step.entry.section for name in guessed for own in step.scope.current(name)[:1])
-
-
-def _was_misread(step: Step) -> bool:
-    """Whether the full context made no sense of the step, so that it cannot be what makes the step true."""
-    first = step.first_attempt
-    return first is None or not first.differs or bool(first.doubts or step.trial.loose_ends(first))
 
 
 def _is_plain_slip(step: Step) -> bool:

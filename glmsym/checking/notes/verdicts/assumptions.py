@@ -99,5 +99,5 @@ def _solved(left: Node, right: Node, env: Env) -> Env:
     name = world.choose(("unknown",), sorted(unknowns, key=lambda name: not world.setting.is_coefficient(name))[:3])
     cell = free_cell(name, symbol(name), env)
     tolerance = 1e-8 if "rough" in world.trace.marks else 1e-13
-    world.trace.marks.add("rough")
+    world.trace.marks |= {"rough", "solved"}
     return cell.put(env, root(lambda value: residual(cell.put(env, value)), cell.get(env), tolerance))

@@ -6,7 +6,7 @@ from glmsym.checking.notes.finding import Code, Finding, Status
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
-from glmsym.checking.notes.meaning.tables import has_cue, is_objective
+from glmsym.checking.notes.meaning.tables import has_cue, is_a_loss, is_objective
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
@@ -19,6 +19,7 @@ from glmsym.checking.notes.verdicts.trial import Claim
 
 # Letters that authors use in turn for one parameter.
 _SYNONYMS = [{*pair} for pair in ("πμ", "πp", "pμ", "φμ", "φp", "λμ")]
+_PLAIN = 3.7  # the cost of edits that bring in no symbol and move no bracket
 _SHORT = 9  # nodes in an equation that could well be a new definition
 
 
@@ -31,7 +32,10 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
     if repair is None:
         return step.plainly_wrong(claim, outcome) if is_beyond_doubt(step, claim, outcome) else None
-    if _may_be_misread(step, claim, repair) or not _is_mistake(step, repair, restated):
+    if _may_be_misread(step, claim, repair):
+        return None
+    if not _is_mistake(step, repair, restated):
+        step.was_acquitted = True
         return None
     finding = step.wrong(claim, repair)
     if repair.side is claim.written and (head := definitions.definition_of(step, step.head, step.right)):
@@ -50,20 +54,34 @@ def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     """Whether the edit is better explained by a meaning that was missed than by a slip of the author's."""
     assert repair.failure.pair is not None
     context, used = step.context, repair.failure.used
-    if not stated_role(step) and any(context.is_in_doubt(each.name, each.position) for each in used):
+    is_small = len(step.left.nodes) + len(step.right.nodes) <= 2 * _SHORT
+    is_telling = stated_role(step) or repair.drops_a_number or (not is_small and repair.cost < _PLAIN)
+    if not is_telling and any(context.is_in_doubt(each.name, each.position) for each in used):
+        return True
+    if _is_about_a_missed_family(step):
         return True
     other = claim.expected if repair.side is claim.written else claim.written
     other_names = other.names | repair.failure.pair[int(repair.side is not claim.written)].trace.names
     guessed = {each.name for each in used if each.convention and each.convention.objective}
-    if guessed & step.left.names & step.right.names:
+    if guessed & step.left.names & step.right.names and not repair.drops_a_number:
         return True
     removed = repair.side.names - repair.tree.names
     if len(removed) == 1 and removed | (repair.tree.names - repair.side.names) in _SYNONYMS:
         return True
     known = {each.name for each in used if each.origin or each.parameters} | step.setting.responses
-    is_small = len(step.left.nodes) + len(step.right.nodes) <= 2 * _SHORT
     strangers = removed - other_names - known - {*step.setting.letters, *step.setting.survey.sizes}
     return is_small and (bool(strangers) or _is_poorly_read(step, repair))
+
+
+def _is_about_a_missed_family(step: Step) -> bool:
+    """Where the text is about any family, T(y) = log y and E[T(y)] = E[y²] are about one that was missed."""
+    template, family = step.scope.template, step.scope.family
+    if template is None or family is None or not family.is_generic:
+        return False
+    if template.role_of(step.left.name, True) in ("statistic", "partition", "base") and not is_derivative(step):
+        return not any(step.right.find("call", "int", "sum"))
+    has_it = [template.name("statistic") in side.names for side in (step.left, step.right)]
+    return has_it == [True, False] and bool(step.right.names & step.setting.responses)
 
 
 def _is_poorly_read(step: Step, repair: Repair) -> bool:
@@ -90,7 +108,7 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     guesses_the_link = any(each.description and not each.origin for each in left.used) and not step.scope.is_canonical
     if step.is_first and step.left.name in ("E", "𝔼") and guesses_the_link:
         return False  # E[y] = g⁻¹(xᵀβ) is where the link is chosen
-    if is_derivative(step) or step.left.core.kind == "int" or step.left.name in MOMENT_NAMES:
+    if is_derivative(step) or step.left.core.kind in ("int", "limit") or step.left.name in MOMENT_NAMES:
         return bool(right.roots) or step.right.core.text != "0"
     if not right.roots or (not left.roots and len(step.left.nodes) < 3):
         return False
@@ -101,7 +119,9 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False  # a new symbol, such as a weight, makes a new definition
     if repair.inserts and left.roots.keys() - right.roots.keys() - {RESPONSE}:
         return False  # the text may have set the missing symbol to 0 or 1
-    return not step.is_first or not _may_be_a_new_definition(step, repair, restated, (left, right))
+    if not step.is_first or (repair.drops_a_number and not (restated and is_a_loss(restated.name))):
+        return True
+    return not _may_be_a_new_definition(step, repair, restated, (left, right))
 
 
 def _may_be_a_new_definition(

@@ -1,8 +1,11 @@
 """When a failing step is wrong although no small edit mends it."""
 
+from dataclasses import replace
+
 from glmsym.checking.notes.finding import Status
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.survey import MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import Convention
 from glmsym.checking.notes.verdicts.outline import Passage
 from glmsym.checking.notes.verdicts.readings import Outcome
 from glmsym.checking.notes.verdicts.step import Step
@@ -23,10 +26,44 @@ def is_derivative(step: Step) -> bool:
 
 
 def is_beyond_doubt(step: Step, claim: Claim, outcome: Outcome) -> bool:
-    first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
-    if not (first and first.pair and first.differs and first.gap > CLEAR_GAP) or first.doubts or claim.mode != "equal":
+    first = _clear_failure(claim, outcome)
+    return first is not None and (
+        _is_short_and_plain(step, first) or _is_of_a_stated_function(step) or _is_borne_out(step, first, outcome)
+    )
+
+
+def is_far_from_its_meaning(step: Step, claim: Claim, outcome: Outcome, usual: Convention) -> bool:
+    """A deviance or the like, under a density that is certain, which is no multiple of the right one either."""
+    first, family = _clear_failure(claim, outcome), step.scope.family
+    if not (first and first.pair and family and family.is_stated and step.context.is_reading_well()):
         return False
-    return _is_short_and_plain(step, first) or _is_borne_out(step, first, outcome)
+    left, right = (sample.trace.roots.keys() for sample in first.pair)
+    is_explicit = all(node.kind in (*_ELEMENTARY, "sum", "row", "blank") for node in step.right.nodes)
+    return (
+        usual.of_model
+        and not usual.objective
+        and usual.is_cued_by(step.entry.words)
+        and is_explicit
+        and len(step.right.nodes) > _RECENT
+        and left == right
+        and not any(step.search(replace(claim, mode=mode), 8).holding for mode in ("multiple", "offset"))
+    )
+
+
+def _clear_failure(claim: Claim, outcome: Outcome) -> Attempt | None:
+    first = outcome.attempts[0] if outcome.attempts and outcome.is_complete else None
+    is_clear = first and first.pair and first.differs and first.gap > CLEAR_GAP and not first.doubts
+    return first if is_clear and claim.mode == "equal" else None
+
+
+def _is_of_a_stated_function(step: Step) -> bool:
+    """h′(z) = …, in z alone, in the section that defines h."""
+    head = step.left.core
+    if head.kind != "call" or not is_derivative(step) or step.entry.statement.ragged:
+        return False
+    stated = [each for each in step.scope.current(head.name)[:1] if each.is_pure and each.section == step.entry.section]
+    is_explicit = all(node.kind in _ELEMENTARY and not node.bold for node in step.right.nodes)
+    return bool(stated) and is_explicit and step.right.names == head.arguments[0].names
 
 
 def _is_short_and_plain(step: Step, first: Attempt) -> bool:

@@ -177,6 +177,7 @@ def judge_proportionality(step: Step) -> Finding:
         if repair and len(repair.changes) == 1 and not repair.inserts:
             return step.wrong(claim, repair, "the two sides are not proportional")
     definition = definitions.definition_of(step, step.left, step.right)
-    if definition and definitions.is_new(step, definition):
+    is_in_densities = all(factor.name in DENSITY_NAMES for factor in step.right.core.args or [step.right])
+    if definition and definitions.is_new(step, definition) and not is_in_densities:
         return step.defined(f"this defines {definition.name.partition('(')[0]} up to a factor")
     return step.undecided(outcome)

@@ -60,6 +60,7 @@ class Context:
             self.scope.assumptions.clear()
             self.scope.mistakes.clear()
             self.scope.preferred.clear()
+            self.scope.settled.pop(("labels ±1",), None)
         for passage in entry.leading:
             if isinstance(passage, Pin):
                 self._read_pin(passage)
@@ -166,6 +167,10 @@ class Context:
         is_protected = current is not None and current.is_firm and self._is_open(current)
         if family and not is_protected and not (family.is_generic and current and current.is_stated):
             self._arrange(family, self.scope.families)
+
+    def dismiss_rivals(self) -> None:
+        """Once a density is written out, those that were only mentioned are not what the text is about."""
+        self._arrange(self.scope.family, [])
 
     def forget_family(self) -> None:
         self._arrange(self._generic, [])

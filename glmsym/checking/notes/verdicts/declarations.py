@@ -18,6 +18,8 @@ def read_declaration(context: Context, entry: Entry) -> None:
             "1",
         ]
         is_response = first.name in context.outline.setting(entry, entry.members).responses
+        if is_response:
+            scope.settled.pop(("labels ±1",), None)
         if is_binary and is_response and not first.bold and scope.family is None:
             context.activate(context.name_family(only_one_on(read_support("{0, 1}")), entry.place, "", firm=False))
     elif len(entry.members) == 1 and first.head and not is_objective(first.name) and not scope.current(first.name):

@@ -18,7 +18,7 @@ from glmsym.checking.notes.meaning.world import Env
 from glmsym.checking.notes.syntax.tree import BLANK, Node, make, rewritten, symbol
 from glmsym.checking.notes.verdicts.step import Step
 
-_NOISE = frozenset("εeξ")
+NOISE = frozenset("εeξ")
 _ARGUMENT = symbol("§x")
 
 Nodes = tuple[Node, ...]
@@ -49,7 +49,7 @@ def _is_data(step: Step, head: Node, body: Node) -> bool:
     """The letter of the response may be given to a prediction, as in y = σ(wᵀx), but y = θᵀx + ε defines nothing."""
     name, setting = head.text, step.setting
     if name in setting.responses:
-        return bool(body.names & _NOISE) or not any(body.find("fn", "call"))
+        return bool(body.names & NOISE) or not any(body.find("fn", "call"))
     return setting.is_coefficient(name) or setting.is_feature(name.lower()) or name in setting.letters
 
 
@@ -111,7 +111,10 @@ def _indexed(step: Step, head: Node, slots: Nodes, parameters: Nodes, body: Node
         )
     if len(letters) == 1 and step.setting.is_size(letters[0].text):
         return _made(step, f"{head.text}_{step.trial.world({}).size}", body, (), parameters)
-    return None if head.text in body.names else _made(step, head.text, body, slots, parameters)
+    # σₙ = σ(wᵀxₙ) gives the letter of a function to its value.
+    called = {call.args[0] for call in body.find("call") if slots and not parameters and not call.args[0].args}
+    is_recursive = any(node.text == head.text and node not in called for node in body.find("sym"))
+    return None if is_recursive else _made(step, head.text, body, slots, parameters)
 
 
 def is_new(step: Step, definition: Definition) -> bool:
@@ -146,7 +149,8 @@ def has_role(step: Step, definition: Definition) -> bool:
 def is_circular(step: Step, definition: Definition) -> bool:
     """Whether the body already depends on the name."""
     assert definition.tree is not None
-    names, (base, _, index) = step.trace(definition.tree).names, definition.name.partition("_")
+    trace, (base, _, index) = step.trace(definition.tree), definition.name.partition("_")
+    names = {*trace.roots, *(each.name for each in trace.used if definition.parameters or not each.is_pure)}
     return definition.name in names or (index.isdigit() and base in names)
 
 

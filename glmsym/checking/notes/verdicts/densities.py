@@ -1,5 +1,6 @@
 """Statements that give a density: a general form, a textbook one, or the author's own."""
 
+import math
 from dataclasses import dataclass, replace
 
 from glmsym.checking.notes.finding import Code, Finding
@@ -219,6 +220,7 @@ def _confirmed(step: Step, claim: Claim, holding: Attempt) -> Finding:
         if family is not step.scope.family:
             step.context.activate(family)
         if not family.is_stated:
+            step.context.dismiss_rivals()
             family.is_stated, family.is_firm, family.section, family.origin = (
                 True,
                 True,
@@ -235,6 +237,8 @@ def _misnormalised(statement: _Statement) -> Finding | None:
     if support is None and family and family.densities[0].support.points and step.context.is_credible():
         support = family.densities[0].support
     if support is None or (statement.may_be_any_function and not says("densit|distrib", step.entry.words)):
+        support = _hallmarked_support(statement)
+    if support is None:
         return None
     claim = Claim(_ONE, step.right, given={("density",): statement.density(step.right, support)}, frame=statement.total)
     repair = step.find_repair(claim, step.search(claim, 4), [step.right])
@@ -243,6 +247,22 @@ def _misnormalised(statement: _Statement) -> Finding | None:
     finding = step.wrong(claim, repair, f"this does not add up to 1 over {support}", Code.NOT_A_DENSITY)
     _adopt(step, statement.density(repair.tree, support))
     return finding
+
+
+def _hallmarked_support(statement: _Statement) -> Support | None:
+    """A y! belongs to a density on the counts, and a π with an exponential to one on the line."""
+    tree = statement.tree(statement.step.right)
+    functions = [(node.text, node.args[0]) for node in tree.find("fn")]
+    if any(tree.find("int", "sum", "prod")) or any(
+        name == "log" and RESPONSE in each.names for name, each in functions
+    ):
+        return None
+    if any(name == "factorial" and each.name == RESPONSE for name, each in functions):
+        return read_support("{0, 1, ...}") if sum(name == "factorial" for name, _ in functions) == 1 else None
+    roots = [each for name, each in functions if name == "sqrt" and RESPONSE not in each.names]
+    return (
+        read_support("(-oo, oo)") if any(node.text == repr(math.pi) for each in roots for node in each.nodes) else None
+    )
 
 
 def up_to_a_factor(step: Step) -> Finding | None:

@@ -31,6 +31,12 @@ def refuse_underflow(a: Value, b: Value) -> None:
         raise OutOfRange("both sides are too small to compare")
 
 
+def refuse_collapse(a: Value, b: Value) -> None:
+    """An assumed equation may have been met by making everything vanish, and then any formula would follow."""
+    if max(np.abs(a).max(), np.abs(b).max()) < 1e-5:
+        raise OutOfRange("both sides vanish under what is assumed")
+
+
 def nearest_multiple(a: Value, b: Value) -> float:
     """The multiple of `a` that is nearest to `b`."""
     a, b = comparable(a, b)

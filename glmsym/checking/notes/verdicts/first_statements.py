@@ -8,10 +8,11 @@ from glmsym.checking.notes.meaning.free import is_a_word
 from glmsym.checking.notes.meaning.names import conventional
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
-from glmsym.checking.notes.meaning.tables import Convention, conventions, has_cue, is_objective, says
+from glmsym.checking.notes.meaning.tables import Convention, conventions, has_cue, is_a_loss, is_objective, says
 from glmsym.checking.notes.repair.search import Repair
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts import definitions
+from glmsym.checking.notes.verdicts.certainty import is_far_from_its_meaning
 from glmsym.checking.notes.verdicts.claims import assume, search_up_to_constants
 from glmsym.checking.notes.verdicts.step import Step
 
@@ -95,6 +96,8 @@ def _held_to(step: Step, definition: Definition, usual: list[Convention]) -> Fin
             repair = step.find_repair(claim, outcome, [claim.written])
             if repair and _is_mistake(step, repair, usual):
                 return step.wrong(claim, repair, f"this is not what {definition.name} stands for here")
+            if repair is None and usual and is_far_from_its_meaning(step, claim, outcome, usual[0]):
+                return step.plainly_wrong(claim, outcome)
         return None
     finally:
         step.scope.settled.pop(key, None)
@@ -105,6 +108,8 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
         return False
     if not usual:
         return step.context.is_credible()
+    if step.right.core.text == "diag" and step.right.core.args[0].name == step.left.name.lower():
+        return False  # W = diag(wᵢ) only gathers the author's own weights
     if usual[0].of_model and not usual[0].objective and not usual[0].is_of_the_objective and _is_unusual_family(step):
         return False
     if step.left.name == "z" and not step.setting.responses & step.right.names:
@@ -141,6 +146,10 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
         is_canonical = step.scope.is_canonical and not has_cue("link", words) and not has_cue("other_model", words)
         is_doubled = repair.is_rescaling and repair.changes[0].old.kind == "num"
         return is_doubled or (is_canonical and len(step.right.nodes) > 5)
+    if repair.drops_a_number and not usual[0].objective and not usual[0].is_of_the_objective:
+        return True
+    if repair.drops_a_number and not is_a_loss(step.left.name) and _is_discrete(step) and usual[0].objective:
+        return True
     is_by_a_number = repair.is_rescaling and not repair.changes[0].old.names and not is_sign
     if is_by_a_number and (step.left.name in ("V", "d") or (step.left.name in ("ℓ", "l") and _is_discrete(step))):
         return True

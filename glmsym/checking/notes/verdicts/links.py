@@ -1,6 +1,6 @@
 """Find out what kind of statement a link of a chain is, and pass it to the judge of that kind."""
 
-from glmsym.checking.notes.finding import Code, Finding
+from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.tables import conventions
 from glmsym.checking.notes.verdicts import definitions, densities, updates
@@ -29,7 +29,7 @@ def _by_kind(step: Step) -> Finding | None:
     if step.is_first and updates.is_update(step):
         return updates.judge_update(step)
     if step.left.key == step.right.key:
-        return step.unchecked("its two sides are the same", Code.UNSUPPORTED) if step.is_first else None
+        return step.defined("this writes one thing in two ways") if step.is_first else None
     if finding := densities.judge_if_density(step):
         return finding
     if step.is_first and (finding := judge_role(step) or judge_estimate(step)):

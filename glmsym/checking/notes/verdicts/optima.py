@@ -48,8 +48,10 @@ def _optimum(name: str, step: Step) -> Node:
 def judge_extrema(step: Step) -> Finding:
     """Two problems have one solution if their objectives differ by a constant, a positive factor or a log."""
     left, right = step.left.core, step.right.core
-    if {(side.kind, side.text[:3]) for side in (left, right)} != {("extremum", "arg")}:
-        return step.unchecked("limits and optima are not checked", Code.UNSUPPORTED)
+    if left.kind != "extremum" or (right.kind != "extremum" and len(right.nodes) < len(left.nodes) / 2):
+        return step.unchecked("optima are not checked", Code.UNSUPPORTED)
+    if right.kind != "extremum":  # authors tire of writing the argmax
+        right = left.with_args(left.args[0], step.right)
     tried = []
     for claim in _equivalences(left, right):
         outcome = step.search(claim, 8)

@@ -202,6 +202,8 @@ def _statistics_in(members: list[Node]) -> list[str]:
 
 
 def _prepared(member: Node) -> Node:
+    if member.key in ("pow:(sym:X(),num:2())", "pow:(sym:χ(),num:2())"):
+        return replace(member, kind="sym", text="χ²", args=())  # Pearson's statistic is one name
     return with_arrays_marked(rewritten(member, _named_by_row))
 
 

@@ -43,6 +43,9 @@ def search(trial: Trial, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
     order = count()
     queue: list[tuple[float, int, Choices, Attempt | None]] = [(0, next(order), {}, None)]
     seen = set()
+    takes_roots = any(
+        node.text == "sqrt" or (node.kind == "pow" and any(node.args[1].find("div"))) for node in trial.setting.nodes
+    )
     try:
         while queue and len(attempts) < limit:
             cost, _, choices, parent = heapq.heappop(queue)
@@ -60,7 +63,7 @@ def search(trial: Trial, claim: Claim, limit: int = MAX_READINGS) -> Outcome:
             # Mending an error is progress, and causing one is not.
             if parent is not None and (attempt.error is None) != (parent.error is None):
                 cost += 2 if attempt.error else -cost * 0.8
-            for step, child in _neighbours(attempt, choices) if len(choices) < MAX_DEVIATIONS else ():
+            for step, child in _neighbours(attempt, choices, takes_roots) if len(choices) < MAX_DEVIATIONS else ():
                 if (key := frozenset(child.items())) not in seen and cost + step <= MAX_COST:
                     seen.add(key)
                     heapq.heappush(queue, (cost + step, next(order), child, attempt))
@@ -75,12 +78,14 @@ def _is_same(attempt: Attempt, parent: Attempt) -> bool:
     return (str(attempt.error), attempt.gap) == (str(parent.error), parent.gap)
 
 
-def _neighbours(attempt: Attempt, choices: Choices) -> Iterator[tuple[float, Choices]]:
+def _neighbours(attempt: Attempt, choices: Choices, takes_roots: bool) -> Iterator[tuple[float, Choices]]:
     """The readings that differ in one more choice, each with how unlikely that choice is."""
     for key, (chosen, options) in attempt.consulted.items():
         cost = _UNLIKELINESS.get(str(key[0]), 1.0)
         if key[0] == "range":
             cost = 0.3 if isinstance(attempt.error, OutOfRange) else math.inf
+            if 1 in options and takes_roots:  # √(z²) is z only for coefficients that keep z positive
+                cost, options = min(cost, 0.9), options if cost < 1 else [1]
         for n, option in enumerate(options if key not in choices else ()):
             is_usual = getattr(getattr(option, "convention", None), "objective", False)
             if option != chosen:

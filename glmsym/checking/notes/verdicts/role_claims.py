@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family
 from glmsym.checking.notes.meaning.roles import Roles, assign_roles, roles_of
-from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, symbol
 from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
+from glmsym.checking.notes.verdicts.stated_supports import stated_support
 from glmsym.checking.notes.verdicts.step import Step
 from glmsym.checking.notes.verdicts.trial import SEARCH_STEPS
 
@@ -18,6 +19,8 @@ def judge_role(step: Step) -> Finding | None:
     if family is None or found is None:
         return None
     role, body = found
+    if role in ("statistic", "base") and (finding := _as_a_new_family(step, family)):
+        return finding
     if family.is_generic:
         is_identity = role == "statistic" and body.text == RESPONSE
         return step.defined("this takes the response as its own statistic") if is_identity else None
@@ -67,3 +70,31 @@ def _starts_another_split(step: Step, family: Family, role: str, ahead: Mapping[
                 step.scope.settled.pop(("form", family), None)
                 return True
     return False
+
+
+def _as_a_new_family(step: Step, family: Family) -> Finding | None:
+    """Where no distribution is named, a statistic and a base measure on a stated set define one."""
+    template, support, here = step.scope.template, stated_support(step), family.section == step.entry.section
+    assert template is not None
+    if family.is_by_roles and here:
+        return step.defined("this defines the distribution")
+    if not (family.is_generic or (family.is_by_roles and not here)) or support is None or template.scale.names:
+        return None
+    claimed = step.context.claimed_roles(step.entry.position)
+    if claimed.keys() & {"natural", "base"} != {"base"} or any(
+        body.names - {RESPONSE, "e"} for body in (claimed["base"], claimed.get("statistic", BLANK))
+    ):
+        return None
+    natural = template.parts["natural"]
+    statistic = claimed.get("statistic", symbol(RESPONSE))
+    if statistic.core.kind in ("vec", "stack", "transpose"):
+        return None
+    tilt = natural.to_term(make("mul", symbol(natural.head.name), statistic))
+    shape = function("exp", make("add", tilt, template.parts["base"].to_term(claimed["base"])))
+    tree = make("div", shape, make("sum", BLANK, BLANK, BLANK, shape, text=RESPONSE))
+    density = Density(f"the density on {support}", tree, support, (natural.head.name,), natural.head.name)
+    density.roles = _assigned(step, density, claimed)
+    step.context.activate(
+        Family([density], step.entry.place, step.entry.section, is_stated=True, is_firm=True, is_by_roles=True)
+    )
+    return step.defined("this defines the distribution")

@@ -9,13 +9,14 @@ from glmsym.checking.notes.document import Span
 from glmsym.checking.notes.finding import Code, Edit, Finding, Status
 from glmsym.checking.notes.meaning.scope import Scope
 from glmsym.checking.notes.meaning.setting import Setting
-from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange
+from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange, Undecided
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE
 from glmsym.checking.notes.repair.search import Repair, Repairer
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts import explain
 from glmsym.checking.notes.verdicts.context import Context
+from glmsym.checking.notes.verdicts.distance import gap
 from glmsym.checking.notes.verdicts.notation import in_response
 from glmsym.checking.notes.verdicts.outline import Entry
 from glmsym.checking.notes.verdicts.readings import MAX_READINGS, Outcome, search
@@ -63,6 +64,7 @@ class Step:
     grounds: tuple[Claim, Attempt] | None = None
     narrowed: Scope | None = None
     first_attempt: Attempt | None = None
+    was_acquitted: bool = False  # a small edit would mend it, but there is a better explanation than a slip
     _repairs: dict[object, Repair | None] = field(default_factory=dict)
 
     @property
@@ -233,11 +235,28 @@ def _worth_repairing(outcome: Outcome) -> list[Attempt]:
     if not failures or failures[0].doubts:
         return []
     distinct: dict[tuple[float, int], Attempt] = {}
-    for each in failures:
+    scaled = [each for each in failures if not each.doubts and _is_off_by_a_factor(each)][:1]
+    for each in [failures[0], *scaled, *failures[1:]]:
         if (
             not each.doubts
             and (each.error or each.gap > CLEAR_GAP or "rough" not in each.marks)
-            and not (first.differs and each.is_strained)
+            and not (first.differs and each.is_strained and not _is_lopsided(first))
         ):
             distinct.setdefault((each.gap, each.seed), each)
     return list(distinct.values())[:_READINGS_REPAIRED]
+
+
+def _is_lopsided(attempt: Attempt) -> bool:
+    """Whether the sides depend on different symbols, which suggests that another reading is meant."""
+    assert attempt.pair is not None
+    return attempt.pair[0].trace.roots.keys() != attempt.pair[1].trace.roots.keys()
+
+
+def _is_off_by_a_factor(attempt: Attempt) -> bool:
+    """A reading that only a sign or a 2 keeps from holding is worth repairing, however unlikely it seemed."""
+    if attempt.pair is None or attempt.error:
+        return False
+    expected, written = (sample.value for sample in attempt.pair)
+    with suppress(Undecided):
+        return any(gap(factor * expected, written) < 1e-4 for factor in (-1, 2, 0.5))
+    return False

@@ -12,12 +12,13 @@ from glmsym.checking.notes.meaning.evaluate import RULES
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.setting import Setting
+from glmsym.checking.notes.meaning.skeleton import SKELETON_RULES
 from glmsym.checking.notes.meaning.survey import INDEX_LETTERS
 from glmsym.checking.notes.meaning.values import Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
 from glmsym.checking.notes.verdicts.assumptions import Inapplicable, under_assumptions
-from glmsym.checking.notes.verdicts.distance import comparable, gap, nearest_multiple, refuse_underflow
+from glmsym.checking.notes.verdicts.distance import comparable, gap, nearest_multiple, refuse_collapse, refuse_underflow
 
 SEARCH_STEPS = 100_000
 CLEAR_GAP = 0.02
@@ -127,7 +128,8 @@ class Trial:
         self._samples: dict[object, list[tuple[Choices, Sample]]] = {}
 
     def world(self, choices: Choices, seed: int = 0, redrawn: frozenset[str] = frozenset()) -> World:
-        return World(self.scope, self.setting, RULES, self.meter, choices, seed, redrawn)
+        rules = SKELETON_RULES if self.scope.is_skeletal else RULES
+        return World(self.scope, self.setting, rules, self.meter, choices, seed, redrawn)
 
     def sample(
         self,
@@ -182,6 +184,8 @@ class Trial:
                     distance, ratio = multiple_gap(claim, pair[0], pair[1].value, None if may_vary else ratio)
                 elif claim.mode == "equal":
                     distance = gap(pair[0].value, pair[1].value)
+                    if "solved" in result.marks and all(side.names for side in claim.sides):
+                        refuse_collapse(pair[0].value, pair[1].value)
                     if "rough" not in result.marks:
                         refuse_underflow(pair[0].value, pair[1].value)
                 else:

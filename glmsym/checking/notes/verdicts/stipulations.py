@@ -1,0 +1,41 @@
+"""Undecided equations that claim nothing: they set up a model, name a thing, or pose a problem."""
+
+from glmsym.checking.notes.finding import Finding
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import conventions, has_cue
+from glmsym.checking.notes.verdicts.definitions import NOISE
+from glmsym.checking.notes.verdicts.step import Step
+
+
+def as_a_stipulation(step: Step) -> Finding | None:
+    if not step.is_first or step.relation not in ("=", ":=") or step.left.kind == "bad":
+        return None
+    left, right, setting = step.left.core, step.right.core, step.setting
+    if left.kind == "sym" and right.kind == "extremum":
+        return step.defined(f"this defines {left.name} as an optimum")
+    if left.names & setting.responses and right.kind == "add" and right.args[-1].name[:1] in NOISE:
+        return step.defined("this states the model")
+    if _is_posed(step):
+        return step.defined("this is an equation to solve, not a claim")
+    return step.defined(f"this says what {left.name} is") if _names_something(step) else None
+
+
+def _is_posed(step: Step) -> bool:
+    """Something in the parameters is set to zero, and the words before it say so."""
+    is_zero = "0" in (step.left.core.text, step.right.core.text)
+    words = step.context.words_since(step.entry.position - 1)[-160:]
+    return is_zero and not step.setting.names & MOMENT_NAMES and has_cue("posed", words)
+
+
+def _names_something(step: Step) -> bool:
+    """A lone symbol with no meaning so far, set equal to something that is no estimate and no update."""
+    left, right, scope = step.left.core, step.right, step.scope
+    name = left.name.partition("_")[0]
+    if left.kind != "sym" or name in DENSITY_NAMES or scope.current(left.name) or not name[-1].isalpha():
+        return False
+    has_a_role = scope.template is not None and scope.template.role_of(name, False)
+    if has_a_role or (scope.family and name in scope.family.parameters and right.names):
+        return False
+    if right.kind == "bad":
+        return name not in conventions() and not step.setting.is_coefficient(name)
+    return name not in right.names and not right.names & (step.setting.responses | MOMENT_NAMES)

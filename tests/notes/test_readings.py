@@ -1,0 +1,153 @@
+"""Ways of writing that real notes use. The last formula is the one under test."""
+
+import pytest
+
+import glmsym
+
+FORM = r"$p(y;\eta) = b(y)\exp(\eta^T T(y) - a(\eta))$" + "\n\n"
+THERMAL = r"$p(x;\beta) = h(x) e^{-\beta T(x)} / Z(\beta)$" + "\n\n"
+LOGISTIC = (
+    "# Logistic regression\n\n"
+    r"$h_i = \frac{1}{1+e^{-\theta^T x^{(i)}}}$, "
+    r"$J(\theta) = -\sum_{i=1}^m y^{(i)}\log h_i + (1-y^{(i)})\log(1-h_i)$" + "\n\n"
+)
+
+
+def statuses(text):
+    return [finding.status.value for finding in glmsym.check(text=text).findings]
+
+
+# The notes, with @ where the right and the wrong formula go.
+PAIRS = {
+    "arithmetic": (r"$\frac{0.6/0.4}{0.2/0.8} = @$", "6", "3"),
+    "arithmetic on arrays": (r"$0.1 \cdot (1 - 3, 2 + 4) = @$", "(-0.2, 0.6)", "(0.4, 0.6)"),
+    "a limit": (r"$\lim_{t \to \infty} \frac{3 e^t}{1+e^{t}} = @$", "3", "-3"),
+    "algebra between unknowns": (
+        r"$\frac{r(u)}{q} (\nabla_u k(u^2) + q \int s\, du) = @$",
+        r"\frac{r(u)}{q} \nabla_u k(u^2) + r(u) \int s\, du",
+        r"\frac{r(u)}{q} \nabla_u k(u^2) - r(u) \int s\, du",
+    ),
+    "vectors named by their class": (
+        r"$(\mu_{-1} - \mu_1)^T \Sigma^{-1} (\mu_{-1} + \mu_1) = @$",
+        r"\mu_{-1}^T \Sigma^{-1} \mu_{-1} - \mu_1^T \Sigma^{-1} \mu_1",
+        r"\mu_{-1}^T \Sigma^{-1} \mu_{-1} + \mu_1^T \Sigma^{-1} \mu_1",
+    ),
+    "any distribution": (r"$E[(Z - c)^2] = @$", r"E[Z^2] - 2 c E[Z] + c^2", r"E[Z^2] - c E[Z] + c^2"),
+    "an outer product": (
+        LOGISTIC + r"$\nabla^2_\theta J(\theta) = \sum_{i=1}^m @ x^{(i)}(x^{(i)})^T$",
+        "h_i(1-h_i)",
+        "h_i(h_i)",
+    ),
+    "a negative natural parameter": (THERMAL + r"$E[T(x)] = @\frac{d \log Z}{d\beta}$", "-", ""),
+    "a family from its statistic": (
+        THERMAL + "# Two levels\n\n" + r"Let $x \in \{0, 2\}$, $T(x) = x$ and $h(x) = 1$. Then $Z(\beta) = @$",
+        r"1 + e^{-2\beta}",
+        r"1 + e^{2\beta}",
+    ),
+    "a shape as the dispersion": (
+        "# Gamma with shape $k$ and scale $s$\n\n"
+        r"$f(y) = \frac{y^{k-1} e^{-y/s}}{\Gamma(k) s^k}$, $\mu = k s$, and the variance function is $V(\mu) = @$",
+        r"\mu^2",
+        r"\mu^3",
+    ),
+    "a centred normal": (
+        FORM + "# Normal with mean 0\n\n" + r"$T(y) = y^2$, $\eta = @$",
+        r"-\frac{1}{2\sigma^2}",
+        r"-\frac{1}{\sigma^2}",
+    ),
+    "a power in brackets": (
+        r"For $y > 0$, $p(y;t) = t^k y^{(k-1)} e^{-t y} / (k-1)!$ has $E[y] = @$",
+        "k/t",
+        "t/k",
+    ),
+    "a bell with no name": (
+        r"$p(y; m, s) = \frac{1}{\sqrt{2\pi} s} \exp(@)$",
+        r"-\frac{(y-m)^2}{2 s^2}",
+        r"-\frac{(y-m)^2}{s^2}",
+    ),
+    "pi beside a probability": (
+        r"$\pi_i = h(\eta_i)$, where $h(z) = \frac12 + \frac{1}{\pi}\arctan z$ and $h'(z) = @$",
+        r"\frac{1}{3.14159265 (1+z^2)}",
+        r"\frac{1}{1+z^2}",
+    ),
+    "Pearson's statistic": (
+        r"$y_i \sim \mathrm{Poisson}(\mu_i)$. Pearson's statistic is $X^2 = \sum_{i=1}^n @$",
+        r"\frac{(y_i-\mu_i)^2}{\mu_i}",
+        r"\frac{(y_i-\mu_i)^2}{\mu_i^2}",
+    ),
+    "past an unreadable member": (
+        r"$\frac{d}{dz} \frac{1}{1+e^{-z}} = \clubsuit = @$",
+        r"\frac{e^{-z}}{(1+e^{-z})^2}",
+        r"\frac{e^{-z}}{(1-e^{-z})^2}",
+    ),
+    "a chain of optima": (
+        r"$\max_w \prod_{i=1}^n e^{-(y_i - w^T x_i)^2} = \min_w @$",
+        r"\sum_{i=1}^n (y_i - w^T x_i)^2",
+        r"\sum_{i=1}^n (y_i + w^T x_i)^2",
+    ),
+    "a first softmax": (r"The softmax is $p_k = @$", None, r"\frac{e^{z_k}}{\sum_j e^{-z_j}}"),
+    "a first logistic function": (r"The logistic model is $p = @$", None, r"\frac{1}{1-e^{-\beta^T x}}"),
+    "a reused letter": (
+        "# One\n\n$u = 3 v$\n\n# Two\n\n" + r"$\log(e^u + e^v) - u = @$",
+        r"\log(1 + e^{v-u})",
+        r"\log(1 - e^{v-u})",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_the_right_formula_is_verified_and_the_wrong_one_caught(name):
+    notes, right, wrong = PAIRS[name]
+    assert right is None or statuses(notes.replace("@", right))[-1] == "verified"
+    found = statuses(notes.replace("@", wrong))
+    assert found[-1] == "wrong"
+    assert found.count("wrong") == 1
+
+
+RIGHT = {
+    "a rounded value": r"$\frac{1}{1+e^{-2}} \approx 0.88$",
+    "Bayes' rule up to a factor": r"$p(\theta \mid D) \propto p(D \mid \theta) p(\theta)$",
+    "total probability": r"$P(C_1|x) = \frac{P(x|C_1)P(C_1)}{P(x)} = "
+    r"\frac{P(x|C_1)P(C_1)}{P(x|C_1)P(C_1) + P(x|C_2)P(C_2)}$",
+    "a margin inside the sigmoid": r"$\sigma(y \theta^T x) y^2 = \sigma(y \theta^T x)$",
+    "a constant named C": r"$J(\theta) = \sum_i (y_i - \theta^T x_i)^2 + C\theta^T\theta$ for Bernoulli data, "
+    r"$\nabla J(\theta) = -2 X^T(y - X\theta) + 2C\theta$",
+    "iterations as subscripts": LOGISTIC + r"$\theta_{t+1} = \theta_t - \alpha X^T(h_t - y)$",
+    "a square root of a square": r"$\sqrt{\mu} = \beta^T x$, so $\mu^{3/2} = (\beta^T x)^3$",
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_it_is_verified(name):
+    found = statuses(RIGHT[name])
+    assert found[-1] == "verified"
+    assert "wrong" not in found
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        r"$\hat\theta = \arg\max_\theta L(\theta)$",
+        r"$y_i = \beta^T x_i + \epsilon_i$",
+        r"$w = \Sigma^{-1}(m_1 - m_2)$, where the score is $w^T x$",
+        r"We solve $u^3 + \log u + v = 0$.",
+    ],
+)
+def test_what_claims_nothing_is_taken_as_given(notes):
+    assert statuses(notes) == ["definition"]
+
+
+INNOCENT = {
+    "a logarithm in bits": r"$-\log \frac18 = 3$",
+    "rounding on the way": r"$0.3 \times 9.5 = 3$",
+    "a sum too long to add": r"$\sum_{i=1}^{10^{12}} i = 5$",
+    "a density that is not understood": FORM + r"$p(y;s) = \frac{1}{y^s \zeta(s)}$, so $T(y) = \log y$",
+    "weights that could not be read": LOGISTIC + r"$\Lambda = \clubsuit$, and the Hessian is $H = 2 X^T \Lambda X$",
+    "unknowns do not make a product commute": r"$\mathbf{A}\mathbf{B}\mathbf{x} + u = \mathbf{B}\mathbf{A}\mathbf{x}$",
+    "an assumption that makes all vanish": r"$v^T M v = v^T (A + B) v$, and $v^T A v = 3 v^T B v + v^T M v \log u$",
+}
+
+
+@pytest.mark.parametrize("name", INNOCENT)
+def test_it_is_neither_verified_nor_wrong(name):
+    assert statuses(INNOCENT[name])[-1] in ("unchecked", "definition")
