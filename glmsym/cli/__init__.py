@@ -1,5 +1,7 @@
 """The `glmsym` command. Each subcommand is the `command` of the module of its name, and imports its work lazily."""
 
+import atexit
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -46,3 +48,6 @@ def main() -> None:
 
     Exit status: 0 done and nothing wrong, 1 something was found wrong, 2 unusable input.
     """
+    # Imports and SymPy make many objects that last. Searching them for cycles, also at exit, took a quarter of a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
