@@ -1,6 +1,6 @@
 """A partition as the arrays that generated code takes, and the plan by which every partition is coded alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.cells import label_of, place
-from glmsym.fitting.design import Design, Matrix, level_codes, row_blocks
+from glmsym.fitting.design import Design, Matrix, level_codes
 from glmsym.fitting.expressions import Labels, Value
 from glmsym.fitting.models import Model
 from glmsym.fitting.variables import Values
@@ -64,12 +64,6 @@ class Block:
         """Each row's own dispersion: the given or estimated one, over the row's weight."""
         with np.errstate(divide="ignore"):
             return self.known.get(self.model.family.dispersion or "", estimate) / self.prior_weights
-
-    def dense(self) -> Iterator[tuple[slice, list[Array]]]:
-        """Ranges of rows, each with every predictor's design for it."""
-        for rows in row_blocks(len(self), sum(X.shape[1] for X in self.matrices)):
-            made = {matrix: matrix[rows] for matrix in set(self.matrices)}
-            yield rows, [made[matrix] for matrix in self.matrices]
 
     def labelled(self, values: Array, columns: Sequence[Any] | None = None, *, pad: bool = False) -> Any:
         """A series or dataframe of a value for each row. With `pad`, incomplete rows are there too, as NaN."""

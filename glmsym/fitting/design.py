@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -149,12 +151,34 @@ class Matrix:
             else:
                 dense[:, column] = entry
 
+    @cached_property
+    def _slot_count(self) -> int:
+        return sum(1 for _ in self._slots(slice(0)))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether factors leave nearly every entry zero, in enough rows for that to matter."""
+        return self.given is None and len(self) > 5000 and self.shape[1] > _SPARSE_FROM * self._slot_count
+
+    def bilinear(self, middle: Array, other: "Matrix") -> Array:
+        """x @ middle @ z for each row x, and that row z of `other`."""
+        total = np.zeros(len(self))
+        if self.is_sparse or other.is_sparse:
+            for rows in row_blocks(len(self), self._slot_count + other._slot_count):
+                for (i, left), (j, right) in product(self._slots(rows), other._slots(rows)):
+                    total[rows] += middle[i, j] * left * right
+            return total
+        for rows in row_blocks(len(self), sum(middle.shape)):
+            X = self[rows]
+            total[rows] = np.einsum("ij,ij->i", X @ middle, X if other is self else other[rows])
+        return total
+
     def whole(self) -> Any:
-        """All rows: sparse if factors leave nearly every entry zero, and otherwise dense."""
+        """All rows, sparse or dense."""
         if self.given is not None:
             return self.given
-        count = sum(1 for _ in self._slots(slice(0)))
-        if self.shape[1] > _SPARSE_FROM * count and len(self) > 5000:
+        if self.is_sparse:
+            count = self._slot_count
             columns, entries = np.empty((len(self), count), np.int32), np.empty((len(self), count))
             for rows in row_blocks(len(self), count):
                 for number, slot in enumerate(self._slots(rows)):
@@ -169,10 +193,10 @@ class Matrix:
     def __matmul__(self, coef: Array) -> Array:
         if self.given is not None:
             return np.asarray(self.given @ coef)
-        product = np.zeros(len(self))
+        total = np.zeros(len(self))
         for column, entry in self.design.slots(self.arrays):
-            product += coef[column] * entry
-        return product
+            total += coef[column] * entry
+        return total
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:

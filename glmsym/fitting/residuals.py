@@ -59,11 +59,10 @@ def eta_covariance(estimate: Estimate, block: Block) -> Array:
     """The covariance of each row's linear predictors, (n, d, d)."""
     parts, d = estimate.covariance_rows, len(estimate.coef)
     covariance = np.empty((len(block), d, d))
-    for rows, designs in block.dense():
-        for a, (X, part) in enumerate(zip(designs, parts, strict=True)):
-            products = np.split(X @ part, np.cumsum([Z.shape[1] for Z in designs])[:-1], axis=1)
-            for b, Z in enumerate(designs):
-                covariance[rows, a, b] = np.einsum("ij,ij->i", products[b], Z)
+    for a, (X, part) in enumerate(zip(block.matrices, parts, strict=True)):
+        middles = np.split(part, np.cumsum([len(own) for own in estimate.coef])[:-1], axis=1)
+        for b in range(a + 1):
+            covariance[:, a, b] = covariance[:, b, a] = X.bilinear(middles[b], block.matrices[b])
     return covariance
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,12 @@ from scipy import sparse
 from glmsym.core.errors import GlmsymError
 from glmsym.fitting.blocks import Block
 from glmsym.fitting.cells import place
+from glmsym.fitting.design import row_blocks
 from glmsym.fitting.partitions import Partitions
 from glmsym.fitting.residuals import Estimate, leverage, slopes
+from glmsym.runtime.blocks import dense
 from glmsym.runtime.family import Array
+from glmsym.runtime.linear import EPSILON
 
 # The power of 1 - leverage that each type divides a score by.
 POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
@@ -56,11 +60,15 @@ def _blank_aliased(covariance: Array, estimate: Estimate) -> Array:
     return np.where(np.isnan(estimate.covariance), np.nan, covariance)
 
 
-def _influences(score: Array, estimate: Estimate, block: Block) -> Iterator[tuple[slice, Array]]:
-    """How far each row moves the coefficients. Squaring these keeps more digits than bread, meat and bread."""
-    parts = estimate.covariance_rows
-    for rows, designs in block.dense():
-        yield rows, np.sum([(X @ parts[j]) * score[rows, j, None] for j, X in enumerate(designs)], axis=0)
+def _gradients(score: Array, block: Block) -> Iterator[tuple[slice, Any]]:
+    """Ranges of rows, with each row's gradient in the coefficients."""
+    if any(X.is_sparse for X in block.matrices):
+        parts = [sparse.csr_array(X.whole()).multiply(score[:, [j]]) for j, X in enumerate(block.matrices)]
+        yield slice(None), sparse.hstack(parts, format="csr")
+        return
+    for rows in row_blocks(len(block), sum(X.shape[1] for X in block.matrices)):
+        made = {X: X[rows] for X in set(block.matrices)}
+        yield rows, np.hstack([made[X] * score[rows, j, None] for j, X in enumerate(block.matrices)])
 
 
 def _outer_products(power: float, estimate: Estimate, block: Block) -> Array:
@@ -71,9 +79,17 @@ def _outer_products(power: float, estimate: Estimate, block: Block) -> Array:
             where = place(block.source.rows, np.argmin(room))
             raise GlmsymError(f"{where} has leverage 1, for which HC2 and HC3 are undefined; use HC0 or HC1")
         score /= room[:, None] ** power
-    total = np.zeros_like(estimate.covariance)
-    for _, influence in _influences(score, estimate, block):
-        total += influence.T @ influence
+    bread = np.nan_to_num(estimate.covariance)
+    meat = sum((dense(gradients.T @ gradients) for _, gradients in _gradients(score, block)), 0 * bread)
+    total: Array = bread @ meat @ bread
+    if np.all(EPSILON * (np.abs(bread) @ np.sqrt(meat.diagonal())) ** 2 <= 1e-9 * total.diagonal()):
+        return total
+    # With nearly collinear columns that product cancels. Squaring each row's influence is slower, but does not.
+    total[:] = 0
+    for _, gradients in _gradients(score, block):
+        for rows in row_blocks(*gradients.shape):
+            influence = gradients[rows] @ bread
+            total += influence.T @ influence
     return total
 
 
@@ -87,10 +103,12 @@ def _cluster_sums(power: float, estimate: Estimate, keys: Sequence[str], block: 
             X = block.matrices[0][rows]
             score[rows, 0] = _unshrunk(power, estimate.covariance_rows[0], X, information[rows, 0, 0], score[rows, 0])
     sums = np.zeros((len(labels), len(estimate.covariance)))
-    for rows, influence in _influences(score, estimate, block):
+    for rows, gradients in _gradients(score, block):
         present, position = np.unique(codes[rows], return_inverse=True)
-        sums[present] += sparse.csr_array((np.ones(len(position)), (position, np.arange(len(position))))) @ influence
-    return pd.DataFrame(sums, labels)[np.bincount(codes, block.prior_weights, len(labels)) > 0]
+        members = sparse.csr_array((np.ones(len(position)), (position, np.arange(len(position)))))
+        sums[present] += dense(members @ gradients)
+    influences = pd.DataFrame(sums @ np.nan_to_num(estimate.covariance), labels)
+    return influences[np.bincount(codes, block.prior_weights, len(labels)) > 0]
 
 
 def _unshrunk(power: float, covariance: Array, X: Array, weights: Array, score: Array) -> Array:

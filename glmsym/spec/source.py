@@ -158,6 +158,7 @@ def _read_spec(path: Path) -> Spec:
     return spec_from_table(table, str(path), path.stem)
 
 
+@cache
 def _read_entry(path: Path) -> Spec:
     return spec_from_table(tomllib.loads(path.read_text("utf-8")), path.stem)
 

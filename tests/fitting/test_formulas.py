@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from formulaic import Formula
+import statsmodels.formula.api as smf
 
 import glmsym
 from glmsym import GlmsymError
@@ -208,5 +208,20 @@ def test_habits_from_elsewhere_get_advice(formula, family, cause, policies):
     "right", ["(a + b + c + d)**3", "(a + b:c + d)**2 * e", "(a * b + c)**4 - a:b", "a / (b + c)**2"]
 )
 def test_interactions_are_formulaics_own_and_in_its_order(right):
-    expected = [tuple(factor.expr for factor in term.factors) for term in Formula(right)]
+    expected = [tuple(factor.expr for factor in term.factors) for term in formulaic.Formula(right)]
     assert list(parse_terms(right, list("abcde"), [], {}).terms) == [(), *expected[1:]]
+
+
+@pytest.mark.parametrize("origin", [0, 3e4])
+def test_inference_with_a_factor_of_many_levels_agrees_with_statsmodels(origin):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=6000), "g": rng.integers(40, size=6000), "firm": np.arange(6000) % 90})
+    data["y"] = data["x"] + rng.normal(size=6000) * np.exp(data["x"] / 3)
+    reference, moved = smf.ols("y ~ C(g) + x", data), data.assign(x=data["x"] + origin)
+    for options, theirs in [
+        ({"cov": "HC3"}, {"cov_type": "HC3"}),
+        ({"cov": "HC1", "cluster": "firm"}, {"cov_type": "cluster", "cov_kwds": {"groups": data["firm"]}}),
+    ]:
+        result, expected = glmsym.fit("y ~ C(g) + x", moved, **options), reference.fit(**theirs)
+        np.testing.assert_allclose(result.se[1:], expected.bse[1:], rtol=1e-6)
+    np.testing.assert_allclose(result.leverage, expected.get_influence().hat_matrix_diag, rtol=1e-5)
