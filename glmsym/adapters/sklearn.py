@@ -12,6 +12,7 @@ from scipy import sparse
 
 from glmsym.core.errors import GlmsymError, missing_extra
 from glmsym.fitting.models import Model
+from glmsym.runtime.blocks import dense
 from glmsym.runtime.errors import AliasedColumns, NoFiniteEstimate
 from glmsym.runtime.family import Array, Domain, Family
 from glmsym.runtime.inputs import read_offset
@@ -67,8 +68,7 @@ class _GLM(BaseEstimator):
             fit = self._solve(model, X, y, np.full(X.shape[1], self.ridge), arguments)
         except NoFiniteEstimate as error:
             # One separated fold should not end a whole cross-validation.
-            largest = abs(used).max(axis=0)
-            sizes = np.ravel(largest.toarray() if sparse.issparse(largest) else largest)
+            sizes = np.ravel(dense(abs(used).max(axis=0)))
             fit = self._solve(model, X, y, self.ridge + _RESCUE * sizes**2, arguments)
             names = getattr(self, "feature_names_in_", [f"x{column}" for column in range(X.shape[1])])
             columns = (column - self.fit_intercept for column in error.columns)
