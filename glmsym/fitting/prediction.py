@@ -83,7 +83,7 @@ def prediction_interval(estimate: Estimate, block: Block, critical: float) -> li
 
         def log_density(y: Array) -> Array:
             parts = np.array([_log_density(family, at if eta.ndim > 1 else at[:, 0], own, y) for at in etas])
-            return log_total(np.fmax(parts + log_weights[:, None, None], -np.inf))
+            return np.asarray(log_total(np.fmax(parts + log_weights[:, None, None], -np.inf)))
 
         tails = np.outer(special.ndtr([-critical, critical]), np.ones(len(rows)))
         return exact_quantiles(log_density, family.support(**own), tails).T
