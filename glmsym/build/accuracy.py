@@ -1,14 +1,17 @@
 """The log-likelihood and its derivatives in eta against the density, and how far out they stay accurate."""
 
+import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
 import numpy as np
 
 from glmsym.build.report import Check
-from glmsym.build.subject import Subject, shown
+from glmsym.build.subject import ROW_FUNCTIONS, Subject, shown
+from glmsym.build.suspects import many_settings, suspects
+from glmsym.core.nodes import Series
 from glmsym.core.precise import Point
 from glmsym.core.tolerance import ABSOLUTE, FOR_SOLVING, LIMIT, RELATIVE, TINY, nudged
 from glmsym.derivation.bounds import Interval
@@ -21,8 +24,8 @@ _DISTANCES = (
     260, 340, 360, 450, 600, LIMIT,
 )  # fmt: skip
 _RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
+_SHARES = (0.5, 0.08, 0.93)  # of the known parameters' domains
 
-ROW_FUNCTIONS = ("log_likelihood", "gradient", "hessian")
 _CHECKS = (
     ("log-likelihood", "the density in high precision"),
     ("gradient in eta", "its finite differences"),
@@ -45,16 +48,18 @@ class Accuracy:
         self.for_solving = for_solving
         self.subject, self.link, self.model, self.far_y = subject, subject.link, subject.model, far_y
         self.settings = self._settings()
+        is_quick = self.model.is_univariate and not self.model.density.has(Series)
+        self.screened = many_settings(self.model, _SHARES, far_y) if is_quick else []
 
     def run(self, claimed: Sequence[Interval] | None) -> tuple[list[Check], tuple[Interval, ...]]:
         """With no claim, find the range; only a failure near the typical value is then a fault."""
         box = [[typical, typical] for typical in self.link.typical]
-        errors = self._errors(self._points(box, 0, box[0][0]))
+        errors = self._face(box, 0, box[0][0])
         faces = {(axis, side): self._rungs(axis, side, claimed) for axis in range(len(box)) for side in (0, 1)}
         while faces := {face: rungs for face, rungs in faces.items() if rungs}:
             for (axis, side), rungs in faces.items():
                 rung = rungs.pop(0)
-                found = self._errors(self._points(box, axis, rung))
+                found = self._face(box, axis, rung)
                 failed = any(error.size > RELATIVE for error in found)
                 if not failed or claimed or self._is_essential(axis, side, rung):
                     errors += found
@@ -90,15 +95,30 @@ class Accuracy:
         """Values of y and of the known parameters."""
         if not self.model.is_univariate:
             return list(self.link.points)
-        return list(settings(self.model, (0.5, 0.08, 0.93), far=self.far_y, spread=1.3))
+        return list(settings(self.model, _SHARES, far=self.far_y, spread=1.3))
 
-    def _points(self, box: list[list[float]], axis: int, rung: float) -> list[Point]:
-        generator, reference = random.Random(f"{axis} {rung}"), self.subject.reference
+    def _face(self, box: list[list[float]], axis: int, rung: float) -> list[_Error]:
+        """At a few random points on a face of the box, and at the most suspect of many more."""
+        generator = random.Random(f"{axis} {rung}")
         shuffled = cycle(sorted(self.settings, key=lambda _: generator.random()))
+        count = min(len(self.settings), 9) if not self.subject.several else 9 if len(box) < 3 else 3
+        points = self._placed(islice(shuffled, count), box, axis, rung, generator)
+        points += exact_fits(self.model, self.link, points[:2])
+        groups = [[point] for point in points] if self.model.size is not None else [points]
+        errors = [error for group in groups for error in self._errors_of_rows(group)]
+        many = [at for at in self.screened for _ in range(6 if self.subject.several else 1)]
+        if many and (more := suspects(self.subject, self._placed(many, box, axis, rung, generator), generator)):
+            errors += self._errors_of_rows(more, with_terms=not self.subject.solver_range)
+        return errors
+
+    def _placed(
+        self, chosen: Iterable[Point], box: list[list[float]], axis: int, rung: float, generator: random.Random
+    ) -> list[Point]:
+        reference = self.subject.reference
         if not self.subject.several:
-            return [reference.placed(setting, [rung]) for setting in islice(shuffled, min(len(self.settings), 9))]
+            return [reference.placed(setting, [rung]) for setting in chosen]
         points: list[Point] = []
-        for turn, setting in enumerate(islice(shuffled, 9 if len(box) < 3 else 3)):
+        for turn, setting in enumerate(chosen):
             width = len(reference.coordinates(setting)) if self.model.size is not None else len(box)
             sides = [
                 self._within(box, i % len(box), (turn + (i > 2 and generator.random() < 0.5)) % 3, generator)
@@ -115,14 +135,10 @@ class Accuracy:
         lower, upper = box[axis]
         if place < 2 and box[axis][place] not in self.link.bounds[axis]:
             return box[axis][place]
-        return float(np.sinh(np.interp(0.02 + 0.96 * generator.random(), (0, 1), np.arcsinh((lower, upper)))))
+        share = 0.02 + 0.96 * generator.random()
+        return math.sinh((1 - share) * math.asinh(lower) + share * math.asinh(upper))
 
-    def _errors(self, points: list[Point]) -> list[_Error]:
-        points = points + exact_fits(self.model, self.link, points[:2])
-        groups = [[point] for point in points] if self.model.size is not None else [points]
-        return [error for group in groups for error in self._errors_of_rows(group)]
-
-    def _errors_of_rows(self, points: list[Point]) -> Iterator[_Error]:
+    def _errors_of_rows(self, points: list[Point], *, with_terms: bool = True) -> Iterator[_Error]:
         subject = self.subject
         y, eta, known = subject.rows(points)
         public = [subject.call(name, y, eta, **known) for name in ROW_FUNCTIONS]
@@ -140,7 +156,7 @@ class Accuracy:
                 if np.isfinite(public[0][row]):
                     yield _Error(0, np.inf, f"no reference value could be found at {subject.where(point)}")
                 continue
-            is_fused = not subject.recomputes or subject.is_within(subject.module.SOLVER_ETA, point)
+            is_fused = with_terms and (not subject.solver_range or subject.is_within(subject.solver_range, point))
             for order in range(3):
                 yield from self._error(order, public[order][row], point, 0.0, self.for_solving)
                 if is_fused and (order or np.isfinite(rounding[row])):

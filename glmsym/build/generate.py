@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmsym.build.accuracy import ROW_FUNCTIONS, Accuracy
+from glmsym.build.accuracy import Accuracy
 from glmsym.build.loading import load_source
 from glmsym.build.report import Check, Report
 from glmsym.build.rounding import rounded_moments
-from glmsym.build.subject import Subject, Truths
+from glmsym.build.subject import ROW_FUNCTIONS, Subject, Truths
 from glmsym.build.verify import SECONDS, other_checks
 from glmsym.codegen.module import Claims, ModuleText, Packaging, shared_solver
 from glmsym.core.errors import VerificationError
@@ -65,11 +65,10 @@ def _confirmed(
         claims, is_everywhere = Claims(box, far_y, moments), np.array_equal(np.clip(link.bounds, -LIMIT, LIMIT), box)
         if not is_everywhere and text.recomputable(ROW_FUNCTIONS):
             rough, for_solving = Accuracy(plain, far_y, for_solving=True).run(None)
-            if _all_pass(rough):
-                careful = Claims(box, far_y, (*moments, *ROW_FUNCTIONS), for_solving)
-                further, wider = Accuracy(draft(careful), far_y).run(None)
-                if _all_pass(further):
-                    return further, replace(careful, accurate=wider)
+            careful = Claims(box, far_y, (*moments, *ROW_FUNCTIONS), for_solving if _all_pass(rough) else ())
+            further, wider = Accuracy(draft(careful), far_y).run(None)
+            if _all_pass(further):
+                return further, replace(careful, accurate=wider)
         if _all_pass(checks):
             break
     return checks, claims

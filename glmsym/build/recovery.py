@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from glmsym.build.report import Check
 from glmsym.build.subject import Case, Subject, compared
+from glmsym.core.nodes import Below
 from glmsym.derivation.sample import Sample, draw_sample
 from glmsym.runtime.family import Array
 
@@ -24,6 +26,9 @@ class _Trial:
         self.subject, self.sample, self.theta = subject, sample, sample.theta.ravel()
         self.is_kinked = subject.likelihood.kink is not None
         self.steps = 0.3 / np.sqrt(np.abs(np.diag(self.summed(self.rows("hessian", self.theta)))) + len(sample.X) / 100)
+        # Where pieces meet the Hessian may jump, so a step must be too short to carry a row across.
+        is_pieced = subject.model.density.has(sp.Abs, Below)
+        self.for_height, self.for_slope = (self.steps / 30, self.steps / 30_000) if is_pieced else (self.steps,) * 2
 
     def eta(self, theta: Array) -> Array:
         return np.asarray(self.sample.X @ theta.reshape(self.sample.theta.shape) + self.sample.offset)
@@ -44,7 +49,7 @@ class _Trial:
 
     def derivative_checks(self) -> list[Check]:
         at = self.theta + 2 * self.steps  # where the gradient is not nearly zero
-        slope, curvature = (_differences(f, at, self.steps) for f in (self.height, self.slope))
+        slope, curvature = _differences(self.height, at, self.for_height), _differences(self.slope, at, self.for_slope)
         size = np.sqrt(np.abs(np.outer(np.diag(curvature), np.diag(curvature))))
         place, against = f"theta = {np.round(at, 3)}", "finite differences on a sample"
         return [
@@ -64,13 +69,13 @@ class _Trial:
         if self.subject.likelihood.information is not None or self.is_kinked:
             information = self.summed(self.subject.call("information", self.eta(coef), **sample.known))
         else:
-            information = -_differences(self.slope, coef, self.steps)
+            information = -_differences(self.slope, coef, self.for_slope)
         se = np.sqrt(np.diag(np.linalg.inv(information)))
         if self.is_kinked:  # there is no gradient at the top, but no neighbour may be higher
             gain = max(self.height(coef + move) - height for move in np.vstack([np.diag(se), -np.diag(se)]) / 10)
             optimum: Case = (max(gain, 0), 0, 1, "the gain beside the estimate")
         else:
-            step = np.linalg.solve(information, _differences(self.height, coef, self.steps))
+            step = np.linalg.solve(information, _differences(self.height, coef, self.for_height))
             optimum = (step, 0 * se, se, "the Newton step left at the estimate")
         cases: list[Case] = [
             optimum,

@@ -6,15 +6,19 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from glmsym.build.report import Check
-from glmsym.core.precise import Point
+from glmsym.core.nodes import Below
+from glmsym.core.precise import Point, value
 from glmsym.core.verdict import describe
 from glmsym.derivation.bounds import Interval
 from glmsym.derivation.pipeline import Derivation
 from glmsym.derivation.reference import Derivatives, Reference
 from glmsym.derivation.sample import response_rows
 from glmsym.runtime.family import Array
+
+ROW_FUNCTIONS = ("log_likelihood", "gradient", "hessian")
 
 Case = tuple[Any, Any, Any, str]  # what was got, what was expected, the size that errors are relative to, and where
 Truths = dict[str, Derivatives]  # the reference at each point so far, which drafts of one module share
@@ -23,16 +27,27 @@ Truths = dict[str, Derivatives]  # the reference at each point so far, which dra
 class Subject:
     def __init__(self, module: ModuleType, derivation: Derivation, truths: Truths | None = None) -> None:
         self.truths = {} if truths is None else truths
-        self.recomputes = hasattr(module, "SOLVER_ETA")
+        self.recomputes = hasattr(module, "float64_hessian")
+        self.solver_range: Sequence[Interval] | None = getattr(module, "SOLVER_ETA", None)
         self.module, self.derivation, self.model = module, derivation, derivation.model
         self.link, self.likelihood = derivation.glm()
         self.reference = Reference(self.model, self.link)
+        gaps = [(node.args[0], 1) for node in self.model.density.atoms(sp.Abs)]
+        gaps += [(node.args[0] - node.args[1], 0) for node in self.model.density.atoms(Below)]
+        moving = [(gap, orders) for gap, orders in gaps if gap.has(*self.model.parameters) and gap.has(self.model.y)]
+        self.joints = [
+            (gap.xreplace(self.link.parameters), orders) for gap, orders in moving if self.model.is_univariate
+        ]
         self.several = len(self.link.eta) > 1 or self.model.size is not None
         self.dispersion = derivation.dispersion.estimable if derivation.dispersion else None
 
     def truth(self, point: Point) -> Derivatives:
         if (key := str(list(point.values()))) not in self.truths:
-            self.truths[key] = self.reference(point)
+            height, *derivatives = self.reference(point)
+            # At a joint, finite differences say nothing of the derivatives that may jump there. Those go unjudged.
+            smooth = min((orders for gap, orders in self.joints if value(gap, point, floor=1e-300) == 0), default=2)
+            slope, bend = (d if order < smooth else np.full_like(d, np.inf) for order, d in enumerate(derivatives))
+            self.truths[key] = height, slope, bend
         return self.truths[key]
 
     def is_within(self, box: Sequence[Interval], point: Point) -> bool:
@@ -75,5 +90,5 @@ def compared(name: str, against: str, cases: Iterable[Case], tolerance: float) -
     return [Check(name, against, worst, worst <= tolerance, where)] if worst >= 0 else []
 
 
-def shown(value: Any) -> str:
-    return " ".join(np.array2string(np.squeeze(value), precision=12, threshold=30).split())
+def shown(number: Any) -> str:
+    return " ".join(np.array2string(np.squeeze(number), precision=12, threshold=30).split())

@@ -49,7 +49,8 @@ class Claims:
     accurate: Sequence[Interval]
     far_y: bool = False
     recomputed: tuple[str, ...] = ()  # the functions that compute doubtful rows again with more digits
-    for_solving: Sequence[Interval] = ()  # where the solver's own terms serve, if the row functions are recomputed
+    # Where the solver's terms serve in float64, if the row functions are recomputed. With no range it calls those.
+    for_solving: Sequence[Interval] = ()
 
 
 class ModuleText:
@@ -71,10 +72,11 @@ class ModuleText:
         """Those of the functions that can be computed with more digits."""
         return tuple(name for name in names if _PRECISE_SOURCES[name][0] in self._precise)
 
-    def _parts(self, recomputed: tuple[str, ...]) -> tuple[str, str, list[str]]:
+    def _parts(self, recomputed: tuple[str, ...], solves_in_float64: bool) -> tuple[str, str, list[str]]:
         """The imports, the code and the public names."""
         plain = {name: f"float64_{name}" if name in recomputed else name for name in _PRECISE_SOURCES}
         context = self.context | {"recomputed": recomputed, "plain": plain, "precise": {}}
+        context |= {"solves_in_float64": solves_in_float64 or "hessian" not in recomputed}
         context |= {"precise": self._precise} if recomputed else {}
         mathematics, interface = (
             _templates().get_template(f"{part}.py.j2").render(context) for part in ("mathematics", "interface")
@@ -90,7 +92,7 @@ class ModuleText:
 
     def source(self, claims: Claims) -> str:
         link, _ = self.derivation.glm()
-        imports, body, public = self.parts(claims.recomputed)
+        imports, body, public = self.parts(claims.recomputed, bool(claims.for_solving))
         names = ["each eta"] if self.derivation.model.size is not None else [symbol.name for symbol in link.eta]
         ranges = [_interval(name, *pair) for name, *pair in zip(names, claims.accurate, link.bounds, strict=True)]
         header = _templates().get_template("header.py.j2")
@@ -157,7 +159,7 @@ def _facts(derivation: Derivation, kernel: Kernel, writer: Writer) -> dict[str, 
         "unpack": [
             f'{writer.names[s]} = known["{s.name}"]'
             for s in writer.awkward
-            if sp.Tuple(model.support.lower, model.support.upper).has(s)
+            if sp.Tuple(model.support.lower, model.support.upper, *model.support.joints).has(s)
         ],
     }
 
@@ -171,6 +173,7 @@ def _domain(domain: Domain, printer: Printer, numbers_only: bool = False) -> str
     parts = [f'"{domain.kind}"', *map(printer, ends)]
     parts += [f"closed={domain.closed}"] * any(domain.closed) + [f"size={domain.size}"] * bool(domain.size)
     parts += [f"atoms={literal(tuple(map(float, domain.atoms)))}"] * bool(domain.atoms)
+    parts += [f"joints=({', '.join(map(printer, domain.joints))},)"] * bool(domain.joints)
     return f"Domain({', '.join(parts)})"
 
 

@@ -8,14 +8,12 @@ import sympy as sp
 from glmsym.codegen.layout import statement
 from glmsym.codegen.routines import Writer
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import HALF, LogAbs, Phi, XLogY, ZetaExcess, normal_density
+from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, LogAbs, Phi, Tricomi, XLogY, ZetaExcess, normal_density
 from glmsym.core.nodes import Below, LogSum, Series, Total, When, rank
 from glmsym.core.numpy_form import ATOM, PRODUCT, Printer
 from glmsym.core.tails import with_smaller_tails
 from glmsym.derivation.pipeline import Derivation
 from glmsym.lower.naming import variable
-
-_Kummer, _Tricomi = sp.Function("kummer"), sp.Function("tricomi")
 
 # Every function in terms of the few that jets have.
 _REDUCTIONS: dict[Any, Callable[..., sp.Expr]] = {
@@ -32,18 +30,19 @@ _REDUCTIONS: dict[Any, Callable[..., sp.Expr]] = {
     sp.factorial: lambda x: sp.gamma(x + 1),
     sp.binomial: lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1)),
     sp.beta: lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
-    sp.besseli: lambda n, x: (x / 2) ** n * sp.exp(-x) / sp.gamma(n + 1) * _Kummer(n + HALF, 2 * n + 1, 2 * x),
+    sp.besseli: lambda n, x: (x / 2) ** n * sp.exp(-x) / sp.gamma(n + 1) * Kummer(n + HALF, 2 * n + 1, 2 * x),
     sp.besselk: lambda n, x: (
-        sp.sqrt(sp.pi) * (2 * x) ** abs(n) * sp.exp(-x) * _Tricomi(abs(n) + HALF, 2 * abs(n) + 1, 2 * x)
+        sp.sqrt(sp.pi) * (2 * x) ** abs(n) * sp.exp(-x) * Tricomi(abs(n) + HALF, 2 * abs(n) + 1, 2 * x)
     ),
-    sp.lowergamma: lambda s, x: x**s * sp.exp(-x) / s * _Kummer(1, s + 1, x),
-    sp.uppergamma: lambda s, x: x**s * sp.exp(-x) * _Tricomi(1, s + 1, x),
+    sp.lowergamma: lambda s, x: x**s * sp.exp(-x) / s * Kummer(1, s + 1, x),
+    sp.uppergamma: lambda s, x: x**s * sp.exp(-x) * Tricomi(1, s + 1, x),
     Phi: lambda x: Below(
         x,
         -1,
-        -x / 2 * normal_density(x) * _Tricomi(1, 3 * HALF, x**2 / 2),
-        HALF + x * normal_density(x) * _Kummer(1, 3 * HALF, x**2 / 2),
+        -x / 2 * normal_density(x) * Tricomi(1, 3 * HALF, x**2 / 2),
+        HALF + x * normal_density(x) * Kummer(1, 3 * HALF, x**2 / 2),
     ),
+    ZetaExcess: lambda order, u: Hurwitz(order, u, 2),
     LogAbs: lambda x: sp.log(sp.Abs(x)),
     XLogY: lambda x, y: When(x, 0, 0, x * sp.log(y)),
     LogSum: lambda terms: sp.log(Series(sp.exp(terms.args[0]), *terms.args[1:])),
@@ -57,10 +56,11 @@ _CALLS = {
     sp.atan: "np.arctan({})",
     sp.gamma: "precise_gamma({})",
     sp.loggamma: "precise_polygamma(-1, {})",
-    _Kummer: "kummer({}, {}, {})",
-    _Tricomi: "tricomi({}, {}, {})",
+    Kummer: "kummer({}, {}, {})",
+    Tricomi: "tricomi({}, {}, {})",
+    Gauss: "gauss({}, {}, {}, {})",
 }
-_WITH_ORDERS = {sp.polygamma: "precise_polygamma", ZetaExcess: "precise_zeta_excess"}
+_WITH_ORDERS = {sp.polygamma: "precise_polygamma", Hurwitz: "precise_hurwitz"}
 
 
 def precise_bodies(derivation: Derivation, writer: Writer) -> dict[str, list[str]]:
@@ -146,7 +146,7 @@ class _JetPrinter(Printer):
             term, _, first, last = node.args
             return f"precise_sum(lambda j: {self._jet(term)}, {self(first)}, {self(last)})"
         if node.func in _WITH_ORDERS:
-            return f"{_WITH_ORDERS[node.func]}({node.args[0]}, {self._jet(node.args[1])})"
+            return f"{_WITH_ORDERS[node.func]}({node.args[0]}, {', '.join(map(self._jet, node.args[1:]))})"
         if node.func in _CALLS and not sp.Tuple(*node.args[:-1]).has(*self.varying):
             return _CALLS[node.func].format(*map(self._jet, node.args))
         if isinstance(node, Total) or rank(node) == 2:

@@ -12,7 +12,9 @@ from operator import add
 from typing import Any
 
 import sympy as sp
-from flint import arb, arb_series, ctx
+from flint import arb
+
+from glmsym.core import in_arb
 
 HALF = sp.S.Half
 _S = sp.Symbol("s")
@@ -24,27 +26,6 @@ class Entry:
     precise: Callable[..., Any] | None  # None where `meaning` serves
     meaning: Callable[..., sp.Expr] | None = None  # in SymPy's own functions, for an opaque node
 
-
-def _polygamma(order: Any, x: Any) -> Any:
-    n = int(order.unique_fmpz())
-    return x.digamma() if n == 0 else (-1) ** (n + 1) * factorial(n) * arb(n + 1).zeta(x)
-
-
-def _with_guard_bits(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """For f(x, order). Where its series would lose half the bits, Arb integrates instead, which can take minutes."""
-
-    def guarded(order: Any, x: Any) -> Any:
-        if not 0 < x < ctx.prec:
-            return function(x, order)
-        with ctx.workprec(max(ctx.prec, lost := 3 * int(float(x)) + 30) + lost):
-            middle = function(x.mid(), order.mid())
-        spread = x.rad() * (1 + (abs(order) + 1) / x) + order.rad() * (abs(x.log()) + abs(order) + 1 / (abs(order) + x))
-        return middle * arb(1, spread)
-
-    return guarded
-
-
-_scaled_bessel_k = _with_guard_bits(lambda x, order: x.bessel_k(order, scaled=True))
 
 TABLE: dict[Any, Entry] = {
     sp.exp: Entry("np.exp({})", arb.exp),
@@ -69,11 +50,11 @@ TABLE: dict[Any, Entry] = {
     sp.factorial: Entry("special.gamma({} + 1)", lambda x: (x + 1).gamma()),
     sp.binomial: Entry("special.binom({}, {})", lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()),
     sp.beta: Entry("special.beta({}, {})", lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma()),
-    sp.polygamma: Entry("special.polygamma({}, {})", _polygamma),
+    sp.polygamma: Entry("special.polygamma({}, {})", in_arb.polygamma),
     sp.besseli: Entry("special.iv({}, {})", lambda order, x: x.bessel_i(order)),
-    sp.besselk: Entry("special.kv({}, {})", lambda order, x: _scaled_bessel_k(order, x) / x.exp()),
-    sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", _with_guard_bits(arb.gamma_lower)),
-    sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", _with_guard_bits(arb.gamma_upper)),
+    sp.besselk: Entry("special.kv({}, {})", lambda order, x: in_arb.scaled_bessel_k(order, x) / x.exp()),
+    sp.lowergamma: Entry("(special.gammainc({0}, {1}) * special.gamma({0}))", in_arb.lower_gamma),
+    sp.uppergamma: Entry("(special.gammaincc({0}, {1}) * special.gamma({0}))", in_arb.upper_gamma),
     sp.LambertW: Entry("special.lambertw({}).real", arb.lambertw),
 }
 
@@ -95,16 +76,6 @@ def normal_density(x: sp.Expr) -> sp.Expr:
     return sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
 
 
-def _normal_cdf(x: Any) -> Any:
-    if x < -1000:  # out here Arb's erfc gives only a bound
-        return (-x * x / 2).exp() * (x * x / 2).hypgeom_u(0.5, 0.5) / (2 * arb.pi().sqrt())
-    return (-x / arb(2).sqrt()).erfc() / 2
-
-
-def _mills(x: Any) -> Any:
-    return (-x * x / 2).exp() / (2 * arb.pi()).sqrt() / _normal_cdf(x)
-
-
 def exp_polynomial(x: Any, order: int) -> Any:
     """The terms of exp(x) below x^order."""
     return sum(x**k / factorial(k) for k in range(1, order)) + 1
@@ -124,27 +95,19 @@ def stirling_head(order: int, x: Any, log: Callable[[Any], Any] = sp.log, pi: An
 
 def _stirling_tail(order: Any, x: Any) -> Any:
     n = int(order.unique_fmpz())
-    whole = x.lgamma() if n == -1 else _polygamma(order, x)
+    whole = x.lgamma() if n == -1 else in_arb.polygamma(order, x)
     return (whole - stirling_head(n, x, arb.log, arb.pi())) * x ** (n + 2)
 
 
-def _zeta_excess(order: Any, u: Any) -> Any:
-    n = int(order.unique_fmpz())
-    if u > ctx.prec / 5:  # a few terms are then exact to this precision, and far quicker
-        return sum((-arb(j).log()) ** n * arb(j) ** -(u + 1) for j in range(2, 66))
-    coefficients = arb_series([u + 1, 1], prec=n + 1).zeta(arb(2)).coeffs() if u > 0 else []
-    return coefficients[n] * factorial(n) if len(coefficients) > n else arb("nan")
-
-
-def _bessel_ratio(order: Any, x: Any) -> Any:
-    return x.bessel_i(order + 1, scaled=True) / x.bessel_i(order, scaled=True)
+def _zeta_derivative(order: sp.Expr, u: sp.Expr, *start: sp.Expr) -> sp.Expr:
+    return sp.Subs(sp.zeta(_S, *start).diff(_S, order), _S, u + 1) if order else sp.zeta(u + 1, *start)
 
 
 # Brackets that SymPy may not open, so that what is inside is computed first.
 Group: Any = _opaque("Group", Entry("({})", lambda x: x, lambda x: x), lambda x: sp.S.One)
 Phi: Any = _opaque(
     "Phi",
-    Entry("special.ndtr({})", _normal_cdf, lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
+    Entry("special.ndtr({})", in_arb.normal_cdf, lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
     normal_density,
     positive=True,
 )
@@ -157,12 +120,12 @@ Probit: Any = _opaque(
 )
 LogPhi: Any = _opaque(
     "LogPhi",
-    Entry("special.log_ndtr({})", lambda x: _normal_cdf(x).log(), lambda x: sp.log(Phi(x))),
+    Entry("special.log_ndtr({})", lambda x: in_arb.normal_cdf(x).log(), lambda x: sp.log(Phi(x))),
     lambda x: Mills(x),
 )
 Mills: Any = _opaque(
     "Mills",
-    Entry("inverse_mills({})", _mills, lambda x: normal_density(x) / Phi(x)),
+    Entry("inverse_mills({})", in_arb.mills, lambda x: normal_density(x) / Phi(x)),
     lambda x: -Mills(x) * MillsExcess(x, Mills(x)),
     positive=True,
 )
@@ -235,12 +198,50 @@ RisingRest = _with_derivatives(
 ZetaExcess: Any = _opaque(
     "ZetaExcess",
     Entry(
-        "zeta_excess({}, {})",
-        _zeta_excess,
-        lambda order, u: sp.zeta(u + 1) - 1 if order == 0 else sp.Subs(sp.zeta(_S).diff(_S, order), _S, u + 1),
+        "hurwitz({}, {}, 2)",
+        lambda order, u: in_arb.hurwitz(order, u, arb(2)),
+        lambda order, u: _zeta_derivative(order, u) - int(order == 0),
     ),
     None,
     lambda order, u: ZetaExcess(order + 1, u),
+)
+Hurwitz: Any = _opaque(  # the derivative of that order in u of zeta(1 + u, start)
+    "Hurwitz",
+    Entry("hurwitz({}, {}, {})", in_arb.hurwitz, _zeta_derivative),
+    None,
+    lambda order, u, start: Hurwitz(order + 1, u, start),
+    lambda order, u, start: -(u + 1) * Hurwitz(order, u + 1, start) - order * Hurwitz(max(order - 1, 0), u + 1, start),
+)
+Kummer: Any = _opaque(
+    "Kummer",
+    Entry("confluent({}, {}, {})", lambda a, b, x: x.hypgeom_1f1(a, b), lambda a, b, x: sp.hyper([a], [b], x)),
+    *[None] * 2,
+    lambda a, b, x: a / b * Kummer(a + 1, b + 1, x),
+)
+Tricomi: Any = _opaque(
+    "Tricomi",
+    Entry(
+        "tricomi_integral({}, {}, {})",
+        lambda a, b, x: in_arb.with_guard_bits(lambda x, b: x.hypgeom_u(a, b))(b, x),
+        lambda a, b, x: (
+            sp.exp(x) * sp.expint(2 - b, x)
+            if a == 1
+            else sp.meijerg([1 - a], [], [0, 1 - b], [], x) / (sp.gamma(a) * sp.gamma(a - b + 1))
+        ),
+    ),
+    *[None] * 2,
+    lambda a, b, x: -a * Tricomi(a + 1, b + 1, x),
+    positive=True,
+)
+Gauss: Any = _opaque(
+    "Gauss",
+    Entry(
+        "special.hyp2f1({}, {}, {}, {})",
+        lambda a, b, c, x: x.hypgeom_2f1(a, b, c),
+        lambda a, b, c, x: sp.hyper([a, b], [c], x),
+    ),
+    *[None] * 3,
+    lambda a, b, c, x: a * b / c * Gauss(a + 1, b + 1, c + 1, x),
 )
 LogScaledBessel: Any = _opaque(
     "LogScaledBessel",
@@ -256,7 +257,7 @@ LogScaledBesselK: Any = _opaque(
     "LogScaledBesselK",
     Entry(
         "log_scaled_bessel_k({}, {})",
-        lambda order, x: _scaled_bessel_k(order, x).log(),
+        lambda order, x: in_arb.scaled_bessel_k(order, x).log(),
         lambda order, x: sp.log(sp.besselk(order, x)) + x,
     ),
     None,
@@ -275,7 +276,9 @@ LogGammaShare: Any = _opaque(  # side 1 is the lower incomplete gamma function, 
 )
 BesselRatio: Any = _opaque(
     "BesselRatio",
-    Entry("bessel_ratio({}, {})", _bessel_ratio, lambda order, x: sp.besseli(order + 1, x) / sp.besseli(order, x)),
+    Entry(
+        "bessel_ratio({}, {})", in_arb.bessel_ratio, lambda order, x: sp.besseli(order + 1, x) / sp.besseli(order, x)
+    ),
     None,
     lambda order, x: 1 - BesselRatio(order, x) ** 2 - (2 * order + 1) * BesselRatio(order, x) / x,
     positive=True,
@@ -317,7 +320,7 @@ BesselTail: Any = _opaque(
     "BesselTail",
     Entry(
         "bessel_tail({}, {})",
-        lambda order, x: (1 - (2 * order + 1) / (2 * x) - _bessel_ratio(order, x)) * x * x,
+        lambda order, x: (1 - (2 * order + 1) / (2 * x) - in_arb.bessel_ratio(order, x)) * x * x,
         lambda order, x: (1 - (order + HALF) / x - BesselRatio(order, x)) * x**2,
     ),
 )

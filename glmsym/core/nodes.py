@@ -62,7 +62,8 @@ class ZeroSum(sp.Function):
 
 
 LENGTH = Total(sp.S.One)  # k itself
-DELTA = sp.Dummy("delta", nonnegative=True)  # Kronecker's, in the generic entry of a matrix
+# Kronecker's, in the generic entry of a matrix. Its index is fixed, so that it is the same symbol in a pickle.
+DELTA = sp.Dummy("delta", dummy_index=1, nonnegative=True)
 
 
 class When(sp.Function):
@@ -80,7 +81,17 @@ class When(sp.Function):
 
 
 class Below(sp.Function):
-    """Below(u, c, a, b) is a where u < c and b elsewhere: two forms of one value, each accurate on its own side."""
+    """Below(u, c, a, b) is a where u < c and b elsewhere: two forms of one value, or two pieces of a density."""
+
+    @classmethod
+    def eval(cls, subject: sp.Expr, point: sp.Expr, there: sp.Expr, elsewhere: sp.Expr) -> Any:
+        if (gap := subject - point).is_Rational:
+            return there if gap < 0 else elsewhere
+        return None
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        subject, point, there, elsewhere = self.args
+        return Below(subject, point, there.diff(symbol), elsewhere.diff(symbol))
 
 
 class Series(sp.Function):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from glmsym.core.limits import substitute
-from glmsym.core.nodes import Component, Predictor, When, indicator
+from glmsym.core.nodes import Below, Component, Predictor, When, indicator
 from glmsym.core.precise import Point
 from glmsym.core.rational import distributed, factored, tidy
 from glmsym.derivation.inversion import invert
@@ -144,5 +144,5 @@ def _as_written(base: sp.Expr, model: Model) -> sp.Expr:
         if not node.has(*model.parameters):
             base = min(base, node * (base / node.rewrite(sp.gamma)), key=lambda form: form.count(sp.gamma))
     base = base.xreplace({node.rewrite(sp.gamma): node for node in model.density.atoms(sp.factorial)})
-    is_product = not base.has(When, Component)
+    is_product = not base.has(When, Below, Component)
     return min((base, sp.powsimp(base)), key=sp.count_ops) if is_product else base

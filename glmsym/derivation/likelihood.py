@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import sympy as sp
 
-from glmsym.core.nodes import DELTA, When
+from glmsym.core.nodes import DELTA, Below, When
+from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import distributed, factored, tidy
 from glmsym.core.tails import with_complements
@@ -18,6 +19,7 @@ from glmsym.derivation.inversion import invert_freely
 from glmsym.derivation.link import Link, NoLink
 from glmsym.derivation.logarithms import Splitter, gathered, is_residual
 from glmsym.derivation.moments import Matrix, Moments, Vector, as_array, simple
+from glmsym.derivation.probes import concrete, responses
 from glmsym.derivation.reference import Reference
 from glmsym.spec.model import Model
 
@@ -60,28 +62,55 @@ def _in_eta(expression: sp.Expr, model: Model, link: Link) -> sp.Expr:
 def _by_differentiating(model: Model, log_density: sp.Expr, link: Link) -> Likelihood:
     height = _in_eta(log_density, model, link)
     gradient = tuple(_by_terms(derivative(height, symbol)) for symbol in link.eta)
-    return Likelihood(height, gradient, _jacobian(gradient, link), kink=_kink(model, link, gradient))
+    return Likelihood(height, gradient, _jacobian(gradient, link), kink=_kink(model, link, height, gradient))
 
 
-def _kink(model: Model, link: Link, gradient: Vector) -> sp.Expr | None:
-    """Where a term such as |y - mu| makes the gradient jump."""
-    signs = [node for node in sp.ordered(sp.Tuple(*gradient).atoms(sp.sign)) if node.has(*link.eta)]
-    for node in signs:
-        at_zero = {sp.Abs(node.args[0]): sp.Float(1e-300)}
-        jump = sp.Add(
-            *(entry.xreplace({node: 1} | at_zero) - entry.xreplace({node: -1} | at_zero) for entry in gradient)
-        )
-        if all(abs(value(jump, point, floor=1e-25)) < 1e-20 for point in link.points):
+def _kink(model: Model, link: Link, height: sp.Expr, gradient: Vector) -> sp.Expr | None:
+    """Where a term such as |y - mu|, or the joint of two pieces, makes the gradient jump."""
+    joints = {}
+    for node in sp.ordered(height.atoms(Below) | sp.Tuple(*gradient).atoms(sp.sign)):
+        if (gap := node.args[0] - node.args[1] if isinstance(node, Below) else node.args[0]).has(*link.eta):
+            joints[gap] = node
+    for gap, node in joints.items():
+        is_joint = isinstance(node, Below) and model.support.kind == "interval"
+        if is_joint and _jumps_across(gap, (height,), model, link):
+            raise NoLink(f"the density of {model.spec.name} jumps where {gap} = 0, so it has no gradient there")
+        if not (_jumps_across(gap, gradient, model, link) if is_joint else _sign_matters(node, gradient, link)):
             continue
         eta = link.eta[0]
-        on_kink = invert_freely(node.args[0], eta, link.points) if len(signs) == len(link.eta) == 1 else None
+        on_kink = invert_freely(gap, eta, link.points) if len(joints) == len(link.eta) == 1 else None
         if on_kink is None:
             raise NoLink(
-                f"the log-likelihood of {model.spec.name} is not smooth where {node.args[0]} = 0; "
+                f"the log-likelihood of {model.spec.name} is not smooth where {gap} = 0; "
                 "a kink is supported only with one modelled parameter, so move the others under [known]"
             )
         return on_kink
     return None
+
+
+def _sign_matters(node: sp.Expr, gradient: Vector, link: Link) -> bool:
+    if isinstance(node, Below):
+        return True
+    at_zero = {sp.Abs(node.args[0]): sp.Float(1e-300)}
+    jump = sp.Add(*(entry.xreplace({node: 1} | at_zero) - entry.xreplace({node: -1} | at_zero) for entry in gradient))
+    return not all(abs(value(jump, point, floor=1e-25)) < 1e-20 for point in link.points)
+
+
+def _jumps_across(gap: sp.Expr, entries: Vector, model: Model, link: Link) -> bool:
+    """Whether they differ between the two sides of the y at which `gap` is zero."""
+    for point in link.points:
+        nodes = np.array(responses(concrete(model.support, point)))
+        sides = np.sign(evaluate(gap, {**point, model.y: nodes}))
+        for i in np.flatnonzero(sides[:-1] * sides[1:] < 0):
+            low, high = nodes[i : i + 2]
+            for _ in range(40):
+                middle = (low + high) / 2
+                is_low = np.sign(evaluate(gap, {**point, model.y: middle})) == sides[i]
+                low, high = (middle, high) if is_low else (low, middle)
+            left, right = (as_array(entries, {**point, model.y: float(y)}) for y in (low, high))
+            if np.any(np.abs(left - right) > 1e-5 * (1 + np.abs(left))):
+                return True
+    return False
 
 
 def _from_canonical_form(model: Model, form: CanonicalForm, means: Vector, link: Link) -> Likelihood:
@@ -123,7 +152,7 @@ def _dot(residuals: list[sp.Expr], slopes: tuple[sp.Expr, ...]) -> sp.Expr:
 
 
 def _by_terms(expression: sp.Expr) -> sp.Expr:
-    if expression.has(When):
+    if expression.has(When, Below):
         return expression.func(*map(_by_terms, expression.args))
     forms = (
         factored(expression, is_residual),

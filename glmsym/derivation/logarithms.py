@@ -7,7 +7,7 @@ import sympy as sp
 from glmsym.core.errors import GlmsymError
 from glmsym.core.functions import LogAbs, XLogY
 from glmsym.core.limits import substitute
-from glmsym.core.nodes import LogSum, Product, Series, Terms, Total, When, rank
+from glmsym.core.nodes import Below, LogSum, Product, Series, Terms, Total, When, rank
 from glmsym.core.precise import Point
 from glmsym.core.rational import distributed, factored, merged
 from glmsym.core.tails import with_complements
@@ -58,6 +58,8 @@ class Splitter:
             return total(self.log(node.args[0]))
         if isinstance(node, Series):
             return self._series(node)
+        if isinstance(node, Below):
+            return Below(*node.args[:2], *map(self.log, node.args[2:]))
         if isinstance(node, When) or (node.is_Add and any(term.has(When) for term in node.args)):
             return self._by_cases(node)
         rewritten = with_complements(self.inside(node))
@@ -161,7 +163,7 @@ def exponential(logarithm: sp.Expr) -> sp.Expr:
         parts = [
             f
             for f in sp.Mul.make_args(term)
-            if isinstance(f, sp.log | LogAbs | sp.loggamma | XLogY | When | LogSum | Total)
+            if isinstance(f, sp.log | LogAbs | sp.loggamma | XLogY | When | Below | LogSum | Total)
         ]
         if len(parts) == 1:
             factors.append(_antilog(parts[0]) ** (term / parts[0]))
@@ -172,8 +174,8 @@ def exponential(logarithm: sp.Expr) -> sp.Expr:
 
 def _antilog(node: sp.Expr) -> sp.Expr:
     argument = node.args[0]
-    if isinstance(node, When):
-        return When(*node.args[:2], *map(exponential, node.args[2:]))
+    if isinstance(node, When | Below):
+        return node.func(*node.args[:2], *map(exponential, node.args[2:]))
     if isinstance(node, XLogY):
         return node.args[1] ** argument
     if isinstance(node, LogSum):

@@ -204,7 +204,7 @@ def _recognised(model: Model, log_density: sp.Expr) -> tuple[Vector | None, Matr
 
 def _tail_power(model: Model, log_density: sp.Expr) -> sp.Expr | None:
     """The p for which the density falls like y^-p, if its logarithm has a rational slope."""
-    slope = factored(-model.y * derivative(log_density, model.y)) if not log_density.has(When, Terms) else None
+    slope = factored(-model.y * derivative(log_density, model.y)) if not log_density.has(When, Below, Terms) else None
     if slope is None or model.support.upper != sp.oo or not slope.is_rational_function(model.y):
         return None
     above, below = (sp.Poly(part, model.y) for part in sp.fraction(slope))

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.nodes import Series
+from glmsym.core.nodes import Below, Series
 from glmsym.core.precise import Point, value
 from glmsym.runtime.family import Domain
 from glmsym.spec.model import Model
@@ -44,8 +44,12 @@ def concrete(domain: Domain, point: Point) -> Domain:
         return domain
     lower, upper = (float(end) if end.is_number else value(end, point) for end in (domain.lower, domain.upper))
     if not (lower < upper or (lower == upper and domain.kind == "integers")):
-        raise GlmsymError(f"the domain from {domain.lower} to {domain.upper} is empty for some allowed values")
-    return replace(domain, lower=lower, upper=upper, atoms=tuple(map(float, domain.atoms)))
+        raise GlmsymError(
+            f"the domain from {domain.lower} to {domain.upper} is empty for some allowed values; "
+            'bound one name by another that is declared before it, as in b = "(a, oo)"'
+        )
+    joints = tuple(value(joint, point) for joint in domain.joints)
+    return replace(domain, lower=lower, upper=upper, atoms=tuple(map(float, domain.atoms)), joints=joints)
 
 
 def at_share(domain: Domain, share: float) -> float:
@@ -154,7 +158,7 @@ def settings(
         locations = [
             s for s in model.known if any(node.free_symbols == {s, model.y} for node in model.density.atoms(sp.Add))
         ]
-        is_smooth = support.kind == "interval" and not model.density.has(sp.Abs)
+        is_smooth = support.kind == "interval" and not model.density.has(sp.Abs, Below)
         coincident = [known[s] for s in locations if is_smooth and support.lower < known[s] < support.upper]
         combinations += [known | {model.y: y} for y in responses(support, far, spread) + coincident]
     return combinations

@@ -70,8 +70,9 @@ def _height_and_support(model: Model, log_density: sp.Expr, points: Sequence[Poi
         _columns(model, points),
     )
     supports = [concrete(model.support, point) for point in points]
-    lower, upper = np.array([(support.lower, support.upper) for support in supports]).T
-    return lambda y: evaluate(stable, columns | {model.y: y}), replace(supports[0], lower=lower, upper=upper)
+    lower, upper, *joints = np.array([(support.lower, support.upper, *support.joints) for support in supports]).T
+    support = replace(supports[0], lower=lower, upper=upper, joints=tuple(joints))
+    return lambda y: evaluate(stable, columns | {model.y: y}), support
 
 
 def _multivariate(model: Model, log_density: sp.Expr, point: Point) -> Rule:

@@ -21,7 +21,7 @@ from glmsym.spec.model import Model
 Derivatives = tuple[float, Array, Array]  # a value, its gradient and its Hessian
 
 _STEP = arb(2) ** -60
-_FINEST_STEP = arb(2) ** -1100
+_FINEST_STEP = arb(2) ** -1560
 _BESIDE = arb(2) ** -200
 
 
@@ -89,7 +89,9 @@ def differences(f: Callable[[Sequence[Any]], Any], centre: Sequence[Any], step: 
 
     values = resolve(compute) * np.ones(1 + 2 * size + len(pairs))
     hessian = np.diag(values[1 + size : 1 + 2 * size])
-    if step is _STEP and np.any(np.abs(np.diag(hessian)) * np.array(steps, float) ** 2 > 1e-20 * (1 + abs(values[0]))):
+    with np.errstate(invalid="ignore"):
+        is_smooth = np.all(np.abs(np.diag(hessian)) * np.array(steps, float) ** 2 <= 1e-20 * (1 + abs(values[0])))
+    if step is _STEP and math.isfinite(values[0]) and not is_smooth:
         return differences(f, centre, _FINEST_STEP)  # f has a feature narrower than the step
     for (i, j), twist in zip(pairs, values[1 + 2 * size :], strict=True):
         hessian[i, j] = hessian[j, i] = twist

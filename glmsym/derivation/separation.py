@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.limits import substitute
-from glmsym.core.nodes import When, indicator
+from glmsym.core.nodes import Below, When, indicator
 from glmsym.core.precise import Point, value
 from glmsym.core.rational import factored, merged
 from glmsym.derivation.probes import sign
@@ -53,6 +53,17 @@ def separate(
                 jump -= u * at_point if is_defined else 0
                 result.append((u, t if is_defined else When(subject, point, 0, t)))
             return [(jump, indicator(subject, point)), *result]
+        if isinstance(node, Below):
+            sides, masks = node.args[:2], ((1, 0), (0, 1))
+            return (
+                [
+                    (u, Below(*sides, *(t * entry for entry in mask)))
+                    for branch, mask in zip(node.args[2:], masks, strict=True)
+                    for u, t in pairs(branch)
+                ]
+                if not sp.Tuple(*sides).has(*varying)
+                else []
+            )
         if isinstance(node, sp.sin | sp.cos | sp.sinh | sp.cosh) and (wider := sp.expand_trig(node)) != node:
             return pairs(wider)
         base, exponent = node.as_base_exp()

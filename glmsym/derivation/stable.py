@@ -4,6 +4,7 @@ import sympy as sp
 
 from glmsym.core.functions import (
     Expm1,
+    Kummer,
     Log1mexp,
     Log1p,
     LogAbs,
@@ -38,6 +39,9 @@ class StableSplitter(Splitter):
             return sp.gamma(node.args[0]) * sp.exp(LogGammaShare(side, *map(self.inside, node.args)))
         if isinstance(node, sp.besselk):
             return sp.exp(LogScaledBesselK(*map(self.inside, node.args)) - self.inside(node.args[1]))
+        if isinstance(node, Kummer) and sign(node.args[2], self.points) > 0:  # its growth is then an exponential's
+            a, b, x = map(self.inside, node.args)
+            return sp.exp(x) * Kummer(b - a, b, -x)
         if isinstance(node, sp.besseli):
             return sp.exp(self.irreducible(node.func(*map(self.inside, node.args))))
         if node.is_Pow and not node.exp.is_Integer and (node.base.has(sp.exp) or not node.exp.is_number):

@@ -1,5 +1,6 @@
 """The log-likelihood, its gradient and its Hessian in accurate forms."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -7,7 +8,8 @@ import sympy as sp
 
 from glmsym.core.functions import Group
 from glmsym.core.limits import substitute
-from glmsym.core.nodes import DELTA, LogSum, Terms, When, ZeroSum
+from glmsym.core.nodes import DELTA, Below, LogSum, Terms, When, ZeroSum
+from glmsym.core.precise import value
 from glmsym.core.rational import distributed, factored, tidy
 from glmsym.core.tolerance import ABSOLUTE
 from glmsym.core.verdict import equal
@@ -40,6 +42,7 @@ def lower_likelihood(lowering: Lowering, log_density: sp.Expr) -> Derivatives:
         in_y = StableSplitter([y], lowering.rewriter.points)
         logs = [node for node in log_density.atoms(sp.log) if node.has(y) and not node.has(*model.parameters)]
         log_density = log_density.xreplace({node: in_y.stable(node) for node in logs})
+    log_density = _with_ends_apart(lowering, log_density)
     base, varying = oriented(lowering.in_eta(log_density)).as_independent(*lowering.eta, as_Add=True)
     varying = _inside_series(lowering.at_unit_dispersion(varying), lowering)
     if model.size is not None:
@@ -53,6 +56,19 @@ def lower_likelihood(lowering: Lowering, log_density: sp.Expr) -> Derivatives:
         if not attempts[-1][1]:
             break
     return replace(min(attempts, key=lambda attempt: attempt[1])[0], base=base)
+
+
+def _with_ends_apart(lowering: Lowering, log_density: sp.Expr) -> sp.Expr:
+    """The rules take log(y) freely, so an end of an interval at which they lose a finite value gets its own branch."""
+    model, support = lowering.model, lowering.model.support
+    for end, is_closed in zip((support.lower, support.upper), support.closed, strict=True):
+        if support.kind == "interval" and is_closed and not lowering.dispersion:
+            at_end = sp.log(substitute(model.density, {model.y: end}), evaluate=False)
+            point = {**lowering.link.points[0], model.y: value(end, lowering.link.points[0])}
+            if math.isfinite(value(at_end, point, floor=1e-25)):
+                lost = math.isnan(value(oriented(lowering.in_eta(log_density)), point, floor=1e-25))
+                log_density = When(model.y, end, at_end, log_density) if lost else log_density
+    return log_density
 
 
 def _edges_to_set_apart(lowering: Lowering, varying: sp.Expr) -> list[tuple[sp.Expr, ...]]:
@@ -112,6 +128,11 @@ def _differentiated(lowering: Lowering, pieces: sp.Expr) -> Derivatives:
 
 def _by_pieces(lowering: Lowering, node: sp.Expr, peers: tuple[sp.Expr, ...], goal: Goal) -> sp.Expr:
     """Each piece made accurate; pieces that differ only by a known factor are then joined."""
+    if isinstance(node, Below):
+        others = [tuple(p.args[side] if p.args[:2] == node.args[:2] else p for p in peers) for side in (2, 3)]
+        return Below(
+            *node.args[:2], *(_by_pieces(lowering, *pair, goal) for pair in zip(node.args[2:], others, strict=True))
+        )
     if isinstance(node, When):
         subject, point, there, elsewhere = node.args
         at, away = (tuple(p.args[side] if p.args[:2] == (subject, point) else p for p in peers) for side in (2, 3))

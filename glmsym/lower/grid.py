@@ -7,6 +7,7 @@ from itertools import product
 
 import sympy as sp
 
+from glmsym.core.nodes import Below
 from glmsym.core.precise import Point
 from glmsym.core.tolerance import LIMIT
 from glmsym.derivation.bounds import Interval
@@ -58,7 +59,7 @@ def exact_fits(model: Model, link: Link, points: Sequence[Point]) -> list[Point]
     """The points with y moved onto its location, where a residual is exactly zero."""
     location = next(iter(link.parameters.values()))
     is_real = (model.support.kind, model.support.lower, model.support.upper) == ("interval", -sp.oo, sp.oo)
-    if not (is_real and location.is_Symbol) or model.density.has(sp.Abs):
+    if not (is_real and location.is_Symbol) or model.density.has(sp.Abs, Below):
         return []
     return [{**point, model.y: point[location]} for point in points if model.y in point]
 

@@ -11,9 +11,10 @@ import sympy as sp
 
 from glmsym.core.functions import Group
 from glmsym.core.limits import substitute
-from glmsym.core.nodes import When
+from glmsym.core.nodes import Below, When
 from glmsym.core.rational import distributed, factored
 from glmsym.derivation.indexed import differentiated
+from glmsym.derivation.stable import oriented
 from glmsym.lower.lowering import Lowering
 
 
@@ -42,6 +43,8 @@ def piece(expression: sp.Expr, lowering: Lowering) -> sp.Expr:
 def in_pieces(kernel: sp.Expr, lowering: Lowering, edges: Sequence[sp.Expr] = ()) -> sp.Expr:
     """`kernel` holds only terms with eta. Each of `edges` is a value of y that gets a branch of its own."""
     eta, y, support = lowering.eta, lowering.model.y, lowering.model.support
+    if isinstance(kernel, Below):
+        return Below(*kernel.args[:2], *(in_pieces(oriented(side), lowering, edges) for side in kernel.args[2:]))
     cases = [node for node in sp.ordered(kernel.atoms(When)) if node.has(*eta)]
     if cases or edges:
         point = cases[0].args[1] if cases else edges[0]

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import LogGammaShare, LogScaledBesselK, ZetaExcess
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, LogGammaShare, LogScaledBesselK, Tricomi, ZetaExcess
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
@@ -24,6 +24,7 @@ MAX_WITNESSES = 10
 MAX_FAILURES = 3
 MAX_COST = 400
 MAX_TOTAL_EFFORT = 10_000  # on one expression; rows that are still inaccurate are recomputed with more digits
+_UNSEARCHED = (Terms, ZetaExcess, Hurwitz, LogScaledBesselK, LogGammaShare, Kummer, Tricomi, Gauss)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Search:
         `forms` are equal on paper, and the first is the reference.
         """
         forms = list(dict.fromkeys(forms))
-        if forms[0].has(Terms, ZetaExcess, LogScaledBesselK, LogGammaShare) or not forms[0].has(*self.eta):
+        if forms[0].has(*_UNSEARCHED) or not forms[0].has(*self.eta):
             return forms[0], 0  # no rewriting is known for these, and their references are slow
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]

@@ -1,15 +1,17 @@
 """Ball arithmetic on Python's integers: numbers of any precision and any size that know their own error."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, islice
-from typing import Any
+from typing import Any, TypeVar
 
 BITS: ContextVar[int] = ContextVar("BITS", default=160)
 MAX_TERMS = 20_000
 _MAX_MAGNITUDE = 4000  # the exponential or sine of a larger power of two would take too long
+
+Result = TypeVar("Result")
 
 
 class TooFewBits(ArithmeticError):
@@ -156,6 +158,16 @@ class Ball:
         cos, sin = guess.cos_sin()
         rest = (self * cos - sin) / (cos + self * sin)
         return guess + ball_series(rest, (rest * rest * -k / (k + 2) for k in count(1, 2)))
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """For a slow function of balls: many rows share their parameters."""
+
+    @lru_cache(maxsize=1024)
+    def by_key(bits: int, *keys: tuple[int, int, int]) -> Result:
+        return function(*(Ball(*key) for key in keys))
+
+    return lambda *balls: by_key(BITS.get(), *((ball.middle, ball.radius, ball.power) for ball in balls))
 
 
 def ball_series(term: Ball, ratios: Iterable[Ball]) -> Ball:

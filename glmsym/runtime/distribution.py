@@ -5,6 +5,7 @@ On the integers, a long sum also evaluates the density between them, so it must 
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,17 @@ def _rules(log_density: LogDensity, support: Domain, rows: int) -> Iterator[Rule
     masses = (atoms, height(atoms) if len(atoms) else atoms)
     if support.kind == "points" or rows == 0:
         yield from [masses if rows else (np.empty((1, 0)),) * 2] * 2
+        return
+    if support.joints:
+        joint, *others = support.joints
+        anywhere = np.where(np.isfinite(lower), np.minimum(lower + 1, lower / 2 + upper / 2), upper - 1)
+        joint = np.where((lower < joint) & (joint < upper), joint, anywhere)
+        sides = (replace(support, upper=joint), replace(support, lower=joint, atoms=()))
+        for parts in zip(
+            *(_rules(log_density, replace(side, joints=tuple(others)), rows) for side in sides), strict=True
+        ):
+            nodes, log_weights = zip(*parts, strict=True)
+            yield np.concatenate(nodes), np.concatenate(log_weights)
         return
     if whole and np.all(upper - lower <= 256):
         yield from [_run(height, lower, upper)] * 2

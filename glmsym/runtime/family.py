@@ -13,7 +13,8 @@ Array = np.ndarray[Any, np.dtype[Any]]
 class Domain:
     """A set of values: the support of y, or the range of a known parameter.
 
-    interval  numbers from `lower` to `upper`; `closed` says which ends belong, `atoms` which points carry mass
+    interval  numbers from `lower` to `upper`; `closed` says which ends belong, `atoms` which points carry mass,
+              and `joints` where the pieces of a density meet
     integers  whole numbers from `lower` to `upper`
     points    the numbers in `atoms`
     classes   the codes 0, 1, ..., k - 1
@@ -28,6 +29,7 @@ class Domain:
     closed: tuple[bool, bool] = (False, False)
     atoms: tuple[float, ...] = ()
     size: int | None = None
+    joints: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from itertools import count
 
 import numpy as np
 
-from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_series
+from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_series, remembered
 from glmsym.runtime.jet_gamma import precise_gamma
 from glmsym.runtime.jets import Jet
 
 
 def kummer(a: Jet, b: Jet, x: Jet) -> Jet:
-    """M(a, b, x), for x >= 0."""
+    """M(a, b, x)."""
     return x.through(_shifted(_kummer, lambda a, b: a / b, a.value, b.value, x.value))
 
 
@@ -29,27 +29,54 @@ def _shifted(f: Callable[..., Ball], factor: Callable[[Ball, Ball], Ball], a: Ba
         multiple, a, b = multiple * factor(a, b), a + 1, b + 1
 
 
+@remembered
 def _kummer(a: Ball, b: Ball, x: Ball) -> Ball:
-    if _settles(b - a, 1 - a, x) and _decaying_bits(float(a), float(b), min(float(x), 1e300)) < -BITS.get():
-        total = _gamma(b) / _gamma(a) * x.exp() * x ** (a - b) * _asymptotic(b - a, 1 - a, x)
+    if float(x) < 0:
+        return x.exp() * _kummer(b - a, b, -x)
+    is_far = float(x) > 2 * (abs(float(a)) + abs(float(b))) and _settles(b - a, 1 - a, x)
+    if is_far and _decaying_bits(float(a), float(b), min(float(x), 1e300)) < -BITS.get() and not _is_pole(a):
+        total = gamma_ratio([b], [a]) * x.exp() * x ** (a - b) * _asymptotic(b - a, 1 - a, x)
         return total.widened(total.scaled(-BITS.get()))  # for the part that decays
-    # The terms can fall below every bit, and then grow again as b + k passes zero.
-    total, term, passed = Ball(0), Ball(1), max(0, 2 - int(float(b)))
-    for k in range(passed):
-        total, term = total + term, term * (a + k) * x / ((b + k) * (k + 1))
-    return total + ball_series(term, ((a + k) * x / ((b + k) * (k + 1)) for k in count(passed)))
+    return hypergeometric_series([a], b, x)
 
 
+@remembered
 def _tricomi(a: Ball, b: Ball, x: Ball) -> Ball:
     other = a - b + 1
     if _settles(a, other, x):
         return x**-a * _asymptotic(a, other, -x)
-    # At a whole b the two terms have poles that cancel, so b steps aside, at the price of half the bits.
-    aside = Ball(int(abs(float(b) - round(float(b))) < 1e-9), 0, -BITS.get() // 2)
+    aside = off_the_poles(b)
     b, other = b + aside, other - aside
-    total = _gamma(1 - b) / _gamma(other) * _kummer(a, b, x)
-    total += _gamma(b - 1) / _gamma(a) * x ** (1 - b) * _kummer(other, 2 - b, x)
+    total = gamma_ratio([1 - b], [other]) * _kummer(a, b, x)
+    total += gamma_ratio([b - 1], [a]) * x ** (1 - b) * _kummer(other, 2 - b, x)
     return total.widened(total * aside.scaled(20))
+
+
+def hypergeometric_series(above: list[Ball], below: Ball, x: Ball) -> Ball:
+    def ratio(k: int) -> Ball:
+        return math.prod((a + k for a in above), start=x) / ((below + k) * (k + 1))
+
+    # The terms can fall below every bit, and then grow again as an order plus k passes zero.
+    total, term, passed = Ball(0), Ball(1), max(0, *(2 - int(float(order)) for order in (*above, below)))
+    for k in range(passed):
+        total, term = total + term, term * ratio(k)
+    return total + ball_series(term, map(ratio, count(passed)))
+
+
+def off_the_poles(order: Ball) -> Ball:
+    """At a whole order two terms have poles that cancel, so it steps aside by this, at the price of half the bits."""
+    return Ball(int(abs(float(order) - round(float(order))) < 1e-9), 0, -BITS.get() // 2)
+
+
+def gamma_ratio(above: list[Ball], below: list[Ball]) -> Ball:
+    if any(map(_is_pole, below)):
+        return Ball(0)
+    top, bottom = (math.prod((precise_gamma(Jet(x)).value for x in side), start=Ball(1)) for side in (above, below))
+    return Ball.of(top / bottom)
+
+
+def _is_pole(x: Ball) -> bool:
+    return not x.radius and float(x) <= 0 and not x - round(float(x))
 
 
 def _decaying_bits(a: float, b: float, x: float) -> float:
@@ -59,7 +86,7 @@ def _decaying_bits(a: float, b: float, x: float) -> float:
 
 def _settles(a: Ball, b: Ball, x: Ball) -> bool:
     """Whether an asymptotic series ends, or falls below every bit before it diverges."""
-    if any(not part.radius and float(part) <= 0 and not part - round(float(part)) for part in (a, b)):
+    if _is_pole(a) or _is_pole(b):
         return bool(x)
     k = np.arange(min(MAX_TERMS, BITS.get() + 3 * (abs(float(a)) + abs(float(b)))))
     ratios = (np.abs(float(a) + k) + 1e-9) * (np.abs(float(b) + k) + 1e-9) / ((k + 1) * float(x))
@@ -68,7 +95,3 @@ def _settles(a: Ball, b: Ball, x: Ball) -> bool:
 
 def _asymptotic(a: Ball, b: Ball, x: Ball) -> Ball:
     return ball_series(Ball(1), ((a + k) * (b + k) / (x * (k + 1)) for k in count()))
-
-
-def _gamma(x: Ball) -> Ball:
-    return Jet(precise_gamma(Jet(x))).value

@@ -1,21 +1,20 @@
 """The gamma function and its kin, on jets."""
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_pi
+from glmsym.runtime.balls import BITS, MAX_TERMS, Ball, ball_pi, remembered
 
 
 def precise_polygamma(order: int, x: Any) -> Any:
     """Order -1 is the logarithm of |gamma|."""
     if np.ndim(x):
         return np.array([precise_polygamma(order, entry) for entry in x])
-    at = x.value.middle, x.value.radius, x.value.power
-    return x.through(_polygamma(n, at, BITS.get()) for n in count(order))
+    return x.through(_polygamma(Ball(n), x.value) for n in count(order))
 
 
 def precise_gamma(x: Any) -> Any:
@@ -25,10 +24,10 @@ def precise_gamma(x: Any) -> Any:
     return precise_polygamma(-1, x).exp() * (-1 if is_negative else 1)
 
 
-@lru_cache(maxsize=256)
-def _polygamma(order: int, at: tuple[int, int, int], bits: int) -> Ball:
+@remembered
+def _polygamma(n: Ball, x: Ball) -> Ball:
     """Stirling's series, once the recurrence has moved x to where that reaches every bit."""
-    x = Ball(*at)
+    order, bits = n.middle, BITS.get()
     if float(x) < -MAX_TERMS:
         raise OverflowError
     passed = [x + k for k in range(math.ceil(max(0, bits / 5 - float(x))))]

@@ -1,27 +1,34 @@
-"""Riemann's zeta function, on jets."""
+"""Hurwitz's zeta function, on jets."""
 
-import math
+from itertools import count
 
-from glmsym.runtime.balls import BITS
+from glmsym.runtime.balls import BITS, Ball, remembered
 from glmsym.runtime.jet_gamma import bernoulli_balls
 from glmsym.runtime.jets import Jet
 
 
-def precise_zeta_excess(order: int, u: Jet) -> Jet:
-    """zeta(1 + u) - 1 for u > 0, or its derivative of this order where u is a constant."""
-    if order:
-        return Jet(precise_zeta_excess(0, Jet(u, [((0,), u.value**0)])).derivative(*[0] * order))
+def precise_hurwitz(order: int, u: Jet, start: Jet) -> Jet:
+    """zeta(1 + u, start) for u > 0, or its derivative of this order where u is a constant."""
+    whole = _hurwitz(u.value, start.value)
+    return u.through(whole.derivative(*[0] * n) for n in count(order))
+
+
+@remembered
+def _hurwitz(at: Ball, first: Ball) -> Jet:
+    u, start = Jet(at, [((0,), Ball(1))]), Jet(first)
     bits, s = BITS.get(), u + 1
-    powers, total = {}, Jet(0)
-    for j in range(2, (end := bits // 5) + 1):
-        factor = next((f for f in range(2, math.isqrt(j) + 1) if j % f == 0), None)
-        powers[j] = powers[factor] * powers[j // factor] if factor else Jet(j) ** -s
-        if j > 2 and powers[j].value.magnitude < total.value.magnitude - bits:
-            return total.widened(powers[j] * 4)
-        total += powers[j]
+    powers: dict[float, Jet] = {}
+    total = Jet(0)
+    for k in range(bits // 5):
+        j = float(end := start + k)
+        factor = next((f for f in range(2, k) if f in powers and j / f in powers), None)
+        last = powers[j] = powers[factor] * powers[j / factor] if factor and j % 1 == 0 else end**-s
+        if k and last.value.magnitude < total.value.magnitude - bits:
+            return total.widened(last * (2 + end / u))
+        total += last
     # The rest, by Euler and Maclaurin's formula.
-    total += powers[end] * (end / u - 0.5)
-    rising = powers[end] * s / (2 * end)
+    total = Jet(total + last * (end / u - 0.5))
+    rising = last * s / (2 * end)
     for k, number in enumerate(bernoulli_balls(bits), start=1):
         term = rising * number
         if term.value.magnitude < total.value.magnitude - bits:

@@ -14,7 +14,7 @@ from glmsym.runtime.jets import Jet
 
 _PRECISIONS = (160, 400, 1300, 2400, 4600)
 _JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot hide it
-_DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
+DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
 _EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
 
 Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
@@ -34,24 +34,34 @@ def recomputed(
     shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
     columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
 
-    def in_float64(columns: list[Array]) -> Array:
-        return fast(*columns[: len(arrays)], **dict(zip(known, columns[len(arrays) :], strict=True)))
-
-    values = np.array(in_float64(columns))
-    # Arithmetic on counts is exact, and must stay so.
-    is_rounded = [i == len(arrays) - 1 or bool(np.any(np.floor(column) != column)) for i, column in enumerate(columns)]
-    generator = np.random.default_rng(0)
-    jittered = [_Jittered.of(c, generator) if rounded else c for c, rounded in zip(columns, is_rounded, strict=True)]
-    entries = tuple(range(1, values.ndim))
-    spread = np.max([np.abs(np.asarray(in_float64(jittered)) - values).max(entries) for _ in range(3)], axis=0)
-    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
-    size = np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296)
-    for i in np.flatnonzero(~(spread < _DOUBTFUL * size)):
+    values, risks = with_risks(
+        fast, order, columns[: len(arrays)], dict(zip(known, columns[len(arrays) :], strict=True))
+    )
+    for i in np.flatnonzero(~(risks < DOUBTFUL)):
         if all(np.isfinite(column[i]).all() for column in columns):
             row = tuple(tuple(column[i]) if column.ndim > 1 else column[i] for column in columns)
             if (settled := copy_context().run(_settled, precise, order, row, tuple(known))) is not None:
                 values[i] = np.reshape(settled, values.shape[1:])
     return values.reshape(shape + values.shape[1:])[()]
+
+
+def with_risks(
+    fast: Callable[..., Array], order: int, arrays: list[Array], known: dict[str, Array]
+) -> tuple[Array, Array]:
+    """The rows' values in float64, and how far the jitter moves each beside its size."""
+    generator = np.random.default_rng(0)
+
+    def marked(column: Array) -> Any:
+        """Arithmetic on counts is exact, and must stay so."""
+        is_rounded = column is arrays[-1] or np.any(np.floor(column) != column)
+        return _Jittered.of(column, generator) if is_rounded else column
+
+    values = np.array(fast(*arrays, **known))
+    jittered, options = list(map(marked, arrays)), {name: marked(column) for name, column in known.items()}
+    entries = tuple(range(1, values.ndim))
+    spread = np.max([np.abs(np.asarray(fast(*jittered, **options)) - values).max(entries) for _ in range(3)], axis=0)
+    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
+    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296))
 
 
 class _Jittered(np.ndarray[Any, Any]):

@@ -143,19 +143,45 @@ def bessel_tail(order: Array, x: Array) -> Any:
     return np.where(x > 30 + 4 * order**2, far, (1 - terms[0] / x - bessel_ratio(order, x)) * x**2)
 
 
-def zeta_excess(order: int, u: Array) -> Any:
-    """zeta(1 + u) - 1, or its derivative of this order: twenty terms, and the rest by Euler and Maclaurin's formula."""
-    s, log_end = np.asarray(1 + u)[..., None], np.log(20)
-    logs, n = np.log(np.arange(2, 20)), np.arange(2, 14, 2)
+def hurwitz(order: int, u: Array, start: Any) -> Any:
+    """zeta(1 + u, start), or its derivative of this order in u: 18 terms, then Euler and Maclaurin's formula."""
+    s, start = (1 + u + 0 * start)[..., None], np.asanyarray(start)
+    logs, n, end = np.log(start[..., None] + np.arange(18)), np.arange(2, 14, 2), start + 18.0
     head = np.sum((-logs) ** order * np.exp(-s * logs), axis=-1)
-    # The rest is 20^-s times a function of s, of which this holds the value and the first two derivatives.
-    rising = special.bernoulli(12)[n] / special.factorial(n) / 20.0 ** (n - 1) * special.poch(np.minimum(s, 1e3), n - 1)
+    # The rest is end^-s times a function of s, of which this holds the value and the first two derivatives.
+    rising = special.bernoulli(12)[n] / special.factorial(n) * special.poch(np.minimum(s, 1e3), n - 1)
+    rising = rising / end[..., None] ** (n - 1)
     slope, bend = special.digamma(s + n - 1) - special.digamma(s), special.zeta(2, s + n - 1) - special.zeta(2, s)
     rest = [
-        20 / u + 0.5 + rising.sum(-1),
-        -20 / u**2 + (rising * slope).sum(-1),
-        40 / u**3 + (rising * (slope**2 + bend)).sum(-1),
+        end / u + 0.5 + rising.sum(-1),
+        -end / u**2 + (rising * slope).sum(-1),
+        2 * end / u**3 + (rising * (slope**2 + bend)).sum(-1),
     ]
-    return head + np.exp(-(1 + u) * log_end) * sum(
-        special.binom(order, k) * (-log_end) ** (order - k) * rest[k] for k in range(order + 1)
+    return head + np.exp(-(1 + u) * np.log(end)) * sum(
+        special.binom(order, k) * (-np.log(end)) ** (order - k) * rest[k] for k in range(order + 1)
     )
+
+
+def confluent(a: Array, b: Array, x: Array) -> Any:
+    """M(a, b, x). SciPy's own takes time in proportion to |x|, so far out the asymptotic series serves."""
+    is_far = np.abs(x) > 1e4 + 100 * (np.abs(a) + np.abs(b)) ** 2
+    near, term, total = special.hyp1f1(a, b, np.where(is_far, 0, x)), 1.0, 1.0
+    if not np.any(is_far):
+        return near
+    for k in range(8):
+        total = total + (term := term * (a + k) * (a - b + 1 + k) / ((k + 1) * np.abs(x)))
+    far = np.where(x < 0, special.poch(b - a, a) * np.abs(x) ** -a * total, np.inf)
+    return np.where(is_far, np.where(a == 0, 1, far), near)
+
+
+def tricomi_integral(a: Array, b: Array, x: Array) -> Any:
+    """U(a, b, x) for a > 0, by the trapezoidal rule in log t. SciPy's own can lose half its digits."""
+    a, b, x = (value[..., None] for value in np.broadcast_arrays(a, b, x, subok=True))
+    # From well below the first scale of the integrand, where the nodes thin out, to well above its last.
+    low, high = -np.log(x + np.abs(b - a - 1) + 1) - 1, np.log((45 + 3 * np.maximum(a, b)) / x)
+    step = (high - low + 7) / 159
+    v = step * np.arange(160) - 6
+    log_t = low + v - np.exp(-v)
+    heights = a * log_t + (b - a - 1) * np.logaddexp(0, log_t) - x * np.exp(log_t) - special.gammaln(a)
+    is_resolved = step * np.sqrt(np.maximum(np.maximum(a, b), 5)) < 0.55
+    return np.sum(np.exp(heights) * (1 + np.exp(-v)) * np.where(is_resolved, step, np.nan), axis=-1)

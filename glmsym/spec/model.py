@@ -8,14 +8,16 @@ import sympy as sp
 
 from glmsym.core.errors import GlmsymError
 from glmsym.core.limits import checked
-from glmsym.core.nodes import LENGTH, Component, When
+from glmsym.core.nodes import LENGTH, Below, Component, Index, When
 from glmsym.core.tails import with_complements
 from glmsym.runtime.family import Domain
 from glmsym.spec.domains import read_domain
+from glmsym.spec.functions import with_series_for_orders
 from glmsym.spec.reader import Vocabulary, read_expression
 from glmsym.spec.source import Spec, suggestion
 
 MAX_PARAMETERS = 14
+MAX_THRESHOLDS = 4
 
 # A known parameter is a keyword of `fit` and of every row function.
 _RESERVED = {"eta", "X", "weights", "offset", "start", "ridge", "inference", "method", "trace", "max_iterations"}
@@ -82,11 +84,44 @@ def build_model(spec: Spec) -> Model:
         if not used & set(symbols[name]):
             raise GlmsymError(f"{place} does not depend on the parameter {name}")
     parameters = {s: domain for name in spec.parameters for s, domain in symbols[name].items() if s in used}
-    known = {s: domain for name in spec.known for s, domain in symbols[name].items()}
+    known = _ordered({s: domain for name in spec.known for s, domain in symbols[name].items()}, support)
     links = {s: link for name, link in spec.links.items() for s in symbols[name] if s in used}
+    density = _by_pieces(with_series_for_orders(density, list(parameters), place), response, place)
+    if support.kind == "interval":
+        sides = {side for node in density.atoms(Below) if response[0] in node.args[:2] for side in node.args[:2]}
+        support = replace(support, joints=tuple(sp.ordered(s for s in sides if s.free_symbols <= set(known))))
     model = Model(spec, density, support, response, parameters, known, links, size)
     _check_structure(model, place)
     return model
+
+
+def _by_pieces(density: sp.Expr, response: tuple[sp.Symbol, ...], place: str) -> sp.Expr:
+    """With each inequality outermost, so that every piece is a plain formula."""
+    thresholds = list(sp.ordered({node.args[:2] for node in density.atoms(Below)}))
+    if len(thresholds) > MAX_THRESHOLDS:
+        raise GlmsymError(f"{place} has more inequalities than the limit of {MAX_THRESHOLDS}")
+    if not thresholds:
+        return density
+    sides = thresholds[0]
+    if len(response) > 1 or isinstance(response[0], Component) or sp.Tuple(*sides).has(Index):
+        raise GlmsymError(f"{place}: an inequality cannot be used with a vector, or with the index of a sum")
+
+    def piece(branch: int) -> sp.Expr:
+        chosen = density.replace(lambda n: isinstance(n, Below) and n.args[:2] == sides, lambda n: n.args[branch])
+        return _by_pieces(chosen, response, place)
+
+    there, elsewhere = piece(2), piece(3)
+    return there if there == elsewhere else Below(*sides, there, elsewhere)
+
+
+def _ordered(known: dict[sp.Symbol, Domain], support: Domain) -> dict[sp.Symbol, Domain]:
+    """A support from a to b says that a < b, which two like domains leave out."""
+    ends = [symbol for symbol in known if symbol in (support.lower, support.upper)]
+    if len(ends) < 2 or known[ends[0]].upper != known[ends[1]].upper or known[ends[1]].lower.free_symbols:
+        return known
+    first, second = ends
+    side = "lower" if first == support.lower else "upper"
+    return known | {second: replace(known[second], **{side: first})}
 
 
 def _symbol(kind: Any, name: str, domain: Domain) -> sp.Symbol:

@@ -5,15 +5,15 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import partial
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import Phi, Probit, ZetaExcess
 from glmsym.core.limits import MAX_DIGITS, checked
-from glmsym.core.nodes import Component, Index, Product, Series, Total, When, indicator
+from glmsym.core.nodes import Below, Component, Index, Product, Series, Total, When, indicator
+from glmsym.spec.functions import FUNCTIONS
 from glmsym.spec.source import suggestion
 
 MAX_CHARACTERS = 10_000
@@ -22,36 +22,15 @@ MAX_WRITTEN_OUT = 100  # a longer sum stays a series
 MAX_TERMS = 10**6
 MAX_STEPS = 50_000  # tokens read, counting each pass over a sum that is written out
 
-_SPELLINGS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*", "∞": "oo", "²": "^2", "³": "^3"})
-_TOKEN = re.compile(r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[^\W\d]\w*|\*\*|==|\S))")
-_CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E, "oo": sp.oo, "inf": sp.oo}
-
-
-def _function(arity: int, node: Any) -> tuple[int, Callable[..., sp.Expr]]:
-    return arity, partial(checked, node)
-
-
-_OF_ONE = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial"
-_OF_TWO = "binomial beta besseli besselk lowergamma uppergamma"
-_FUNCTIONS: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
-    **{name: _function(1, getattr(sp, name)) for name in _OF_ONE.split()},
-    **{name: _function(2, getattr(sp, name)) for name in _OF_TWO.split()},
-    **dict.fromkeys(("Gamma", "Γ"), _function(1, sp.gamma)),
-    **dict.fromkeys(("lgamma", "gammaln"), _function(1, sp.loggamma)),
-    **dict.fromkeys(("abs", "Abs"), _function(1, sp.Abs)),
-    **dict.fromkeys(("Phi", "Φ"), _function(1, Phi)),
-    "ln": _function(1, sp.log),
-    "arctan": _function(1, sp.atan),
-    "choose": _function(2, sp.binomial),
-    "Beta": _function(2, sp.beta),
-    "probit": _function(1, Probit),
-    "sech": (1, lambda x: 1 / sp.cosh(x)),
-    "digamma": (1, lambda x: checked(sp.polygamma, sp.S.Zero, x)),
-    "erf": (1, lambda x: 2 * Phi(sp.sqrt(2) * x) - 1),
-    "erfc": (1, lambda x: 2 * Phi(-sp.sqrt(2) * x)),
-    "zeta": (1, lambda s: 1 + ZetaExcess(0, s - 1)),
-}
+_SPELLINGS = str.maketrans(
+    {"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*", "∞": "oo", "≤": "<=", "≥": ">=", "²": "^2", "³": "^3"}
+)
+_TOKEN = re.compile(r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|[^\W\d]\w*|\*\*|[=<>]=|\S))")
+_CONSTANTS = {"pi": sp.pi, "π": sp.pi, "e": sp.E, "oo": sp.oo, "inf": sp.oo, "EulerGamma": sp.EulerGamma}
+_RELATIONS = {"Eq": "=", "Ne": "≠", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="}
 _GENERIC = Index("i")  # the index of a sum over a symbolic size, while its body is read
+
+Condition = Callable[[sp.Expr, sp.Expr], sp.Expr]  # chooses between a value where it holds and one elsewhere
 
 
 @dataclass(frozen=True)
@@ -131,10 +110,13 @@ class _Reader:
             factors.append(self.signed() if operator == "*" else 1 / self.signed())
         return sp.Mul(*factors)
 
-    def signed(self) -> sp.Expr:
+    def nest(self) -> None:
         self.depth += 1
         if self.depth > MAX_NESTING:
             self.fail(f"nested more deeply than the limit of {MAX_NESTING}")
+
+    def signed(self) -> sp.Expr:
+        self.nest()
         if self.steps > MAX_STEPS:
             self.fail(f"with its sums written out this is longer than the limit of {MAX_STEPS:,} symbols")
         value = -self.signed() if self.take("-") else self.signed() if self.take("+") else self.power()
@@ -160,7 +142,7 @@ class _Reader:
             self.expect(")" if token == "(" else "|")
             return inner if token == "(" else sp.Abs(inner)
         if self.take("["):
-            value = self.either(*self.condition(), sp.S.One, sp.S.Zero)
+            value = self.condition()(sp.S.One, sp.S.Zero)
             self.expect("]")
             return value
         if re.match(r"\.?[0-9]", token):
@@ -188,10 +170,18 @@ class _Reader:
 
     def arguments(self, closing: str) -> list[sp.Expr]:
         values = [self.sum()]
-        while self.take(","):
+        while self.take(",") and self.token != closing:
             values.append(self.sum())
         self.expect(closing)
         return values
+
+    def orders(self) -> sp.Tuple:
+        """One of the two lists that `hyper` begins with."""
+        closing = {"[": "]", "(": ")"}.get(self.token) or self.fail("write hyper([a, b], [c], x)")
+        self.take(self.token)
+        values = [] if self.take(closing) else self.arguments(closing)
+        self.expect(",")
+        return sp.Tuple(*values)
 
     def entry(self, name: str, position: int) -> sp.Expr:
         if not self.take("["):
@@ -205,17 +195,45 @@ class _Reader:
             self.fail(f"{name} has no entry {list(indexes)}", position)
         return vector[indexes]
 
-    def condition(self) -> tuple[sp.Expr, sp.Expr]:
-        subject = self.sum()
-        if self.token in ("<", ">", "≤", "≥"):
-            self.fail("a condition must be an equality, such as y = 0; write a range as the support, or use abs")
-        if not self.take("=="):
-            self.expect("=")
-        return subject, self.sum()
+    def condition(self) -> Condition:
+        """A comparison of y, or a chain of them as in a < y <= b."""
+        if self.take("True"):
+            return lambda there, elsewhere: there
+        if (name := self.token) in _RELATIONS and self.take(name):
+            self.expect("(")
+            sides, relations = self.arguments(")"), [_RELATIONS[name]]
+        else:
+            sides, relations = [self.sum()], []
+            while (relation := self.token) and self.take(*_RELATIONS.values(), "=="):
+                sides, relations = [*sides, self.sum()], [*relations, relation]
+        if not relations or len(sides) != len(relations) + 1:
+            self.fail("expected a condition, such as y = 0 or y < 1")
+
+        def choose(there: sp.Expr, elsewhere: sp.Expr) -> sp.Expr:
+            for relation, (left, right) in zip(relations, pairwise(sides), strict=True):
+                cases = (elsewhere, there) if relation in ("≠", "<=", ">=") else (there, elsewhere)
+                ordered = (right, left) if relation in (">", "<=") else (left, right)
+                there = self.either(left, right, *cases) if relation[0] in "=≠" else Below(*ordered, *cases)
+            return there
+
+        return choose
+
+    def pieces(self) -> sp.Expr:
+        """As in SymPy: Piecewise((value, condition), ...), which is 0 where none holds."""
+        self.expect("(")
+        value = self.sum()
+        self.expect(",")
+        choose = self.condition()
+        self.expect(")")
+        self.nest()
+        elsewhere = self.pieces() if self.take(",") else sp.S.Zero
+        self.depth -= 1
+        return choose(value, elsewhere)
 
     def either(self, subject: sp.Expr, point: sp.Expr, there: sp.Expr, elsewhere: sp.Expr) -> sp.Expr:
         if point == _GENERIC and self.vocabulary.class_indicator is not None:
             return self.vocabulary.class_indicator
+        subject, point = (point, subject) if subject.is_number else (subject, point)
         if not point.is_number and point not in self.vocabulary.scalars.values():
             self.fail("a condition compares y with a number or a known parameter")
         return When(subject, point, there, elsewhere)
@@ -223,21 +241,26 @@ class _Reader:
     def call(self, name: str, position: int) -> sp.Expr:
         if name.lower() in ("sum", "product"):
             return self.repeated(name.lower() == "sum", position)
+        if name == "Piecewise":
+            value = self.pieces()
+            self.expect(")")
+            return value
         if name == "if":
-            condition = self.condition()
+            choose = self.condition()
             self.expect(",")
             values = self.arguments(")")
             if len(values) != 2:
                 self.fail("write if(y = 0, value there, value elsewhere)", position)
-            return self.either(*condition, *values)
-        if name not in _FUNCTIONS:
+            return choose(*values)
+        if name not in FUNCTIONS:
             is_value = name in self.vocabulary.scalars
-            hint = f"; write {name}*(...) for a product" if is_value else suggestion(name, _FUNCTIONS)
+            hint = f"; write {name}*(...) for a product" if is_value else suggestion(name, FUNCTIONS)
             self.fail(f"{name} is not a known function{hint}", position)
-        (arity, function), values = _FUNCTIONS[name], self.arguments(")")
-        if len(values) != arity:
-            self.fail(f"{name} takes {arity} argument{'s' * (arity > 1)}", position)
-        return self.apply(position, function, *values)
+        values = [*(self.orders() for _ in range(2 * (name == "hyper"))), *self.arguments(")")]
+        if len(values) not in FUNCTIONS[name]:
+            counts = " or ".join(map(str, FUNCTIONS[name]))
+            self.fail(f"{name} takes {counts} argument{'s' * (counts != '1')}", position)
+        return self.apply(position, FUNCTIONS[name][len(values)], *values)
 
     def repeated(self, is_sum: bool, position: int) -> sp.Expr:
         """sum(term, j, first, last) or, as in SymPy, Sum(term, (j, first, last)); products likewise."""

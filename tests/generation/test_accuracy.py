@@ -121,7 +121,7 @@ def rest(x):
         (lambda x: special.rising_rest(1, np.log(x), 6.0), lambda x: -sum(j / (x + j) for j in range(6))),
         (lambda x: special.rising_rest(2, np.log(x), 6.0), lambda x: sum(j * x / (x + j) ** 2 for j in range(6))),
         (lambda x: special.bessel_tail(1.0, x), lambda x: (1 - 1.5 / x - mp.besseli(2, x) / mp.besseli(1, x)) * x**2),
-        (lambda x: special.zeta_excess(2, x / (1 + x / 40)), lambda x: mp.zeta(1 + x / (1 + x / 40), derivative=2)),
+        (lambda x: special.hurwitz(2, x / (1 + x / 40), 2), lambda x: mp.zeta(1 + x / (1 + x / 40), derivative=2)),
     ],
 )
 def test_helpers_are_accurate_on_both_sides_of_each_switch(helper, truth):

@@ -14,7 +14,8 @@ from glmsym.build.cache import load_solver
 from glmsym.runtime.balls import BITS, Ball, TooFewBits
 from glmsym.runtime.jet_confluent import kummer, tricomi
 from glmsym.runtime.jet_gamma import precise_gamma, precise_polygamma
-from glmsym.runtime.jet_zeta import precise_zeta_excess
+from glmsym.runtime.jet_gauss import gauss
+from glmsym.runtime.jet_zeta import precise_hurwitz
 from glmsym.runtime.jets import Jet
 
 POSITIVE = st.builds(lambda m, e: m * 10.0**e, st.floats(1, 9.9), st.sampled_from([-200, -9, -1, 0, 0, 1, 2]))
@@ -28,7 +29,10 @@ FUNCTIONS = {
     "arctan": (lambda a, x: np.arctan(a - x), lambda a, x: (a - x).atan()),
     "loggamma": (lambda a, x: precise_polygamma(-1, x), lambda a, x: x.lgamma()),
     "gamma": (lambda a, x: precise_gamma(x / 7 - a * 1.125), lambda a, x: (x / 7 - a * 1.125).gamma()),
-    "zeta": (lambda a, x: precise_zeta_excess(0, x), lambda a, x: (1 + x).zeta() - 1),
+    "zeta": (lambda a, x: precise_hurwitz(0, x, a), lambda a, x: (1 + x).zeta(a)),
+    "kummer of a high order": (lambda a, x: kummer(Jet(1), 60 * a, x), lambda a, x: x.hypgeom_1f1(1, 60 * a)),
+    "kummer to the left": (lambda a, x: kummer(a, a + 1.5, -x), lambda a, x: (-x).hypgeom_1f1(a, a + 1.5)),
+    "gauss": (lambda a, x: gauss(a, Jet(1), a + 1, 1 - x), lambda a, x: (1 - x).hypgeom_2f1(a, 1, a + 1)),
     "kummer": (lambda a, x: kummer(a, 2 * a, x), lambda a, x: x.hypgeom_1f1(a, 2 * a)),
     "tricomi": (lambda a, x: tricomi(a, 2 * a, x), lambda a, x: x.hypgeom_u(a, 2 * a)),
 }

@@ -87,7 +87,7 @@ def test_agrees_with_python_arithmetic(case):
         ("2x", "write \\* for a product"),
         ("x(1 - y)", "write x\\*"),
         ("expp(x)", "did you mean exp"),
-        ("log(x, y)", "takes 1 argument"),
+        ("exp(x, y)", "takes 1 argument"),
         ("1/0", "not a real number"),
         ("sqrt(-1)", "not a real number"),
         ("x +", "ends too soon"),

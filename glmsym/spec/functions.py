@@ -1,0 +1,177 @@
+"""The functions that an expression may call, each in terms of those that the engine has."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import sympy as sp
+
+from glmsym.core.errors import GlmsymError
+from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, Phi, Probit, Tricomi, ZetaExcess
+from glmsym.core.limits import checked
+from glmsym.core.nodes import Below, Index, Series, indicator
+
+Function = Callable[..., sp.Expr]
+
+_J = Index("j", nonnegative=True, real=True)
+_exp, _gamma = partial(checked, sp.exp), partial(checked, sp.gamma)
+_power = partial(checked, sp.Pow)
+
+
+def _rising(x: sp.Expr, n: sp.Expr) -> sp.Expr:
+    return _gamma(x + n) / _gamma(x)
+
+
+def _hypergeometric_series(above: Sequence[sp.Expr], below: Sequence[sp.Expr], x: sp.Expr) -> sp.Expr:
+    top, bottom = (sp.Mul(*(_rising(order, _J) for order in orders)) for orders in (above, [*below, sp.S.One]))
+    return Series(top / bottom * x**_J, _J, 0, sp.oo)
+
+
+def _hyper(above: sp.Tuple, below: sp.Tuple, x: sp.Expr) -> sp.Expr:
+    if (len(above), len(below)) == (0, 1):
+        return _gamma(below[0]) * x ** ((1 - below[0]) / 2) * checked(sp.besseli, below[0] - 1, 2 * sp.sqrt(x))
+    node = {(1, 1): Kummer, (2, 1): Gauss}.get((len(above), len(below)))
+    return node(*above, *below, x) if node else _hypergeometric_series(above, below, x)
+
+
+def _lerch(x: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
+    return Series(x**_J * (_J + a) ** -s, _J, 0, sp.oo)
+
+
+def _beta_up_to(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
+    if x in (0, 1):
+        return x * checked(sp.beta, a, b)
+    return _power(x, a) * _power(1 - x, b) / a * Gauss(a + b, 1, a + 1, x)
+
+
+def _incomplete_beta(a: sp.Expr, b: sp.Expr, start: sp.Expr, end: sp.Expr) -> sp.Expr:
+    return _beta_up_to(b, a, 1 - start) if end == 1 else _beta_up_to(a, b, end) - _beta_up_to(a, b, start)
+
+
+def _upper_gamma(s: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """An order that may not be positive has no regularised form."""
+    return checked(sp.uppergamma, s, x) if s.is_positive else _exp(-x) * _power(x, s) * Tricomi(1, s + 1, x)
+
+
+def _exponential_integral(n: sp.Expr, x: sp.Expr) -> sp.Expr:
+    return _exp(-x) * Tricomi(1, 2 - n, x)
+
+
+def _polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
+    if order not in range(6):
+        raise GlmsymError("the order of polygamma must be a whole number from 0 to 5")
+    return checked(sp.polygamma, order, x)
+
+
+_SYMPYS = {
+    1: "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial Abs",
+    2: "binomial beta besseli besselk lowergamma",
+}
+_OWN: dict[str, Function] = {
+    "log": lambda x, base: sp.log(x) / sp.log(base),
+    "log2": lambda x: sp.log(x) / sp.log(2),
+    "log10": lambda x: sp.log(x) / sp.log(10),
+    "log1p": lambda x: sp.log(1 + x),
+    "expm1": lambda x: _exp(x) - 1,
+    "expit": lambda x: 1 / (1 + _exp(-x)),
+    "logit": lambda p: sp.log(p / (1 - p)),
+    "cbrt": lambda x: _power(x, sp.Rational(1, 3)),
+    "pow": lambda x, n: _power(x, n),
+    "Rational": lambda top, bottom: top / bottom,
+    "cot": lambda x: sp.cos(x) / sp.sin(x),
+    "sec": lambda x: 1 / sp.cos(x),
+    "csc": lambda x: 1 / sp.sin(x),
+    "coth": lambda x: checked(sp.cosh, x) / checked(sp.sinh, x),
+    "sech": lambda x: 1 / checked(sp.cosh, x),
+    "csch": lambda x: 1 / checked(sp.sinh, x),
+    "acosh": lambda x: sp.log(x + checked(sp.sqrt, x**2 - 1)),
+    "sign": lambda x: Below(x, 0, -1, 1),
+    "Heaviside": lambda x: Below(x, 0, 0, 1),
+    "KroneckerDelta": lambda a, b: indicator(*((b, a) if a.is_number else (a, b))),
+    "Max": lambda a, b: Below(a, b, b, a),
+    "Min": lambda a, b: Below(a, b, a, b),
+    "rf": _rising,
+    "ff": lambda x, n: _rising(x - n + 1, n),
+    "digamma": lambda x: _polygamma(sp.S.Zero, x),
+    "trigamma": lambda x: _polygamma(sp.S.One, x),
+    "polygamma": _polygamma,
+    "harmonic": lambda n: _polygamma(sp.S.Zero, n + 1) + sp.EulerGamma,
+    "uppergamma": _upper_gamma,
+    "betainc": _incomplete_beta,
+    "betainc_regularized": lambda a, b, start, end: _incomplete_beta(a, b, start, end) / checked(sp.beta, a, b),
+    "Phi": lambda x: Phi(x),
+    "probit": lambda p: Probit(p),
+    "erf": lambda x: 2 * Phi(sp.sqrt(2) * x) - 1,
+    "erfc": lambda x: 2 * Phi(-sp.sqrt(2) * x),
+    "erfcx": lambda x: 2 * Phi(-sp.sqrt(2) * x) * _exp(x**2),
+    "erfi": lambda x: 2 * x / sp.sqrt(sp.pi) * Kummer(HALF, 3 * HALF, x**2),
+    "expint": _exponential_integral,
+    "E1": lambda x: _exponential_integral(sp.S.One, x),
+    "hyper": _hyper,
+    "hyp0f1": lambda b, x: _hyper(sp.Tuple(), sp.Tuple(b), x),
+    "hyp1f1": lambda a, b, x: Kummer(a, b, x),
+    "hyp2f1": lambda a, b, c, x: Gauss(a, b, c, x),
+    "hyperu": lambda a, b, x: Tricomi(a, b, x),
+    "elliptic_k": lambda m: sp.pi / 2 * Gauss(HALF, HALF, 1, m),
+    "elliptic_e": lambda m: sp.pi / 2 * Gauss(-HALF, HALF, 1, m),
+    "zeta": lambda s: 1 + ZetaExcess(0, s - 1),
+    "polylog": lambda s, x: x * _lerch(x, s, sp.S.One),
+    "lerchphi": _lerch,
+}
+_SPELLINGS = {
+    "log": "ln",
+    "Abs": "abs",
+    "gamma": "Gamma Γ",
+    "loggamma": "lgamma gammaln",
+    "binomial": "choose",
+    "beta": "Beta",
+    "rf": "poch RisingFactorial",
+    "ff": "FallingFactorial",
+    "Phi": "Φ",
+    "sign": "sgn",
+    "Max": "max",
+    "Min": "min",
+    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+
+
+def _table() -> dict[str, dict[int, Function]]:
+    table: dict[str, dict[int, Function]] = {
+        name: {count: partial(checked, getattr(sp, name))} for count, names in _SYMPYS.items() for name in names.split()
+    }
+    for name, function in [*_OWN.items(), ("zeta", lambda s, a: a**-s + Hurwitz(0, s - 1, a + 1))]:
+        table.setdefault(name, {})[function.__code__.co_argcount] = function
+    return table | {other: table[name] for name, others in _SPELLINGS.items() for other in others.split()}
+
+
+FUNCTIONS = _table()  # by name, and by the number of arguments
+
+# The engine differentiates these in one argument only, whose place stands first. As series they can vary in any.
+_AS_SERIES: dict[Any, tuple[int, Function | None]] = {
+    Kummer: (2, lambda a, b, x: _hypergeometric_series([a], [b], x)),
+    Gauss: (3, lambda a, b, c, x: _hypergeometric_series([a, b], [c], x)),
+    Hurwitz: (1, lambda _, u, a: _lerch(sp.S.One, u + 1, a)),
+    sp.besseli: (1, lambda n, x: (x / 2) ** n / sp.gamma(n + 1) * _hypergeometric_series([], [n + 1], x**2 / 4)),
+    sp.lowergamma: (1, lambda s, x: x**s * sp.exp(-x) / s * _hypergeometric_series([sp.S.One], [s + 1], x)),
+    sp.uppergamma: (1, None),
+    sp.besselk: (1, None),
+    Tricomi: (2, None),
+}
+
+
+def with_series_for_orders(density: sp.Expr, parameters: Sequence[sp.Symbol], place: str) -> sp.Expr:
+    """Each special function whose order is modelled, as its series."""
+
+    def has_modelled_order(node: sp.Expr) -> bool:
+        free = _AS_SERIES[node.func][0] if node.func in _AS_SERIES else None
+        return free is not None and any(part.has(*parameters) for i, part in enumerate(node.args) if i != free)
+
+    def as_series(node: sp.Expr) -> sp.Expr:
+        if (series := _AS_SERIES[node.func][1]) is None:
+            raise GlmsymError(
+                f"{place}: the order of besselk, uppergamma, expint or hyperu cannot be modelled; "
+                "move the parameters in it under [known]"
+            )
+        return series(*node.args)
+
+    return density.replace(has_modelled_order, as_series)
