@@ -162,3 +162,8 @@ def test_special_functions_have_their_usual_signs():
     text = text_of("y^(-s)/zeta(s)", "{1, 2, ...}", parameters={"s": "(1, oo)"})
     assert "log ζ(−η)" in text
     assert "ζ′(s)" in text
+
+
+def test_a_routine_for_a_derivative_is_defined_by_that_derivative():
+    spec = {"density": "y^(-s)/zeta(s)", "support": "{1, 2, ...}", "parameters": {"s": "(1, oo)"}}
+    assert r"&= \zeta'(t + 1)" in glmsym.derive(spec).document("latex")

@@ -129,9 +129,12 @@ def test_a_spec_s_words_stay_words_in_latex(pdflatex):
 
 
 def test_a_fragment_fits_the_standard_article(document, pdflatex):
-    fragments = {f"{name}.tex": as_latex(document(name), fragment=True).encode() for name in ("beta", "categorical")}
+    names = ("beta", "categorical", "multivariate_normal")
+    fragments = {f"{name}.tex": as_latex(document(name), fragment=True).encode() for name in names}
     host = r"\documentclass[12pt]{article}\usepackage{amsmath,amssymb,graphicx}\begin{document}"
-    assert pdflatex(host + r"\input{beta}\input{categorical}\end{document}", fragments).startswith(b"%PDF")
+    assert pdflatex(
+        host + r"\input{beta}\input{categorical}\input{multivariate_normal}\end{document}", fragments
+    ).startswith(b"%PDF")
 
 
 @pytest.mark.parametrize("notation", ["ml", "bishop"])

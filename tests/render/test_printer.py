@@ -35,6 +35,12 @@ VALUES = {mu: 0.3, phi: 1.7, y: 0.6}
         ((phi + 1) / 2, r"\frac{\phi + 1}{2}"),
         (y ** (phi / 2 - 1), r"y^{\phi/2 - 1}"),
         (2 + 4 * phi + phi**2, r"\phi^2 + 4 \phi + 2"),
+        (sp.sin(mu) / sp.cos(mu), r"\tan \mu"),
+        (phi * y ** (-phi - 1), r"\frac{\phi}{y^{\phi + 1}}"),
+        (
+            sp.exp(y * sp.log(mu) + (1 - y) * sp.log(1 - mu), evaluate=False),
+            r"\exp\bigl(y \log \mu + (1 - y) \log(1 - \mu)\bigr)",
+        ),
         (sp.log(mu) * sp.log(y), r"\log(\mu) \log y"),
     ],
 )

@@ -3,12 +3,12 @@
 import pytest
 
 import glmsym
+from glmsym.project import models
 from glmsym.render.formats.latex import as_latex
 from glmsym.render.formats.markdown import as_markdown
 from glmsym.spec.notations import notations
-from glmsym.spec.source import catalogue
 
-MODELS = [*((family, None) for family in catalogue()), ("bernoulli", "probit"), ("gamma", "log")]
+MODELS = list(models().values())
 
 
 def assert_passes(text):
@@ -25,6 +25,19 @@ def test_the_checker_verifies_logistic_regression(document, notation):
 
 def test_the_checker_verifies_latex_too(document):
     assert_passes(as_latex(document("poisson", None, "statistics")))
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "links"),
+    [
+        ("t^2/(1 + t) * (1 + y) * exp(-t*y)", "(0, oo)", {"t": "log"}),
+        ("t^y/(1 + t + t^2)", "{0, 1, 2}", {}),
+        ("t^2 * (y + t + 2) / (t + 1)^(y + 3)", "{0, 1, ...}", {"t": "-log(t)"}),
+    ],
+)
+def test_the_checker_verifies_uncatalogued_densities(density, support, links):
+    spec = {"density": density, "support": support, "parameters": {"t": "(0, oo)"}, "links": links}
+    assert_passes(glmsym.derive(spec).document("markdown"))
 
 
 def test_the_logit_link_does_not_make_a_stated_density_the_bernoulli(document):

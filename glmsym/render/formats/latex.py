@@ -25,8 +25,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \raggedbottom
 \sloppy
 """
-_FRAGMENT_NOTE = "% Needs amsmath, amssymb and graphicx.\n"
-_ESCAPES = {
+_FRAGMENT_OPENING = "% Needs amsmath, amssymb and graphicx.\n\\begingroup\\sloppy\\allowdisplaybreaks[1]\n"
+ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "[]"},
     **{letter: f"$\\{name}$" for name, letter in GREEK.items()},
@@ -71,7 +71,7 @@ def as_latex(document: Document, fragment: bool = False) -> str:
                 )
     title, body = _inline(document.title), "\n".join(parts)
     if fragment:
-        return f"{_FRAGMENT_NOTE}\\begingroup\\sloppy\n\\section{{{title}}}\n{body}\n\\par\\endgroup\n"
+        return f"{_FRAGMENT_OPENING}\\section{{{title}}}\n{body}\n\\par\\endgroup\n"
     heading = f"\\title{{\\vspace{{-3em}}{title}\\vspace{{-3em}}}}\n\\author{{}}\n\\date{{}}\n"
     return f"{_PREAMBLE}{heading}\n\\begin{{document}}\n\\maketitle\n{body}\n\n\\end{{document}}\n"
 
@@ -117,10 +117,10 @@ def _escaped(text: str) -> str:
     """A character that pdflatex has no glyph for is given by its code point, and a very long word may break."""
 
     def character(letter: str) -> str:
-        return _ESCAPES.get(letter) or (letter if _SET_BY_PDFLATEX.match(letter) else rf"{{[}}U+{ord(letter):04X}{{]}}")
+        return ESCAPES.get(letter) or (letter if _SET_BY_PDFLATEX.match(letter) else rf"{{[}}U+{ord(letter):04X}{{]}}")
 
     def word(letters: str) -> str:
-        is_long = len(letters) > 20 or not all(c in _ESCAPES or _SET_BY_PDFLATEX.match(c) for c in letters)
+        is_long = len(letters) > 20 or not all(c in ESCAPES or _SET_BY_PDFLATEX.match(c) for c in letters)
         return (r"\hspace{0pt plus 1pt}" if is_long else "").join(map(character, letters))
 
     return " ".join(map(word, unicodedata.normalize("NFC", text).split(" ")))

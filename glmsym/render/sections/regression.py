@@ -125,7 +125,8 @@ class Regression:
         for variable, definition in calculus.definitions.items():
             divided = definition.replace(_is_logistic, _divided_through)
             forms = [show(form) for form in (definition, divided) if scene.holds(form, definition)]
-            yield equation(*[predicted] * (variable in (MU, mean)), show(variable), *forms)
+            names = [show(MU), predicted] if variable == MU else [*[predicted] * (variable == mean), show(variable)]
+            yield equation(*names, *forms)
         if self._is_natural:
             yield from self._mean()
 
