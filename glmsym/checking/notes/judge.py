@@ -112,7 +112,7 @@ class _Reader:
             return _guarded(step, lambda: _extend(chain, step, finding)) or finding
         if step.relation not in _EQUALITIES:
             self.chain = _Chain(step.right, step.right, links=1)
-            is_claim = step.relation not in ("→", "∈") and all(len(side.nodes) > 4 for side in sides)
+            is_claim = step.relation not in ("→", "∈", "~") and all(len(side.nodes) > 4 for side in sides)
             return step.unchecked("only equalities are checked", Code.UNSUPPORTED) if is_claim else None
         if gap := next((side for side in sides[::-1] if side.kind in ("bad", "dots")), None):
             chain.sound = step.right if gap is step.left else step.left

@@ -232,3 +232,11 @@ def limit(node: Node, env: Env) -> Value:
             return value * (abs(value) > 1e-6)
         before = value
     raise Undecided("the limit does not settle")
+
+
+def improving(node: Node, env: Env) -> Value:
+    """The gradient of a concave objective, or minus that of a convex one."""
+    objective, variable = node.args[0].args
+    gradient, location = env.value(node.args[0]), _location(variable, env)
+    bend = curvature(lambda shift: location.put(env, location.get(env) + shift * gradient).value(objective), 0.0)
+    return -gradient if bend > 0 else gradient

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from glmsym.checking.notes.meaning.calculus import Variable, differentiated, limit, optimum
+from glmsym.checking.notes.meaning.calculus import Variable, differentiated, improving, limit, optimum
 from glmsym.checking.notes.meaning.calls import call_value
 from glmsym.checking.notes.meaning.free import entry, has_intercept, index_value, is_one_row, is_response, support_of
 from glmsym.checking.notes.meaning.names import meaning
@@ -148,9 +148,9 @@ def _transpose(node: Node, env: Env) -> Value:
     if order and rank(value) == 0 and not (core.bold and core.kind == "sym"):
         if core.kind == "sym":
             return env.value(Node("sym", core.text + "'" * order, core.args))
-        free = sorted(
-            name for name in core.names if not env.world.scope.current(name) and not is_response(name, env.world)
-        )
+        called = {call.name for call in core.find("call")}
+        named = sorted(name for name in core.names - called if not is_response(name, env.world))
+        free = [name for name in named if not env.world.scope.current(name)] or named
         if not free:
             raise Undecided("nothing says what the prime differentiates by")
         variable = env.world.choose(
@@ -337,6 +337,7 @@ RULES: dict[str, Rule] = {
     "diff": differentiated,
     "at": _at,
     "limit": limit,
+    "improving": improving,
     "information": information,
     "optimum": optimum,
     "vec": _vector,

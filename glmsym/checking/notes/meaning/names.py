@@ -130,7 +130,9 @@ def _meanings(name: str, called: bool, world: World) -> list[Definition | None]:
     if name in scope.unread:
         world.doubt(f"the definition of {name} could not be read")
     usual = [] if role else [each for each in conventions().get(name, ()) if _is_possible(each, name, called, world)]
-    common, rare = ([conventional(each, name) for each in usual if each.rare == is_rare] for is_rare in (False, True))
+    cued = [each for each in usual if each.rare and not each.of_model and each.is_cued_by(world.setting.words)]
+    common = [conventional(each, name) for each in (*cued, *(each for each in usual if not each.rare))]
+    rare = [conventional(each, name) for each in usual if each.rare and each not in cued]
     undefined = [*history[:1], None] if is_objective(name) else [None, *history[:1]]
     return [*common, *undefined, *rare]
 

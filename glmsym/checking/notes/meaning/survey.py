@@ -116,7 +116,7 @@ def _is_predictor(coefficient: Node, feature: Node, is_turned: bool) -> bool:
         return False
     if coefficient.bold or feature.bold:
         return feature.text[0] in "xXΦ" or (feature.text[0] in "zZφ" and is_turned)
-    return feature.text in ("x", "X") and bool(coefficient.args)
+    return feature.text in ("x", "X") and (bool(coefficient.args) or coefficient.text == "w")
 
 
 @dataclass
@@ -154,7 +154,13 @@ class Survey:
         self.coefficients[coefficient.text].append(position)
         self.features[name].append(position)
         self.predictors.append((position, coefficient))
-        if coefficient.bold or feature.bold or len(feature.args) == 2 or index_letters(coefficient):
+        if (
+            coefficient.bold
+            or feature.bold
+            or len(feature.args) == 2
+            or index_letters(coefficient)
+            or not coefficient.args
+        ):
             self.vector_features.add(name)
         if (coefficient.bold and feature.args) or len(feature.args) == 2:
             shared = {index.key for index in coefficient.args}

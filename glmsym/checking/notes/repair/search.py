@@ -12,13 +12,14 @@ from glmsym.checking.notes.meaning.values import Exhausted, Undecided, Value
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, plain_changes, sites
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
-from glmsym.checking.notes.syntax.tree import Node, rewritten
+from glmsym.checking.notes.syntax.tree import BINDERS, Node, rewritten
 from glmsym.checking.notes.verdicts.distance import gap
 from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, multiple_gap, value_of
 
 REPAIR_STEPS = 50_000
 MAX_NODES = 250
 _SMALL = 16  # nodes in a formula that may need two edits
+_PLAIN = 3.7  # the cost from which edits move brackets or bring in symbols
 _POOL = 36
 _ROUGHLY = 2e-3
 _PI = repr(np.pi)
@@ -52,6 +53,12 @@ class Repair:
         """Whether it only deletes a whole number that stands as a factor, which no convention puts there."""
         (change, *others), old = self.changes, self.changes[0].old
         return not others and change.new is ONE and old.kind == "num" and old.text.isdigit()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it mends one sign, number, function or fraction, and leaves every symbol where it is."""
+        before, after = (sorted(node.key for node in tree.find("sym")) for tree in (self.side, self.tree))
+        return before == after and not self.is_compound and self.cost < _PLAIN
 
     @property
     def is_compound(self) -> bool:
@@ -123,6 +130,8 @@ class Repairer:
                 continue  # an unexplained symbol can be cancelled as easily as deleted
             if len(tree.nodes) > max(_SMALL, 4 * len(edited.nodes)):
                 continue  # little of the author's formula would be left
+            if group[0].code == Code.SYMBOL and _idle_binders(edited) > _idle_binders(tree):
+                continue
             if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
                 continue
             self.trial.meter.left += self._allowances.pop() if self._allowances else 0
@@ -230,6 +239,11 @@ class Repairer:
                 if tree is side.core:
                     break
         return ()
+
+
+def _idle_binders(tree: Node) -> int:
+    """The sums and the like whose index occurs nowhere inside them."""
+    return sum(node.text not in node.args[3].names for node in tree.find(*BINDERS))
 
 
 def _indexed_symbols(tree: Node) -> set[str]:

@@ -41,8 +41,9 @@ def expand_dots(items: list[Node], kind: str) -> list[Node]:
         if last := _index_at_hole(body, after[0], index):
             upper = total([last, make("neg", number(1))])
             return [*before[:-2], _run(kind, index, lower, upper, body, items), *expand_dots(after, kind)]
-    if kind == "sum" and not after and before and (run := _open_ended(before, index)):
-        return run
+    is_last = len(after) < 2 and not any(node.args for item in after for node in item.find("sym"))
+    if kind == "sum" and is_last and before and (run := _open_ended(before, index)):
+        return [*run, *after]
     if kind == "seq":
         return [*before, make("dots"), *expand_dots(after, kind)]
     raise Unreadable("the pattern behind its dots is not clear")

@@ -1,5 +1,6 @@
 """What a whole document shows about its own syntax, before any formula is parsed."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -12,11 +13,16 @@ class Habits:
 
     functions: set[str] = field(default_factory=lambda: set("σgfhFΓψΨΦ"))
     indexes: set[str] = field(default_factory=lambda: set("ijklmncKNMCdDptrsJqy"))
+    subscripts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # how each letter's begin
     summed: set[str] = field(default_factory=set)
     iterations: set[str] = field(default_factory=set)
     bare_iterations: set[str] = field(default_factory=set)  # written θ^t, without brackets
     stepped: dict[str, str] = field(default_factory=dict)  # β: k, where β_k is an iterate
     pi_varies: bool = False
+
+    def has_labels(self, letter: str) -> bool:
+        """p₀ and p₁, with no pᵢ or p₂ anywhere, are two symbols and no entries of a vector."""
+        return letter in tuple("pPmnφσ") and self.subscripts.get(letter, {""}) <= {"0", "1"}
 
     @property
     def counter(self) -> str:
@@ -52,6 +58,8 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
         texts = [token.text for token in bare]
         for at, token in enumerate(bare):
             after = texts[at + 1 : at + 7]
+            if after[:1] == ["_"] or token.bold:
+                habits.subscripts[token.text].update(["whole"] if token.bold else after[1:2])
             if token.is_op("sum", "prod") and after[:1] == ["_"] and after[2:3] == ["="] and after[1] not in "xy":
                 habits.indexes.add(after[1])
                 habits.summed.add(after[1])

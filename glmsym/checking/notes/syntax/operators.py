@@ -1,5 +1,7 @@
 """Sums, products, integrals and derivatives, which reach over what follows them."""
 
+from dataclasses import replace
+
 from glmsym.checking.notes.syntax.cursor import Range
 from glmsym.checking.notes.syntax.expressions import ExpressionParser
 from glmsym.checking.notes.syntax.habits import is_one_symbol
@@ -65,7 +67,7 @@ class OperatorParser(ExpressionParser):
         for piece in self.split(scripts["_"], _parts_a_range) if "_" in scripts else ():
             item = self.within(piece, self.condition).core
             first = (item.args[0] if item.kind == "rel" else item).core
-            letters = first.args if first.kind == "mul" else (first,)
+            letters = separate_indexes(first) if first.names else [first]
             is_new = all(part.kind == "sym" and not part.args and part.text not in indexes for part in letters)
             if is_new:
                 indexes += [part.text for part in letters]
@@ -238,3 +240,14 @@ class OperatorParser(ExpressionParser):
 
 def _parts_a_range(token: Token) -> bool:
     return token.is_op(",", ":", "|", "∣") or token.kind == "row"
+
+
+def separate_indexes(index: Node) -> list[Node]:
+    """The ij of x_{ij} and the 12 of x_{12} are two indexes each."""
+    if index.kind == "mul":
+        return [part for factor in index.args for part in separate_indexes(factor)]
+    if index.kind == "transpose" and index.args[0].kind == "sym":
+        return [replace(index, kind="sym", text=index.args[0].text + "'", args=())]
+    if index.kind == "num" and len(index.text) == 2:
+        return [replace(index, text=index.text[n], start=index.start + n, end=index.start + n + 1) for n in (0, 1)]
+    return [index]

@@ -206,7 +206,7 @@ class Parser(ScriptParser):
     def is_call(self, base: Node) -> bool:
         head, order = _callee(base)
         if head is None or not self.opens("(", "[", "⦃") or self.at not in self.closers:
-            is_mean = head is not None and head.text == "E" and self.peek().text in ("X", "Y", "T")
+            is_mean = head is not None and head.text == "E" and self.peek().text in ("X", "Y", "T", "y")
             return is_mean or (head is not None and head.text in _ALWAYS_CALLED and self.starts_factor())
         inside = self.at + 1, self.closers[self.at]
         name, tokens = head.text.partition("_")[0], self.content(inside)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from glmsym.checking.notes.syntax.cursor import Range
-from glmsym.checking.notes.syntax.operators import OperatorParser
+from glmsym.checking.notes.syntax.operators import OperatorParser, separate_indexes
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, make, number
 
 NEXT = "⁺"  # marks the next iterate: θ^{(t+1)} and θ^{new} are both named θ⁺
@@ -160,7 +160,7 @@ class ScriptParser(OperatorParser):
         if base.kind == "paren" and self.texts(span)[1:2] == ["="]:
             return make("at", base, self.within(span, self.condition))
         letters = {token.text for token in tokens if token.kind not in ("num", "op", "open", "close")}
-        is_label = not letters <= self.habits.indexes or text in ("+", "-")
+        is_label = not letters <= self.habits.indexes or text in ("+", "-") or self.habits.has_labels(base.text)
         if base.kind == "sym" and (is_label or base.text in _MOMENTS):
             if base.text in _MOMENTS and not _OWN_LAW.fullmatch(text):
                 raise Unreadable("it takes an expectation under another distribution")
@@ -172,7 +172,7 @@ class ScriptParser(OperatorParser):
         for first, end in self.split(self.unbraced(span), lambda token: token.is_op(",")):
             if self.texts((first, end)) not in _WHOLE_AXIS:
                 end -= end > first and self.tokens[end - 1].is_op(":")
-                indexes += _separate_indexes(self.within((first, end), self.expression).core)
+                indexes += separate_indexes(self.within((first, end), self.expression).core)
             elif not indexes and len(tokens) > 1:
                 base = make("transpose", base)  # X_{:,j} is a column
         if base.kind == "num":
@@ -182,14 +182,3 @@ class ScriptParser(OperatorParser):
 
 def _is_e(base: Node) -> bool:
     return base.kind == "sym" and base.text == "e" and not base.args and not base.bold
-
-
-def _separate_indexes(index: Node) -> list[Node]:
-    """The ij of x_{ij} and the 12 of x_{12} are two indexes each."""
-    if index.kind == "mul":
-        return [part for factor in index.args for part in _separate_indexes(factor)]
-    if index.kind == "transpose" and index.args[0].kind == "sym":
-        return [replace(index, kind="sym", text=index.args[0].text + "'", args=())]
-    if index.kind == "num" and len(index.text) == 2:
-        return [replace(index, text=index.text[n], start=index.start + n, end=index.start + n + 1) for n in (0, 1)]
-    return [index]

@@ -42,10 +42,12 @@ def parse_statements(source: str, tokens: list[Token], habits: Habits) -> list[S
         guesses = {n: _guessed(parser, pieces[n]) for n, member in enumerate(members) if member.kind == "bad"}
         members = [guesses.get(n) or member for n, member in enumerate(members)]
         previous = statements[-1] if statements else None
+        # In \text{some function}(z) = …, the words belong to the left side.
+        before = tokens[span[0] - 1]
+        is_cut = span[0] > 0 and before.kind == "words" and before.end == tokens[span[0]].start
+        is_ragged = any(guesses.values()) or (is_cut and tokens[span[0]].kind == "open")
         if len(members) > 1 or previous is None:
-            statements.append(
-                Statement(members, [tokens[piece[1]] for piece in pieces[:-1]], row, lead, any(guesses.values()))
-            )
+            statements.append(Statement(members, [tokens[piece[1]] for piece in pieces[:-1]], row, lead, is_ragged))
         elif lead == "," and previous.row == row:
             previous.listed.append(members[0])
             previous.ragged |= bool(re.fullmatch(r"\d,\d", source[members[0].start - 2 : members[0].start + 1]))

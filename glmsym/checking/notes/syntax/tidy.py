@@ -45,6 +45,10 @@ def _join_last(kept: list[Token]) -> bool:
         case [*_, "sum", "^", "{", "-"] | [*_, "|", "sum", "|"]:  # a covariance matrix, typed as a sum
             at = -4 if last.text == "-" else -2
             kept[at] = replace(kept[at], kind="name", text="Σ")
+        case [*_, _, "·", "="] if kept[-3].kind == "name":  # b* = …
+            kept[-3:-1] = [replace(kept[-3], text=f"{kept[-3].text}^*", end=kept[-2].end)]
+        case [*_, "_", "{", "i" | "n", "·", "}"]:  # row i of a matrix
+            del kept[-2]
         case [*_, "^", "tr"]:
             kept[-1] = replace(last, kind="op", text="⊤")
         case [*_, "^", "'"]:

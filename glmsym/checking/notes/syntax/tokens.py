@@ -83,6 +83,8 @@ class _Scanner:
             if sized := _SIZE.search(self.text, max(start - 10, 0), start):
                 token = replace(token, start=sized.start())
             tokens.append(token)
+        elif piece == "\\%" and tokens and tokens[-1].kind == "num":
+            tokens += [Token("op", "/", start, start), Token("num", "100", start, at)]
         elif piece == ".T":
             tokens += [Token("op", "^", start, start + 1), Token("op", "⊤", start + 1, at)]
         elif piece[0] == "\\":
@@ -232,6 +234,8 @@ class _Scanner:
             return [word_token(content.rstrip("."), start, end)]
         if sign := _sign(content, start, end):
             return [sign]
+        if content and all(word in words.FUNCTIONS or word in words.NAMED_FUNCTIONS for word in content.split()):
+            return self.scan(first, last)
         condition = _CONDITION.match(typed)
         if condition and (condition[1] or "cases" in self.environments):
             return [Token("words", "if", start, first), *self.scan(first + condition.end(), last)]

@@ -10,6 +10,7 @@ from glmsym.checking.notes.meaning.supports import read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.verdicts import updates
+from glmsym.checking.notes.verdicts.afterthoughts import scope_with
 from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
 from glmsym.checking.notes.verdicts.claims import search_up_to_constants
 from glmsym.checking.notes.verdicts.densities import only_one_on
@@ -54,6 +55,8 @@ def _scopes(step: Step, is_update: bool) -> Iterator[Scope]:
     if step.relation == "∝":
         yield skeleton
         return
+    if step.afterwards:
+        yield scope_with(step, step.afterwards)
     relied_on = [each for each in first.used if each.origin and not _is_function(each)] if first else []
     sections = {each.section == step.entry.section for each in relied_on}
     if sections == {True, False} or (sections == {False} and scope.family):

@@ -19,7 +19,6 @@ from glmsym.checking.notes.verdicts.trial import Claim
 
 # Letters that authors use in turn for one parameter.
 _SYNONYMS = [{*pair} for pair in ("πμ", "πp", "pμ", "φμ", "φp", "λμ")]
-_PLAIN = 3.7  # the cost of edits that bring in no symbol and move no bracket
 _SHORT = 9  # nodes in an equation that could well be a new definition
 
 
@@ -28,6 +27,8 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
         return step.inherited(root)
     words = step.context.words_since(step.entry.position - 1)
     if has_cue("hedge", words[-200:]) or (step.is_first and has_cue("question", words.strip().rpartition("\n")[2])):
+        return None
+    if step.is_first and step.left.core.kind == "sym" and has_cue("let", step.entry.words_before):
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
     if repair is None:
@@ -55,7 +56,7 @@ def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     assert repair.failure.pair is not None
     context, used = step.context, repair.failure.used
     is_small = len(step.left.nodes) + len(step.right.nodes) <= 2 * _SHORT
-    is_telling = stated_role(step) or repair.drops_a_number or (not is_small and repair.cost < _PLAIN)
+    is_telling = stated_role(step) or repair.drops_a_number or (not is_small and repair.is_plain)
     if not is_telling and any(context.is_in_doubt(each.name, each.position) for each in used):
         return True
     if _is_about_a_missed_family(step):

@@ -100,7 +100,15 @@ def _is_borne_out(step: Step, first: Attempt, outcome: Outcome) -> bool:
     is_resumed = step.left.source is not step.right.source and any(
         passage.text.strip(" $") for passage in step.entry.leading if isinstance(passage, Passage)
     )
-    if is_resumed or any("(" in name for name in left.roots):
+    bare, indexed = (
+        {node.text for node in step.setting.nodes if node.kind == "sym" and bool(node.args) == has}
+        for has in (False, True)
+    )
+    if (
+        is_resumed
+        or bare & indexed - set(filter(step.setting.is_coefficient, bare))
+        or any("(" in name for name in left.roots)
+    ):
         return False
     since = max(step.entry.position - _RECENT, 0)
     names = step.right.names - {*step.setting.letters, *step.setting.survey.sizes}

@@ -24,8 +24,7 @@ def read_declaration(context: Context, entry: Entry) -> None:
             context.activate(context.name_family(only_one_on(read_support("{0, 1}")), entry.place, "", firm=False))
     elif len(entry.members) == 1 and first.head and not is_objective(first.name) and not scope.current(first.name):
         # "… the negative log-likelihood f"
-        start = entry.math.span().extent[0]
-        words = entry.math.source.text[max(start - 30, 0) : start]
+        words = entry.words_before[-30:]
         if scope.family and has_cue("named_objective", words):
             body = make("neg", symbol("§ℓ")) if has_cue("negated", words) else symbol("§ℓ")
             scope.define(Definition(first.name, body, origin=entry.place, section=entry.section, family=scope.model))

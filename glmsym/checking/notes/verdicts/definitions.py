@@ -266,6 +266,13 @@ def _record_implicit(step: Step, name: str, left: Node, right: Node, slots: Node
         # Probabilities that add up to 1 can only be solved for together.
         left, right = (make("stack", Node("seq", slots[0].text, (BLANK, BLANK, BLANK, side))) for side in (left, right))
         slots, is_explicit = (), False
+    elif not is_explicit:
+        right = rewritten(right, _as_one_row)
     body = right if is_explicit else implicit(name, lambda env: env.value(left), right)
     description = "the model" if name[0] == "§" else f"{name} as the equation implies"
     step.scope.define(replace(_made(step, name, body, slots), mentions=mentions, description=description))
+
+
+def _as_one_row(node: Node) -> Node | None:
+    """logit(p) = Xβ is solved for one observation at a time."""
+    return replace(node, text="x", bold=True) if node.kind == "sym" and node.text == "X" and not node.args else None

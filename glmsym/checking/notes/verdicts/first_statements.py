@@ -80,7 +80,11 @@ def _is_written_out(step: Step) -> bool:
 
 def _is_cross_entropy(step: Step) -> bool:
     words = step.context.words_since(step.entry.position - 1)[-120:]
-    return has_cue("cross_entropy", words) and not has_cue("negated", words) and not says("likelihood|似然", words)
+    return (
+        has_cue("cross_entropy", words)
+        and not has_cue("negated", words)
+        and not says(r"likelihood|\bMLE|maximi|似然", words)
+    )
 
 
 def _held_to(step: Step, definition: Definition, usual: list[Convention]) -> Finding | None:

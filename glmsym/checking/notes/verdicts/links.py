@@ -4,6 +4,7 @@ from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.tables import conventions
 from glmsym.checking.notes.verdicts import definitions, densities, updates
+from glmsym.checking.notes.verdicts.afterthoughts import anticipating
 from glmsym.checking.notes.verdicts.claims import judge_claim, judge_proportionality
 from glmsym.checking.notes.verdicts.first_statements import judge_first_statement
 from glmsym.checking.notes.verdicts.optima import judge_estimate, judge_extrema
@@ -18,7 +19,8 @@ _IN_A_LAYOUT = (*_ARRAYS, "sym", "num", "seq", "blank", "row", "dots", "paren", 
 def judge_link(step: Step) -> Finding | None:
     if "extremum" in step.setting.kinds:
         return judge_extrema(step)
-    return judge_if_misshapen(step, _by_kind) or _by_kind(step)
+    with anticipating(step):
+        return judge_if_misshapen(step, _by_kind) or _by_kind(step)
 
 
 def _by_kind(step: Step) -> Finding | None:

@@ -16,6 +16,7 @@ from glmsym.checking.notes.syntax.tokens import tokenize
 from glmsym.checking.notes.syntax.tree import BLANK, Node, Unreadable, rewritten
 from glmsym.checking.notes.verdicts.layouts import with_summaries_as_rows
 
+_LEAD_IN = 120
 _CONTEXT = 600  # characters of prose kept on each side of a formula
 
 
@@ -49,6 +50,12 @@ class Entry:
     @property
     def members(self) -> list[Node]:
         return self.statement.members
+
+    @property
+    def words_before(self) -> str:
+        """The few characters of the source that lead up to the formula."""
+        start = self.math.span().extent[0]
+        return self.math.source.text[max(start - _LEAD_IN, 0) : start]
 
     @property
     def place(self) -> Place:

@@ -1,6 +1,7 @@
 """Formulas for η, T, a and b, which are judged together against the density."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.family import RESPONSE, Density, Family
@@ -38,6 +39,10 @@ def judge_role(step: Step) -> Finding | None:
     roles = roles_of(step.trial.world({}))
     is_sound = roles is not None and roles.blamed <= len(roles.considered) and step.context.is_credible()
     finding = inherited_or_wrong(step, claim, outcome, None) if is_sound else None
+    if is_sound and finding is None and not step.was_acquitted:
+        # The roles belong to the density, so how its parameter depends on any features is beside the point.
+        literal = replace(claim, given={("literal",): True})
+        finding = inherited_or_wrong(step, literal, step.search(literal, 4), None)
     if roles and finding is None:
         roles.is_disputed = True
     return finding or step.undecided(outcome)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from glmsym.checking.notes.document import Span
 from glmsym.checking.notes.finding import Code, Edit, Finding, Status
-from glmsym.checking.notes.meaning.scope import Scope
+from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.values import Exhausted, Malformed, Misshapen, OutOfRange, Undecided
 from glmsym.checking.notes.meaning.world import Trace
@@ -23,6 +23,7 @@ from glmsym.checking.notes.verdicts.readings import MAX_READINGS, Outcome, searc
 from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, SEARCH_STEPS, Attempt, Claim, Trial
 
 _NEARBY = 6
+_TRIFLING = 10  # nodes in an equation that some reading would put one edit from true
 _SETTLING_STEPS = 5000
 _READINGS_REPAIRED = 4
 _NARROW_READINGS = 8
@@ -64,6 +65,7 @@ class Step:
     grounds: tuple[Claim, Attempt] | None = None
     narrowed: Scope | None = None
     first_attempt: Attempt | None = None
+    afterwards: Sequence[Definition] = ()  # of its symbols, in the next few statements
     was_acquitted: bool = False  # a small edit would mend it, but there is a better explanation than a slip
     _repairs: dict[object, Repair | None] = field(default_factory=dict)
 
@@ -176,11 +178,12 @@ class Step:
 
     def find_repair(self, claim: Claim, outcome: Outcome, sides: Sequence[Node]) -> Repair | None:
         """The cheapest repair of one of the sides. Earlier sides are preferred."""
-        key = claim.mode, claim.expected, claim.written.key, len(sides)
+        key = claim.mode, claim.expected, claim.written.key, len(sides), *claim.given
         if key not in self._repairs:
             failures = [] if self.entry.statement.ragged else _worth_repairing(outcome)
             best = self._cheapest_repair(claim, failures, sides) if failures else None
-            self._repairs[key] = None if best and self._deletes_a_remark(best) else best
+            is_suspect = best and (self._deletes_a_remark(best) or self._rests_on_guesswork(best, outcome))
+            self._repairs[key] = None if is_suspect else best
         return self._repairs[key]
 
     def _cheapest_repair(self, claim: Claim, failures: list[Attempt], sides: Sequence[Node]) -> Repair | None:
@@ -195,6 +198,15 @@ class Step:
             if side.source is self.entry.math.text and not is_a_name:
                 best = repairer.find(side, failures, best.cost - 1.5 if best else 99) or best
         return best
+
+    def _rests_on_guesswork(self, repair: Repair, outcome: Outcome) -> bool:
+        """Where the likeliest reading makes no sense, another may be bent at will, so only a plain slip counts."""
+        if {each.name for each in repair.failure.used if each.convention} & {each.name for each in self.afterwards}:
+            return not repair.is_plain
+        first = outcome.attempts[0]
+        if repair.failure is first or first.error is None or isinstance(first.error, OutOfRange):
+            return False
+        return not repair.is_plain or len(self.left.nodes) + len(self.right.nodes) < _TRIFLING
 
     def _deletes_a_remark(self, repair: Repair) -> bool:
         """The η of ∂A/∂η (η), and the last y of "(1 − p)^{1−y} y ∈ {0, 1}", are not factors."""

@@ -3,7 +3,8 @@
 from glmsym.checking.notes.finding import Finding
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
 from glmsym.checking.notes.meaning.tables import conventions, has_cue
-from glmsym.checking.notes.verdicts.definitions import NOISE
+from glmsym.checking.notes.syntax.tree import Node
+from glmsym.checking.notes.verdicts.definitions import NOISE, is_linear_predictor
 from glmsym.checking.notes.verdicts.step import Step
 
 
@@ -15,9 +16,28 @@ def as_a_stipulation(step: Step) -> Finding | None:
         return step.defined(f"this defines {left.name} as an optimum")
     if left.names & setting.responses and right.kind == "add" and right.args[-1].name[:1] in NOISE:
         return step.defined("this states the model")
+    if _is_a_specification(step):
+        return step.defined("this states the model")
+    if "." in step.right.typed and not step.right.names and len(right.nodes) < 3 and step.left.names:
+        return step.defined("this reports a value")
     if _is_posed(step):
         return step.defined("this is an equation to solve, not a claim")
     return step.defined(f"this says what {left.name} is") if _names_something(step) else None
+
+
+def _is_a_specification(step: Step) -> bool:
+    """Something is set equal to a linear predictor, and nothing before gave the two sides a common ground."""
+    first = step.first_attempt
+    was_compared = first is not None and first.differs and not step.trial.loose_ends(first)
+    is_bare = not any(map(step.setting.is_coefficient, step.left.names)) and "diff" not in step.setting.kinds
+    return is_bare and not was_compared and (is_linear_predictor(step.right) or _is_a_list_of_effects(step.right))
+
+
+def _is_a_list_of_effects(side: Node) -> bool:
+    """b₀ + b₁ age + b₂ log(dose)."""
+    terms = side.core.args if side.core.kind == "add" else ()
+    heads = [term.args[0] if term.kind == "mul" else term for term in terms]
+    return len(heads) > 1 and all(head.kind == "sym" and head.text in tuple("bβθwα") for head in heads)
 
 
 def _is_posed(step: Step) -> bool:

@@ -140,6 +140,9 @@ class _Update:
         return methods
 
     def first_order(self) -> list[tuple[Claim, str]]:
+        if self._is_spelt_out():
+            step = product([*self.rates, self._component(make("improving", self.gradient))])
+            return [(Claim(step, self.written, "positive multiple", start=self.old), "a step towards the optimum")]
         direction = [*self.rates, self._component(self.gradient)]
         return [
             (
@@ -148,6 +151,16 @@ class _Update:
             )
             for sign in self._improving_signs()
         ]
+
+    def _is_spelt_out(self) -> bool:
+        """Whether it is written in the data, so that its sign does not hang on which objective is meant."""
+        scope = self.step.scope
+        has_an_objective = bool(scope.family or any(map(scope.current, scope.objectives)))
+        return (
+            has_an_objective
+            and not any(self.written.find("diff"))
+            and bool(self.written.names & self.step.setting.responses)
+        )
 
     def _improving_signs(self) -> list[int]:
         """A concave objective is climbed and a convex one descended. One that is not specified may be either."""
