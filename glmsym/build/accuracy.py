@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 import numpy as np
+import sympy as sp
 
 from glmsym.build.report import Check
 from glmsym.build.subject import ROW_FUNCTIONS, Subject, shown
 from glmsym.build.suspects import many_settings, suspects
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, Tricomi
 from glmsym.core.nodes import Series
 from glmsym.core.precise import Point
 from glmsym.core.tolerance import ABSOLUTE, FOR_SOLVING, LIMIT, RELATIVE, TINY, nudged
@@ -24,6 +26,7 @@ _DISTANCES = (
     260, 340, 360, 450, 600, LIMIT,
 )  # fmt: skip
 _RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
+_COSTLY = (sp.besselk, sp.lowergamma, sp.uppergamma, Gauss, Hurwitz, Kummer, Tricomi)  # to recompute
 _SHARES = (0.5, 0.08, 0.93)  # of the known parameters' domains
 
 _CHECKS = (
@@ -101,7 +104,8 @@ class Accuracy:
         """At a few random points on a face of the box, and at the most suspect of many more."""
         generator = random.Random(f"{axis} {rung}")
         shuffled = cycle(sorted(self.settings, key=lambda _: generator.random()))
-        count = min(len(self.settings), 9) if not self.subject.several else 9 if len(box) < 3 else 3
+        is_costly = len(box) > 2 or (self.subject.recomputes and self.model.density.has(*_COSTLY))
+        count = 3 if is_costly else 9 if self.subject.several else min(len(self.settings), 9)
         points = self._placed(islice(shuffled, count), box, axis, rung, generator)
         points += exact_fits(self.model, self.link, points[:2])
         groups = [[point] for point in points] if self.model.size is not None else [points]
