@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -51,3 +53,5 @@ def main() -> None:
     # Imports and SymPy make many objects that last. Searching them for cycles, also at exit, took a quarter of a run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has few letters

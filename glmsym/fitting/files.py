@@ -14,12 +14,14 @@ import pandas as pd
 import pyarrow as pa
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.files import read_text
+from glmsym.core.files import decode, read_text
 from glmsym.fitting.cells import TEXT, folded
 
 MAX_TEXT_BYTES = 2_000_000_000
 MAX_FILE_COLUMNS, MAX_LINE = 25_000, 1_000_000
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_COMPRESSED = (".gz", ".bz2", ".zst")
+_NOT_READ = (".dta", ".sav", ".sas7bdat", ".rds", ".rda", ".rdata", ".feather", ".json", ".jsonl", ".pkl", ".zip")
 _SEPARATORS = ",;\t|"
 _TOP = 100  # the header stands within this many rows of the top
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|summe?|gesamt):?", re.IGNORECASE)
@@ -41,6 +43,8 @@ def parquet_names(path: Path) -> list[str]:
 
 def read_cells(path: Path, model_text: str, encoding: str | None) -> pd.DataFrame:
     """A file's cells, indexed by their row in the file. The header is the row that names the most of `model_text`."""
+    if path.suffix.lower() in _NOT_READ:
+        raise GlmsymError(f"cannot read {path}: save it as CSV, Excel or Parquet, or in Python pass a dataframe")
     if path.suffix.lower() in _SPREADSHEETS:
         header, cells = _read_spreadsheet(path, folded(model_text))
     else:
@@ -116,9 +120,22 @@ def _as_text(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
+def _text_of(path: Path, encoding: str | None) -> str:
+    if path.suffix not in _COMPRESSED:
+        return read_text(path, limit=MAX_TEXT_BYTES, encoding=encoding)
+    data = io.BytesIO()
+    try:
+        with pa.input_stream(path) as stream:
+            while data.write(stream.read(1 << 22)):
+                if data.tell() > MAX_TEXT_BYTES:
+                    raise GlmsymError(f"{path} unpacks to more than the limit of {MAX_TEXT_BYTES:,} bytes")
+    except OSError as error:
+        raise GlmsymError(f"cannot unpack {path}: {error}") from None
+    return decode(data.getvalue(), str(path), encoding)
+
+
 def _read_delimited(path: Path, model_text: str, encoding: str | None) -> tuple[Sequence[str], pd.DataFrame]:
-    text = read_text(path, limit=MAX_TEXT_BYTES, encoding=encoding)
-    text = text.removeprefix("\ufeff").replace("\0", "")  # NULs pad fixed-width exports
+    text = _text_of(path, encoding).removeprefix("\ufeff").replace("\0", "")  # NULs pad fixed-width exports
     lines = list(islice(io.StringIO(text[:10_000_000], newline=""), _TOP + 30))
     if not "".join(lines).strip():
         raise GlmsymError(f"{path} is empty")

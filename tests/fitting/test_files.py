@@ -1,15 +1,18 @@
 """A table gives the same fit however it was saved, or an error that names the cell."""
 
+import gzip
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glmsym
 from glmsym import GlmsymError
+from glmsym.cli import main
 
 pd = pytest.importorskip("pandas")
 pytest.importorskip("formulaic")
@@ -207,3 +210,27 @@ def test_grouped_numbers_read_back(cents, marks):
 
     written = [f"{number / 100:,.2f}".translate(str.maketrans(",.", marks)) for number in cents]
     np.testing.assert_array_equal(to_numbers(pd.Series(written), None), np.array(cents) / 100)
+
+
+def test_compressed_text_is_read_within_the_limit(tmp_path, monkeypatch):
+    path, packed = tmp_path / "table.csv.gz", gzip.compress(DECIMAL_COMMAS.encode())
+    path.write_bytes(packed)
+    np.testing.assert_array_equal(fit(path).coef, fit(saved(tmp_path, CLEAN)).coef)
+    path.write_bytes(packed[:-40])
+    with pytest.raises(GlmsymError, match="cannot unpack"):
+        fit(path)
+    path.write_bytes(packed)
+    monkeypatch.setattr("glmsym.fitting.files.MAX_TEXT_BYTES", len(packed) + 1)
+    with pytest.raises(GlmsymError, match="unpacks to more than the limit"):
+        fit(path)
+
+
+def test_a_format_that_is_not_read_says_which_are():
+    with pytest.raises(GlmsymError, match="save it as CSV, Excel or Parquet"):
+        fit("survey.dta")
+
+
+def test_labels_that_the_output_cannot_encode_are_escaped(tmp_path):
+    path = saved(tmp_path, CLEAN.replace("south", "南"))
+    result = CliRunner(charset="cp1252").invoke(main, ["fit", str(path), FORMULA])
+    assert (result.exit_code, r"region[T.\u5357]" in result.output) == (0, True)
