@@ -15,16 +15,6 @@ Facts = Mapping[str, Any]
 
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"$\sim$",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 class Summary(str):
@@ -138,8 +128,12 @@ def _json(facts: Facts) -> str:
 
 
 def _latex(facts: Facts) -> str:
+    from glmsym.render.formats.latex import ESCAPES  # it brings SymPy
+
+    escapes = ESCAPES | {"~": r"$\sim$", "*": "{*}"}
+
     def text(words: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in printable(words)).replace("   ", r"\quad ")
+        return "".join(escapes.get(character, character) for character in printable(words)).replace("   ", r"\quad ")
 
     def number(cell: str) -> str:
         return (

@@ -74,7 +74,7 @@ def test_labels_stay_text_in_html(policies):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 def test_latex_compiles_whatever_the_labels(policies, tmp_path):
-    table = glmsym.fit("cost ~ region * age", policies.replace("south", "z" + ODD)).summary("latex")
+    table = glmsym.fit("cost ~ region * age", policies.replace("south", "z≥β`" + ODD)).summary("latex")
     (tmp_path / "fit.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "fit.tex"], cwd=tmp_path, capture_output=True, timeout=60)
     assert done.returncode == 0, done.stdout
