@@ -12,7 +12,7 @@ from glmsym.render.maths.source import finished, width
 _PAGE, _FRAGMENT = Page(width, 40.5), Page(width, 32.5)
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
-\usepackage[a4paper,margin=25mm]{geometry}
+\usepackage[a4paper,hmargin=25mm,top=20mm,bottom=24mm]{geometry}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern}
 \usepackage{amsmath,amssymb,graphicx}

@@ -57,7 +57,8 @@ class Page:
         return blocks
 
     def _ended(self, lines: list[Line], stop: str) -> tuple[Line, ...]:
-        return (*lines[:-1], lines[-1]._replace(right=lines[-1].right + stop * self.punctuates))
+        is_wanted = self.punctuates and not lines[-1].right.endswith(r"\end{cases}")  # it would float between the cases
+        return (*lines[:-1], lines[-1]._replace(right=lines[-1].right + stop * is_wanted))
 
     def _lines(self, equation: Equation, room: float) -> list[Line]:
         """A whole chain takes one row if it is short, and otherwise only its first links share one."""

@@ -180,7 +180,8 @@ class Printer(SymPyPrinter):
         ):
             return text.removesuffix(bare_end) + fenced(bare_end[1:])
         reaches_on = isinstance(factor, (*REPEATED, Leading)) and factor != LENGTH and not is_last
-        return fenced(text) if reaches_on or (self._is_sum(factor) and not bare) else text
+        is_open = self._is_sum(factor) and not bare and _outside_braces(text) != r"\frac"
+        return fenced(text) if reaches_on or is_open else text
 
     def _is_sum(self, node: sp.Expr) -> bool:
         return bool(node.is_Add or (type(node).__name__ in ("Other", "Last") and node.args[0].is_Add))

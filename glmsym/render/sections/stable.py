@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from glmsym.lower.kernel import Kernel
 
 _ROOM = (130, 70, 45)  # in ems, for the log-likelihood, a score and a weight
-_WIDEST_CASES = 34  # which cannot be broken across lines
+_WIDEST_CASES = 24  # which cannot be broken across lines
 _WHY = "Typed as they stand, these formulas can overflow or lose digits when a predictor is far from zero. "
 _FALLBACK = (
     Code("glmsym generate"),
