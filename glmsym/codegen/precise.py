@@ -12,6 +12,7 @@ from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, LogAbs, Phi, Tri
 from glmsym.core.nodes import Below, LogSum, Series, Total, When, rank
 from glmsym.core.numpy_form import ATOM, PRODUCT, Printer
 from glmsym.core.tails import with_smaller_tails
+from glmsym.derivation.likelihood import in_eta
 from glmsym.derivation.pipeline import Derivation
 from glmsym.lower.naming import variable
 
@@ -85,17 +86,19 @@ def precise_bodies(derivation: Derivation, writer: Writer) -> dict[str, list[str
 
 def _body(entries: list[sp.Expr], positional: list[str], writer: Writer) -> list[str]:
     link, names = writer.link, dict(writer.names)
-    if sp.Tuple(*link.parameters.values()).has(Phi):  # only in eta can 1 - Phi(eta) be seen to be Phi(-eta)
-        entries = [entry.xreplace(link.parameters) for entry in entries]
+    inverses = sp.Tuple(*link.parameters.values())
+    if inverses.has(Phi) or any(power.args[0].has(sp.exp) for power in inverses.atoms(sp.exp)):
+        # No precision holds 1 - p under such a link, so it must cancel on paper.
+        entries = [in_eta(entry, writer.model, link) for entry in entries]
     entries = [with_smaller_tails(entry) for entry in entries]
     printer = _JetPrinter(names, {*link.parameters, *link.eta})
     lines = [f'{names[symbol]} = known["{symbol.name}"]' for symbol in writer.awkward]
     for whole, parts in (("y", writer.model.response), ("eta", link.eta)):
         if whole in positional and parts[0].name != whole:
             lines.append(f"{', '.join(names[symbol] for symbol in parts)}{',' * (len(parts) == 1)} = {whole}")
-    for parameter, in_eta in link.parameters.items():
+    for parameter, inverse in link.parameters.items():
         if sp.Tuple(*entries).has(parameter):
-            source = printer(_reduced(in_eta))
+            source = printer(_reduced(inverse))
             names[parameter] = variable(parameter.name, {*writer.reserved, *names.values()})
             lines += statement(f"{names[parameter]} =", source)
     texts = [printer(_reduced(entry)) for entry in entries]

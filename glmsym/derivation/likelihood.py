@@ -54,13 +54,13 @@ def derive_likelihood(
     return likelihood, list(_steps(likelihood, log_density, link, reference))
 
 
-def _in_eta(expression: sp.Expr, model: Model, link: Link) -> sp.Expr:
+def in_eta(expression: sp.Expr, model: Model, link: Link) -> sp.Expr:
     split = Splitter(link.eta, link.points).inside(with_complements(expression.xreplace(link.parameters)))
     return with_constraints(split, model)
 
 
 def _by_differentiating(model: Model, log_density: sp.Expr, link: Link) -> Likelihood:
-    height = _in_eta(log_density, model, link)
+    height = in_eta(log_density, model, link)
     gradient = tuple(_by_terms(derivative(height, symbol)) for symbol in link.eta)
     return Likelihood(height, gradient, _jacobian(gradient, link), kink=_kink(model, link, height, gradient))
 
@@ -121,8 +121,8 @@ def _from_canonical_form(model: Model, form: CanonicalForm, means: Vector, link:
         natural = tuple(symbol * scale for symbol, scale in zip(eta, scales, strict=True))
         normaliser = form.log_partition.xreplace(dict(zip(form.eta, natural, strict=True)))
     else:
-        natural = tuple(tidy(gathered(_in_eta(u, model, link), link.points)) for u in form.natural_parameter)
-        normaliser = tidy(gathered(_in_eta(form.log_normaliser, model, link), link.points))
+        natural = tuple(tidy(gathered(in_eta(u, model, link), link.points)) for u in form.natural_parameter)
+        normaliser = tidy(gathered(in_eta(form.log_normaliser, model, link), link.points))
     response = tuple(tidy(with_complements(with_constraints(mean.xreplace(link.parameters), model))) for mean in means)
     slopes = [[tidy(u.diff(symbol)) for symbol in eta] for u in natural]
     residuals = [t - mean for t, mean in zip(statistics, response, strict=True)]

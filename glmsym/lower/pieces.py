@@ -72,7 +72,7 @@ def _anchored(
     if not all(value.is_finite for value in at_edge.values()):
         return functions
     first = sp.Add(*(at_edge[weight] * function for weight, function in functions.items()))
-    if upper.is_finite and set(functions) == {1, y}:
+    if upper.is_finite and (upper - lower).is_positive and set(functions) == {1, y}:
         share = sp.Add(*(factored(term / (upper - lower)) for term in sp.Add.make_args(distributed(first))))
         return {y - lower: functions[y] + share, upper - y: share}
     return {weight - at_edge[weight]: function for weight, function in functions.items() if weight != 1} | {

@@ -16,6 +16,7 @@ _PRECISIONS = (160, 400, 1300, 2400, 4600)
 _JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot hide it
 DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
 _EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
+_EXACT_ON_COUNTS = (*_EXACT, np.add, np.subtract, np.multiply)
 
 Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
 
@@ -52,9 +53,7 @@ def with_risks(
     generator = np.random.default_rng(0)
 
     def marked(column: Array) -> Any:
-        """Arithmetic on counts is exact, and must stay so."""
-        is_rounded = column is arrays[-1] or np.any(np.floor(column) != column)
-        return _Jittered.of(column, generator) if is_rounded else column
+        return _Jittered.of(column, generator, column is not arrays[-1] and bool(np.all(np.floor(column) == column)))
 
     values = np.array(fast(*arrays, **known))
     jittered, options = list(map(marked, arrays)), {name: marked(column) for name, column in known.items()}
@@ -67,20 +66,23 @@ def with_risks(
 class _Jittered(np.ndarray[Any, Any]):
     """Each operation on it errs at random, which shows how far rounding can move a result."""
 
-    jitter: np.random.Generator
+    jitter: Any
+    is_count: bool
 
     def __array_finalize__(self, parent: Any) -> None:
-        self.jitter = getattr(parent, "jitter", None)  # type: ignore[assignment]
+        self.jitter, self.is_count = getattr(parent, "jitter", None), getattr(parent, "is_count", False)
 
     @staticmethod
-    def of(result: Any, jitter: np.random.Generator) -> Any:
+    def of(result: Any, jitter: np.random.Generator, is_count: bool = False) -> Any:
         if isinstance(result, np.ndarray) and result.dtype == float:
             result = result.view(_Jittered)
-            result.jitter = jitter
+            result.jitter, result.is_count = jitter, is_count or result.is_count
         return result
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        if ufunc in _EXACT_ON_COUNTS and all(getattr(x, "is_count", isinstance(x, int)) for x in inputs):
+            return self.of(result, self.jitter, is_count=True)
         if ufunc is np.isfinite:
             return np.abs(np.asarray(inputs[0])) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
