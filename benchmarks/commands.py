@@ -34,7 +34,8 @@ def run(name):
     start = time.process_time()
     {call}
     return time.process_time() - start
-run("first")
+if {warm}:
+    run("first")
 print(run("{name}"))
 """
 # In a process of its own, since a child's peak memory starts from its parent's.
@@ -55,6 +56,7 @@ class Job(NamedTuple):
     command: str
     call: str
     setup: str = "pass"
+    warm: bool = True
 
 
 DERIVE = 'glmsym.derive(f"{name}.toml")'
@@ -66,7 +68,7 @@ JOBS = [
     ),
     Job("generate", "generate @.toml -o @.py", f'{DERIVE}.generate(f"{{name}}.py")'),
     Job("verify", "verify @.py", 'verify_file(Path(f"{name}.py"))'),
-    Job("compile, cached", "", "derived.compile()", f"derived = {DERIVE}"),
+    Job("compile, cached", "", "derived.compile()", f"derived = {DERIVE}", warm=False),
     Job("check", "check @.md", 'glmsym.check(f"{name}.md")'),
     *(
         Job(
