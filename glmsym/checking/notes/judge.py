@@ -226,3 +226,5 @@ def _extend(chain: _Chain, step: Step, finding: Finding | None) -> None:
         chain.sound, chain.tainted = step.right, None
         if status != Status.VERIFIED and not step.is_first:
             definitions.refresh_head(step)
+        elif not step.is_first:
+            definitions.adopt_model(step)

@@ -225,6 +225,8 @@ def _paired(definition: Definition, arguments: list[Node], world: World) -> list
         is_another_name = arguments[0].kind == "sym" and arguments[0].text != parameters[0].text
         if all(a.names <= own | {"θ"} for a in arguments) and (len(arguments) > 1 or is_another_name):
             return []
+    if definition.origin is None and parameters[0].text == RESPONSE:
+        return [(parameters[0], arguments[0])]  # c(y, φ/w)
     if len(arguments) == len(parameters):
         return list(zip(parameters, arguments, strict=True))
     if all(argument.kind == "sym" or argument.kind == "pow" for argument in arguments[1:]):

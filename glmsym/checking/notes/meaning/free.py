@@ -59,7 +59,7 @@ def index_value(node: Node, env: Env) -> int:
 
 def _letter_value(letter: str, env: Env) -> int:
     world, setting = env.world, env.world.setting
-    is_a_limit = (letter in setting.survey.sizes or letter in "NMKCDdp") and letter not in "ijklc"
+    is_a_limit = (letter in setting.survey.sizes or letter in "NMKCDdp") and letter not in "ijlc"
     if letter not in setting.letters and (is_a_limit or setting.is_size(letter)):
         return int(size_of(letter, world))
     if letter not in setting.letters and setting.is_row_letter(letter):

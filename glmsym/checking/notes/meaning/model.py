@@ -99,6 +99,8 @@ def _dispersion(env: Env) -> Value:
     if "dispersion" not in roles.template.parts and "φ" in set(roles.density.parameters) - set(roles.varying):
         return env.value(symbol("φ"))
     value = roles.value("dispersion", env) if roles.template.origin is None else env.value(roles.template.scale)
+    if "weight" in roles.template.parts and env.world.choose(("dispersion",), [False, True]):
+        return roles.value("dispersion", env)  # without the prior weight
     if "dispersion" in roles.template.parts and roles.template is not UNWRITTEN:
         return value
     # With no general form to name it, the dispersion may be the reciprocal of a shape.
@@ -197,6 +199,8 @@ def parameter_ties(name: str, world: World) -> list[Definition | None]:
     is_tied = is_regression or (needs_model and (is_modelled or bool(_means(world, density))))
     is_tied |= "η" in setting.names and not is_natural
     is_tied |= scope.predictor is not None and scope.predictor.family == scope.model
+    if is_tied and name in {each.name for each in setting.members[0].arguments} and not setting.is_regression:
+        return [None, *ties]  # ℓ(λ) is a function of λ
     return [*ties, None] if is_tied else [None, *ties] if needs_model else [None]
 
 

@@ -172,6 +172,10 @@ def _is_possible(convention: Convention, name: str, called: bool, world: World) 
         return False
     if name.endswith("\u0304") and name[0] not in world.setting.responses:
         return False
+    if name == "η" and world.setting.is_update:
+        return False  # it is the step size
+    if convention.rare and not called and name in world.setting.givens:
+        return False
     if convention.objective and name in "CR" and not called and name not in world.setting.subjects:
         return False  # as a factor or a term it is some constant
     if convention.needs and not any(each.slots for each in scope.current(convention.needs)):

@@ -10,7 +10,7 @@ from glmsym.checking.notes.meaning.family import RESPONSE, densities_with_argume
 from glmsym.checking.notes.meaning.free import SeveralRows, index_value, is_one_row, is_response, support_of
 from glmsym.checking.notes.meaning.model import log_density, roles_in
 from glmsym.checking.notes.meaning.supports import Support
-from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, RIVAL
 from glmsym.checking.notes.meaning.tables import Distribution
 from glmsym.checking.notes.meaning.values import (
     Batch,
@@ -87,6 +87,10 @@ def probability(call: Node, env: Env) -> Value:
     ):
         world.doubt("a density is given arguments that are not its parameters")
     env = env.at(env.indexes, row_of(list(call.arguments), env))
+    for rival in (other for other in others if RIVAL in other.text):
+        if rival.text[0] not in world.density.parameters:
+            raise Unknown(f"nothing says how the density depends on {rival.typed}")
+        env = env.changed(bound={rival.text[0]: env.value(rival)})
     if first.kind == "sym":
         whole = rank(env.value(first)) > support_of(world).is_multivariate
         if not first.args and env.observed is None and not whole:

@@ -73,6 +73,13 @@ class Assumption:
     def is_a_case(self) -> bool:
         return self.relation.names <= INDEX_LETTERS
 
+    @property
+    def is_of_two_classes(self) -> bool:
+        return self.relation.text == "=" and [side.core.text.lower() for side in self.relation.args] in (
+            ["k", "2"],
+            ["c", "2"],
+        )
+
 
 @dataclass
 class Scope:

@@ -66,6 +66,17 @@ class Setting:
         """The symbols that stand alone on a side, or are differentiated."""
         return {part.name for part in (*self.members, *(node.args[0] for node in self.nodes if node.kind == "diff"))}
 
+    @cached_property
+    def givens(self) -> set[str]:
+        """The w of p(y; λ, w)."""
+        return {each.name for call in self.nodes if call.name in DENSITY_NAMES for each in call.arguments[1:]}
+
+    @cached_property
+    def is_update(self) -> bool:
+        """Whether coefficients are set to something in themselves."""
+        name = self.members[0].name[:1]
+        return self.members[0].core.kind == "sym" and self.is_coefficient(name) and name in self.members[-1].names
+
     def is_size(self, name: str) -> bool:
         """Whether a letter counts the rows, features or classes."""
         if name in "nmNMKCdD" and name not in self.survey.row_letters:

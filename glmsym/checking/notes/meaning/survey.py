@@ -12,6 +12,7 @@ from glmsym.checking.notes.syntax.tree import BINDERS, Node, rewritten
 DENSITY_NAMES = frozenset(("p", "P", "f", "q", "𝓟", "Pr"))
 MOMENT_NAMES = frozenset(("E", "𝔼", "Var", "Cov"))
 INDEX_LETTERS = frozenset("ijklmncrst")
+RIVAL = "\u2063"  # an unseen mark in the name of a second value of a parameter
 _COEFFICIENT_LETTERS = "θβwWΘωγbB"
 
 
@@ -212,6 +213,12 @@ def _response_letter(members: Sequence[Node]) -> str:
         subject = first.args[0] if first.kind == "rel" else first
         if call.name in MOMENT_NAMES and {"x", "X"} & first.names:
             return "x"
+        if (
+            subject.kind == "sym"
+            and subject.text == "t"
+            and (call.name in MOMENT_NAMES or (call.name, bool(subject.args)) == ("f", True))
+        ):
+            return "t"
         letter, has_parameters = subject.name.lower(), len(call.arguments) > 1 or first.kind == "rel"
         is_of_the_response = call.name in DENSITY_NAMES | set("Thu") and subject.core.kind == "sym"
         if is_of_the_response and letter in ("xknzt" if has_parameters else "x"):

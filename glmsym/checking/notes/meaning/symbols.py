@@ -170,8 +170,9 @@ def defined_location(definition: Definition, node: Node, env: Env) -> Defined:
             return Defined(definition, instances, (world.rows, length), [])
         return Defined(definition, [instance(values + [n + 1 for n in at], row) for at in np.ndindex(shape)], shape, [])
     one = instance(values[: len(slots)], row)
-    if not node.args and _is_stacked(definition, node, one, env):
-        return Defined(definition, [instance([], row) for row in range(1, world.rows + 1)], (world.rows,), [])
+    is_one_of_several = node.bold and not rows and len(values) == len(slots)  # 𝐮ⱼ, after uⱼ = …
+    if (not node.args or is_one_of_several) and _is_stacked(definition, node, one, env):
+        return Defined(definition, [instance(values, row) for row in range(1, world.rows + 1)], (world.rows,), [])
     return Defined(definition, [one], (), values[len(slots) :])
 
 

@@ -124,6 +124,8 @@ class World:
         if "dots" in self.setting.kinds:
             return 7
         largest = max((int(text) for text in self.setting.literal_indexes if text.isdigit()), default=0)
+        if largest in (1, 2) and any(each.is_of_two_classes for each in self.scope.assumptions):
+            return self.choose(("size",), [2, SIZE])
         return self.choose(
             ("size",), [SIZE, 2] if largest in (1, 2) else [SIZE, largest] if 3 < largest < 8 else [SIZE]
         )

@@ -1,6 +1,7 @@
 """Search the small edits of one side of a claim for one that makes it hold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, product
 
@@ -14,13 +15,14 @@ from glmsym.checking.notes.repair.edits import ONE, ZERO, Change, bold_changes, 
 from glmsym.checking.notes.repair.printer import TextEdit, spellings
 from glmsym.checking.notes.syntax.tree import BINDERS, Node, rewritten
 from glmsym.checking.notes.verdicts.distance import gap
-from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, multiple_gap, value_of
+from glmsym.checking.notes.verdicts.trial import Attempt, Claim, Sample, Trial, multiple_gap, value_of, variation_gap
 
 REPAIR_STEPS = 50_000
 MAX_NODES = 250
 _SMALL = 16  # nodes in a formula that may need two edits
 _PLAIN = 3.7  # the cost from which edits move brackets or bring in symbols
 _POOL = 36
+_READINGS = 4  # that are searched in full
 _ROUGHLY = 2e-3
 _PI = repr(np.pi)
 
@@ -96,12 +98,17 @@ class Repairer:
     def find(self, side: Node, failures: Sequence[Attempt], worse_than: float = 99) -> Repair | None:
         self.trial.meter.left = REPAIR_STEPS // (8 if all(map(self.trial.loose_ends, failures)) else 1)
         try:
-            for twice, failure in product((False, True), failures):
+            for twice, failure in product((False, True), failures[:_READINGS]):
                 tree = side if side.kind != "either" else failure.choices.get(("parse", side), side.args[0])
                 is_feasible = (
                     len(tree.nodes) <= _SMALL and failure is failures[0] if twice else len(tree.nodes) <= MAX_NODES
                 )
-                if is_feasible and (found := self._search(side, tree, failure, twice, worse_than)):
+                # A reading that changes only the other side can be tried at no further cost.
+                own = self._samples(side, failure)[0]
+                alike = [
+                    f for f in failures[_READINGS:] if self._samples(side, f)[0] is own and not (twice or f.is_strained)
+                ]
+                if is_feasible and (found := self._search(side, tree, [failure, *alike], twice, worse_than)):
                     return found
         except Exhausted:
             pass
@@ -110,9 +117,14 @@ class Repairer:
     def _with(self, side: Node, tree: Node) -> Claim:
         return replace(self.claim, written=tree) if side is self.claim.written else replace(self.claim, expected=tree)
 
-    def _search(self, side: Node, tree: Node, failure: Attempt, twice: bool, worse_than: float) -> Repair | None:
+    def _samples(self, side: Node, failure: Attempt) -> tuple[Sample, Sample]:
+        """Of the side being mended, and of the other."""
         assert failure.pair is not None
-        own, other = failure.pair[::-1] if side is self.claim.written else failure.pair
+        return failure.pair[::-1] if side is self.claim.written else failure.pair
+
+    def _search(self, side: Node, tree: Node, failures: list[Attempt], twice: bool, worse_than: float) -> Repair | None:
+        failure = failures[0]
+        own, other = self._samples(side, failure)
         other_side = self.claim.expected if side is self.claim.written else self.claim.written
         # Any formula can be edited into zero.
         if own.env is None or other.error or (other_side.names and not np.abs(other.value).max() > 1e-6):
@@ -128,27 +140,27 @@ class Repairer:
                 return None  # a side that vanishes has been misread, and whatever is added to it will do
             if group[0].cost >= 5 and any(part.names & loose for part in group[0].new.args if part is not group[0].old):
                 continue  # an unexplained symbol can be cancelled as easily as deleted
-            if len(tree.nodes) > max(_SMALL, 4 * len(edited.nodes)):
-                continue  # little of the author's formula would be left
-            if group[0].code == Code.SYMBOL and _idle_binders(edited) > _idle_binders(tree):
-                continue
-            if not self._is_promising(edited, own, other) or _is_empty(edited, other_side, group[0]):
-                continue
-            self.trial.meter.left += self._allowances.pop() if self._allowances else 0
-            success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
-            is_sound = (
-                success.holds
-                and not success.doubts
-                and _keeps_its_unknowns(own, other, success, side is self.claim.written)
-            )
-            if (
-                is_sound
-                and not self._is_hollow(other_side, group[0], failure)
-                and (edits := self._typed(side, tree, group, failure))
-            ):
-                mended = self.trial.sample(self.claim.framed(edited), failure.choices, failure.seed, self.claim.guards)
-                return Repair(side, edited, group, edits, failure, success, (own.value, mended.value))
+            for each in self._promising(side, edited, failures if group[0].cost < _PLAIN else failures[:1]):
+                if not _is_empty(tree, edited, other_side, group[0]) and (
+                    repair := self._confirmed(side, tree, edited, group, each)
+                ):
+                    return repair
         return None
+
+    def _confirmed(
+        self, side: Node, tree: Node, edited: Node, group: tuple[Change, ...], failure: Attempt
+    ) -> Repair | None:
+        (own, other), is_written = self._samples(side, failure), side is self.claim.written
+        self.trial.meter.left += self._allowances.pop() if self._allowances else 0
+        success = self.trial.attempt(self._with(side, edited), failure.choices, extra_worlds=2)
+        if not success.holds or success.doubts or not _keeps_its_unknowns(own, other, success, is_written):
+            return None
+        if self._is_hollow(self.claim.expected if is_written else self.claim.written, group[0], failure):
+            return None
+        if not (edits := self._typed(side, tree, group, failure)):
+            return None
+        mended = self.trial.sample(self.claim.framed(edited), failure.choices, failure.seed, self.claim.guards)
+        return Repair(side, edited, group, edits, failure, success, (own.value, mended.value))
 
     def _is_hollow(self, other_side: Node, change: Change, failure: Attempt) -> bool:
         """A side that should vary but comes out constant has been misread, and any formula can be divided into it."""
@@ -187,22 +199,46 @@ class Repairer:
                 is_size = piece.kind == "sym" and self.trial.setting.is_size(piece.text)
                 yield from ((c,) for c in bold_changes(tree, (), [piece]) if not (is_size and c.code == Code.TERM))
 
-    def _is_promising(self, edited: Node, own: Sample, other: Sample) -> bool:
+    def _promising(self, side: Node, edited: Node, failures: list[Attempt]) -> Iterator[Attempt]:
         """A quick look in the world where the claim failed, reusing every value that the edit leaves alone."""
-        assert own.env is not None
-        world = own.env.world
+        own = self._samples(side, failures[0])[0]
+        try:
+            value = self._value(edited, own)
+        except Undecided:
+            return
+        for failure in failures:
+            with suppress(Undecided):
+                if self._distance(side, edited, value, failure) <= _ROUGHLY:
+                    yield failure
+
+    def _value(self, edited: Node, sample: Sample) -> Value:
+        assert sample.env is not None
+        world = sample.env.world
         trace, world.trace = world.trace, Trace()
         try:
-            value = value_of(self.claim.framed(edited), own.env)
-            if self.claim.mode == "equal":
-                return gap(value, other.value) <= _ROUGHLY
-            if self.claim.mode.endswith("multiple"):
-                return multiple_gap(self.claim, other, value)[0] <= _ROUGHLY
-            return np.shape(value) == np.shape(other.value) and gap(value, own.value) > 1e-9
-        except Undecided:
-            return False
+            return value_of(self.claim.framed(edited), sample.env)
         finally:
             world.trace = trace
+
+    def _distance(self, side: Node, edited: Node, value: Value, failure: Attempt) -> float:
+        own, other = self._samples(side, failure)
+        if other.error:
+            raise other.error
+        if self.claim.mode == "equal":
+            return gap(value, other.value)
+        if self.claim.mode not in ("offset", "proportional"):
+            return multiple_gap(self.claim, other, value)[0]
+        distances = []
+        for redrawn in self.trial.variables(self.claim, (other, own)):
+            there = [
+                self.trial.sample(each, failure.choices, failure.seed, self.claim.guards, redrawn)
+                for each in self.claim.sides
+            ]
+            own_there, other_there = there[::-1] if side is self.claim.written else there
+            if own_there.env is not None and not other_there.error:
+                moved = other_there.value, self._value(edited, own_there)
+                distances.append(variation_gap(self.claim, (other.value, value), moved))
+        return min(distances, default=1.0)
 
     def _materials(self, tree: Node, other_side: Node, other: Sample) -> tuple[list[Node], list[Node]]:
         """The symbols that may replace one, and the pieces that may be missing."""
@@ -260,8 +296,12 @@ def _edited(tree: Node, group: tuple[Change, ...], parents: dict[int, Node]) -> 
     return new
 
 
-def _is_empty(edited: Node, other_side: Node, change: Change) -> bool:
-    """Whether an edit merely turns a formula into a copy of the other side."""
+def _is_empty(original: Node, edited: Node, other_side: Node, change: Change) -> bool:
+    """Whether an edit leaves little of the formula, or merely turns it into a copy of the other side."""
+    if len(original.nodes) > max(_SMALL, 4 * len(edited.nodes)):
+        return True
+    if change.code == Code.SYMBOL and _idle_binders(edited) > _idle_binders(original):
+        return True
     contents = [
         [node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO]
         for tree in (edited, other_side)

@@ -154,7 +154,8 @@ def _may_be_a_new_definition(
     if has_cue("other_model", words) or (size <= _SHORT and has_cue("link", words)):
         return True
     if restated is None:
-        return latest.section != step.entry.section and size <= _SHORT + 3
+        could_define = step.left.head is not None or change.code != Code.SIGN
+        return could_define and latest.section != step.entry.section and size <= _SHORT + 3
     adds_a_penalty = change.new is ZERO and change.parent is step.right.core
     is_a_split = (
         all(is_objective(call.name) for call in step.right.find("call"))

@@ -321,7 +321,7 @@ class Context:
             taken |= {"φ"} if "Φ" in setting.names else set()  # the normal density, beside its integral
         taken |= {name for name in letters - {"σ"} if any(each.is_pure for each in self.scope.current(name))}
         if read_support(distribution.forms[0].support).is_multivariate:
-            taken |= {name for name, indexes in self.outline.survey.sizes.items() if indexes & {"i", "n"}}
+            taken |= self.outline.survey.sizes.keys()
         if template := self.scope.template:
             is_discrete = read_support(distribution.forms[0].support).kind != "interval"
             taken |= {template.name("natural"), template.name("dispersion") if is_discrete else ""}

@@ -225,6 +225,14 @@ def refresh_head(step: Step) -> None:
         record(step, head)
 
 
+def adopt_model(step: Step) -> None:
+    """pₖ = P(y = k) = softmax(…) says what p is, although each link held through the canonical link."""
+    family, head = step.scope.family, definition_of(step, step.head, step.right)
+    is_open = head and family and head.name == family.densities[0].modelled and not step.scope.current(head.name)
+    if head and is_open and any(map(step.setting.is_coefficient, head.names)) and not is_circular(step, head):
+        record(step, head)
+
+
 def define_implicitly(step: Step, left: Node, right: Node, *, only_free: bool) -> Finding | None:
     """Take an equation such as log(p/(1 − p)) = xᵀβ as the definition of the one unknown on its left."""
     name = _unknown(step, left, right, only_free=only_free)

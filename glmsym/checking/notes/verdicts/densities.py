@@ -9,7 +9,7 @@ from glmsym.checking.notes.meaning.probability import is_about_response
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.supports import Support, read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES
-from glmsym.checking.notes.meaning.tables import Distribution, distributions, says
+from glmsym.checking.notes.meaning.tables import Distribution, distributions, is_objective, says
 from glmsym.checking.notes.meaning.template import Template, recognise
 from glmsym.checking.notes.syntax.tree import BLANK, Node, function, make, number, rewritten, symbol
 from glmsym.checking.notes.verdicts.link_functions import is_a_share
@@ -115,6 +115,10 @@ def judge_if_density(step: Step) -> Finding | None:
     scope = step.scope
     if statement := _statement(step):
         return _as_template(step, statement.is_log) or _judge(statement)
+    is_implied = scope.template is None or isinstance(scope.template.origin, str)
+    logged = step.head.core.args[0] if step.head.core.text == "log" else step.head
+    if is_implied and is_objective(logged.name) and (finding := _as_template(step, True)):
+        return finding
     restates_the_form = step.head.name in DENSITY_NAMES and step.entry.position - scope.template_position < 2
     is_general = scope.template is None or (restates_the_form and scope.family is not None and scope.family.is_generic)
     return _as_template(step, False) if is_general else None
@@ -191,8 +195,7 @@ def _judge(statement: _Statement) -> Finding | None:
             density.ranges = {**density.ranges, **ranges}
             _adopt(step, density)
             return step.verified(total, holding, f"this density adds up to 1 over {support}")
-    is_named = family is not None and not family.is_generic and step.context.is_credible()
-    if family and outcome and is_named and (repair := step.find_repair(claim, outcome, [step.right])):
+    if family and outcome and _is_named(step) and (repair := step.find_repair(claim, outcome, [step.right])):
         family.is_stated = family.is_firm = True
         return step.wrong(claim, repair, f"this is not {family.densities[0].full_title}", Code.NOT_A_DENSITY)
     if (finding := _misnormalised(statement)) or statement.may_be_any_function:
@@ -200,6 +203,11 @@ def _judge(statement: _Statement) -> Finding | None:
     if not (family and family.section == step.entry.section):
         step.context.forget_family()
     return step.unchecked("this could not be shown to be a density on any of the usual sets")
+
+
+def _is_named(step: Step) -> bool:
+    family = step.scope.family
+    return family is not None and not family.is_generic and step.context.is_credible()
 
 
 def _rests_on_a_guess(attempt: Attempt) -> bool:
@@ -234,9 +242,13 @@ def _misnormalised(statement: _Statement) -> Finding | None:
     """A formula that one small edit would turn into a density, on a set that the text leaves in no doubt."""
     step = statement.step
     family, support = step.scope.family, stated_support(step)
-    if support is None and family and family.densities[0].support.points and step.context.is_credible():
+    is_named = _is_named(step)
+    is_named_here = is_named and family is not None and family.is_firm and family.section == step.entry.section
+    if support is None and family and is_named and (is_named_here or family.densities[0].support.points):
         support = family.densities[0].support
-    if support is None or (statement.may_be_any_function and not says("densit|distrib", step.entry.words)):
+    if support is None or (
+        statement.may_be_any_function and not (is_named_here or says("densit|distrib", step.entry.words))
+    ):
         support = _hallmarked_support(statement)
     if support is None:
         return None

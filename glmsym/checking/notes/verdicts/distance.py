@@ -27,7 +27,7 @@ def comparable(a: Value, b: Value) -> tuple[Value, Value]:
 def refuse_underflow(a: Value, b: Value) -> None:
     """Far out in a tail, any two densities agree to many decimals."""
     sizes = [abs(side) if type(side) is float else np.abs(side).max() for side in (a, b)]
-    if 0 < min(sizes) <= max(sizes) < 1e-6 and (gap(1e9 * a, 1e9 * b) > 1e-8 or sizes[0] < 1e-14):
+    if 0 < min(sizes) <= max(sizes) < 1e-6 and gap(a / sizes[0], b / sizes[0]) > 1e-8:
         raise OutOfRange("both sides are too small to compare")
 
 

@@ -33,6 +33,15 @@ def judge_first_statement(step: Step, definition: Definition) -> Finding:
     return finding or defined
 
 
+def is_outdated(step: Step, definition: Definition) -> bool:
+    """Whether a quantity such as the weight is being worked out anew, in a section about another link."""
+    old = step.scope.current(definition.name)
+    if not (step.is_first and old and old[0].section != step.entry.section):
+        return False
+    usual = [each for each in conventions().get(definition.name, ()) if each.of_model and not each.is_mean]
+    return any(each.is_cued_by(step.entry.words) for each in usual) and not step.search(step.claim(), 8).holding
+
+
 def _is_response_function(step: Step, definition: Definition) -> bool:
     """Whether this gives a density's parameter in terms of the features, after the text has worked out its roles."""
     family = step.scope.family
@@ -96,11 +105,12 @@ def _held_to(step: Step, definition: Definition, usual: list[Convention]) -> Fin
         if outcome.holding and not outcome.holding.doubts:
             message = f"this agrees with the usual meaning of {definition.name}" if claim.mode == "equal" else ""
             return step.verified(claim, outcome.holding, message)
-        if _is_expected_to_agree(step, usual):
+        is_expected = _is_expected_to_agree(step, usual)
+        if is_expected or (usual and _has_a_stray_number(step)):
             repair = step.find_repair(claim, outcome, [claim.written])
-            if repair and _is_mistake(step, repair, usual):
+            if repair and (is_expected or repair.drops_a_number) and _is_mistake(step, repair, usual):
                 return step.wrong(claim, repair, f"this is not what {definition.name} stands for here")
-            if repair is None and usual and is_far_from_its_meaning(step, claim, outcome, usual[0]):
+            if repair is None and is_expected and usual and is_far_from_its_meaning(step, claim, outcome, usual[0]):
                 return step.plainly_wrong(claim, outcome)
         return None
     finally:
@@ -121,9 +131,17 @@ def _is_expected_to_agree(step: Step, usual: list[Convention]) -> bool:
     needs_no_family = not usual[0].of_model or (usual[0].is_of_the_objective and bool(step.scope.objectives))
     # V(μ) and d(y, μ) under a distribution's name can hardly mean anything else.
     is_plain = step.left.name in ("V", "d") and "μ" in step.left.names and bool(step.scope.template)
+    template = step.scope.template
+    if step.left.name == "μ" and template and template.name("partition") in step.right.names:
+        return True
     is_plain |= step.left.name in ("W", "R") and step.right.core.text == "diag"
     is_cued = is_plain or any(each.objective or each.is_cued_by(step.entry.words) for each in usual)
     return is_cued and (needs_no_family or step.context.is_credible())
+
+
+def _has_a_stray_number(step: Step) -> bool:
+    right = step.right.core
+    return right.kind == "mul" and right.args[0].kind == "num" and not has_cue("hedge", step.entry.words)
 
 
 def _is_unusual_family(step: Step) -> bool:
@@ -143,7 +161,8 @@ def _is_discrete(step: Step) -> bool:
 
 def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
     """Authors are free to scale a quantity, to add a penalty, or to choose another link."""
-    words, is_sign = step.entry.words, repair.changes[0].code == Code.SIGN
+    words, change = step.entry.words, repair.changes[0]
+    is_sign = change.code == Code.SIGN
     if repair.is_compound or step.setting.responses & step.right.names - repair.tree.names:
         return False
     if not usual:
@@ -154,15 +173,21 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
         return True
     if repair.drops_a_number and not is_a_loss(step.left.name) and _is_discrete(step) and usual[0].objective:
         return True
-    is_by_a_number = repair.is_rescaling and not repair.changes[0].old.names and not is_sign
-    if is_by_a_number and (step.left.name in ("V", "d") or (step.left.name in ("ℓ", "l") and _is_discrete(step))):
+    is_by_a_number = repair.is_rescaling and change.old.names == change.new.names and not is_sign
+    if is_by_a_number and (
+        step.left.name in ("V", "d", "D")
+        or (step.left.name in ("ℓ", "l") and _is_discrete(step) and not change.old.names)
+    ):
         return True
     if step.left.name in ("W", "R"):  # other weights are in use, but none with a wrong sign or complement
         return not repair.is_rescaling and (is_sign or repair.changes[0].new.kind == "add")
     if usual[0].objective:
         if repair.is_rescaling:
             return is_sign and _is_cross_entropy(step)
-        return not repair.inserts or all(map(step.setting.is_size, repair.tree.names - step.right.names or {"n"}))
+        if change.code == Code.FUNCTION and change.parent is None:  # the same letters serve a likelihood and its log
+            return says(r"log[ -]?lik|对数似然|対数尤度", step.entry.words_before[-50:])
+        brought = change.new.names - change.old.names
+        return not repair.inserts or (bool(brought) and all(map(step.setting.is_size, brought)))
     if repair.is_rescaling and usual[0].of_model:
         is_fixed = bool(step.scope.objectives) if usual[0].is_of_the_objective else is_sign
         return is_fixed and not has_cue("negated", words)

@@ -6,7 +6,7 @@ from glmsym.checking.notes.meaning.tables import conventions
 from glmsym.checking.notes.verdicts import definitions, densities, updates
 from glmsym.checking.notes.verdicts.afterthoughts import anticipating
 from glmsym.checking.notes.verdicts.claims import judge_claim, judge_proportionality
-from glmsym.checking.notes.verdicts.first_statements import judge_first_statement
+from glmsym.checking.notes.verdicts.first_statements import is_outdated, judge_first_statement
 from glmsym.checking.notes.verdicts.optima import judge_estimate, judge_extrema
 from glmsym.checking.notes.verdicts.probabilities import judge_if_misshapen
 from glmsym.checking.notes.verdicts.role_claims import judge_role
@@ -37,6 +37,9 @@ def _by_kind(step: Step) -> Finding | None:
     if step.is_first and (finding := judge_role(step) or judge_estimate(step)):
         return finding
     forward = _forward(step)
+    if forward and is_outdated(step, forward):
+        step.scope.definitions[forward.name].clear()
+        step.forget_values()
     for definition in (forward, _backward(step)):
         if definition and definitions.is_new(step, definition):
             return judge_first_statement(step, definition)

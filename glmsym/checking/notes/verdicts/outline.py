@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from glmsym.checking.notes.document import Display, Document, Heading, Inlines, Math, Pin, Place, TableRow
 from glmsym.checking.notes.meaning.setting import Setting
-from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, Survey, is_matrix_letter, with_arrays_marked
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, RIVAL, Survey, is_matrix_letter, with_arrays_marked
 from glmsym.checking.notes.meaning.tables import column_meaning, conventions, has_cue, named_in, says
 from glmsym.checking.notes.meaning.template import recognise
 from glmsym.checking.notes.repair.printer import TextEdit
@@ -92,12 +92,12 @@ class Outline:
         text, end = member.source, member.end
         for start, stop, replacement in sorted(edits, reverse=True):
             text, end = text[:start] + replacement + text[stop:], end + len(replacement) - (stop - start)
-        text = text[member.start : end]
+        text = "0 = " + text[member.start : end]  # cases are read as such only after something
         try:
             statements = parse_statements(text, tokenize(text, plain=plain), self.habits)
         except Unreadable:
             return None
-        return _prepared(statements[0].members[0]) if len(statements) == 1 else None
+        return _prepared(statements[0].members[1]) if [len(each.members) for each in statements] == [2] else None
 
     def _tokenize(self, document: Document) -> dict[Math, list[Token]]:
         headers = {
@@ -190,7 +190,7 @@ class Outline:
             self.refused.append((math, str(reason)))
             return []
         for statement in statements:
-            statement.members = [_prepared(member) for member in statement.members]
+            statement.members = _with_rivals_apart([_prepared(member) for member in statement.members])
         return statements
 
     def _add(self, math: Math, words: str) -> None:
@@ -212,6 +212,23 @@ def _prepared(member: Node) -> Node:
     if member.key in ("pow:(sym:X(),num:2())", "pow:(sym:χ(),num:2())"):
         return replace(member, kind="sym", text="χ²", args=())  # Pearson's statistic is one name
     return with_arrays_marked(rewritten(member, _named_by_row))
+
+
+def _with_rivals_apart(members: list[Node]) -> list[Node]:
+    """In p(y | θ₁) / p(y | θ₂), θ₁ and θ₂ are two values of the parameter, and not its entries."""
+    calls = [call for member in members for call in member.find("call") if call.name in DENSITY_NAMES]
+    given = {call.arguments[1].key: call.arguments[1] for call in calls if len(call.arguments) == 2}
+    rivals = {
+        key
+        for key, node in given.items()
+        if node.text in tuple("θηλμ") and [each.kind for each in node.args] == ["num"]
+    }
+
+    def apart(node: Node) -> Node | None:
+        is_rival = node.kind == "sym" and node.key in rivals
+        return replace(node, text=node.text + RIVAL + node.args[0].text, args=()) if is_rival else None
+
+    return [rewritten(member, apart) for member in members] if rivals else members
 
 
 def _named_by_row(node: Node) -> Node | None:

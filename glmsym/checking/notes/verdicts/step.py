@@ -25,7 +25,6 @@ from glmsym.checking.notes.verdicts.trial import CLEAR_GAP, SEARCH_STEPS, Attemp
 _NEARBY = 6
 _TRIFLING = 10  # nodes in an equation that some reading would put one edit from true
 _SETTLING_STEPS = 5000
-_READINGS_REPAIRED = 4
 _NARROW_READINGS = 8
 _QUALIFIERS = {"offset": ", up to a constant term", "proportional": ", up to a constant factor"}
 # Choices that a passage makes once, and that later formulas must then respect.
@@ -236,7 +235,7 @@ def _differs_from(side: Node) -> str:
 
 
 def _worth_repairing(outcome: Outcome) -> list[Attempt]:
-    """The few likeliest readings that fail clearly and in different ways."""
+    """The readings that fail clearly and in different ways, likeliest first."""
     if not outcome.is_complete or not outcome.attempts:
         return []
     first, failures = outcome.attempts[0], outcome.failures
@@ -247,15 +246,15 @@ def _worth_repairing(outcome: Outcome) -> list[Attempt]:
     if not failures or failures[0].doubts:
         return []
     distinct: dict[tuple[float, int], Attempt] = {}
-    scaled = [each for each in failures if not each.doubts and _is_off_by_a_factor(each)][:1]
-    for each in [failures[0], *scaled, *failures[1:]]:
+    near = [each for each in failures if not each.doubts and _is_a_near_miss(each)][:2]
+    for each in [failures[0], *near, *failures[1:]]:
         if (
             not each.doubts
             and (each.error or each.gap > CLEAR_GAP or "rough" not in each.marks)
             and not (first.differs and each.is_strained and not _is_lopsided(first))
         ):
             distinct.setdefault((each.gap, each.seed), each)
-    return list(distinct.values())[:_READINGS_REPAIRED]
+    return list(distinct.values())
 
 
 def _is_lopsided(attempt: Attempt) -> bool:
@@ -264,10 +263,12 @@ def _is_lopsided(attempt: Attempt) -> bool:
     return attempt.pair[0].trace.roots.keys() != attempt.pair[1].trace.roots.keys()
 
 
-def _is_off_by_a_factor(attempt: Attempt) -> bool:
-    """A reading that only a sign or a 2 keeps from holding is worth repairing, however unlikely it seemed."""
+def _is_a_near_miss(attempt: Attempt) -> bool:
+    """A reading that holds in some worlds, or but for a sign or a 2, is worth repairing however unlikely it seemed."""
     if attempt.pair is None or attempt.error:
         return False
+    if attempt.agreed:
+        return True
     expected, written = (sample.value for sample in attempt.pair)
     with suppress(Undecided):
         return any(gap(factor * expected, written) < 1e-4 for factor in (-1, 2, 0.5))

@@ -13,7 +13,7 @@ from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.setting import Setting
 from glmsym.checking.notes.meaning.skeleton import SKELETON_RULES
-from glmsym.checking.notes.meaning.survey import INDEX_LETTERS
+from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, INDEX_LETTERS
 from glmsym.checking.notes.meaning.values import Misshapen, OutOfRange, Undecided, Unknown, Value, rank
 from glmsym.checking.notes.meaning.world import Choices, Env, Key, Meter, Trace, World
 from glmsym.checking.notes.syntax.tree import Node
@@ -74,6 +74,7 @@ class Attempt:
     pair: tuple[Sample, Sample] | None = None
     seed: int = 0
     gap: float = 0.0
+    agreed: int = 0  # worlds, before the one where it failed
     consulted: dict[Key, tuple[object, list[object]]] = field(default_factory=dict)
     redrawn: frozenset[str] = frozenset()
 
@@ -116,6 +117,13 @@ def multiple_gap(claim: Claim, expected: Sample, written: Value, ratio: float | 
     ratio = ratio or nearest_multiple(expected.value, written)
     is_allowed = abs(ratio) > 1e-3 and (ratio > 0 or claim.mode == "multiple")
     return gap(ratio * expected.value, written) if is_allowed else 1.0, ratio
+
+
+def variation_gap(claim: Claim, here: tuple[Value, Value], there: tuple[Value, Value]) -> float:
+    """How much the difference or the ratio of two sides changes from one place to another."""
+    (a, b), (c, d) = here, there
+    comparable(a, b)
+    return gap(c - a, d - b) if claim.mode == "offset" else gap(nearest_multiple(a, b) * c, d)
 
 
 class Trial:
@@ -198,7 +206,7 @@ class Trial:
                 continue
             if not distance <= tolerance(pair, claim):
                 # A slight difference may be the quadrature's fault, so look for a world with a clear one.
-                failure = replace(result, error=None, seed=seed, gap=distance)
+                failure = replace(result, error=None, seed=seed, gap=distance, agreed=agreed)
                 worst = failure if worst is None or distance > worst.gap else worst
                 if not distance < CLEAR_GAP or seed >= wanted - 1:
                     break
@@ -233,21 +241,30 @@ class Trial:
     def _variation(self, claim: Claim, result: Attempt, seed: int, pair: tuple[Sample, Sample]) -> float:
         """How much the difference or the ratio of the sides changes when the variables do."""
         best = 1.0
-        for redrawn in [result.redrawn] if result.redrawn else self._variables(claim, pair):
+        for redrawn in [result.redrawn] if result.redrawn else self.variables(claim, pair):
             moved = self._pair(claim, result, seed, redrawn)
             (a, b), (c, d) = ((p[0].value, p[1].value) for p in (pair, moved))
             if gap(a, c) < 1e-9:
                 if result.redrawn:
                     raise OutOfRange("the sides do not vary")
                 continue
-            distance = gap(c - a, d - b) if claim.mode == "offset" else gap(nearest_multiple(a, b) * c, d)
+            distance = variation_gap(claim, (a, b), (c, d))
             if distance <= tolerance(pair, claim):
                 result.redrawn = redrawn
             best = min(best, distance)
         return best
 
-    def _variables(self, claim: Claim, pair: tuple[Sample, Sample]) -> list[frozenset[str]]:
+    def variables(self, claim: Claim, pair: tuple[Sample, Sample]) -> list[frozenset[str]]:
+        """The sets of symbols that a constant term or factor may be constant in."""
         shared = [name for name in pair[0].trace.roots if name in pair[1].trace.roots and "(" not in name]
+        head = self.setting.members[0]
+        if (
+            claim.mode == "proportional"
+            and head.name in DENSITY_NAMES
+            and head.arguments
+            and head.arguments[0].name in shared
+        ):
+            return [frozenset([head.arguments[0].name])]
         parameters = [name for name in shared if name != RESPONSE and not self.setting.is_feature(name)]
         coefficients = [name for name in parameters if self.setting.is_coefficient(name)]
         modelled = [density.modelled for density in self.scope.family.densities] if self.scope.family else []
