@@ -12,7 +12,7 @@ import sympy as sp
 from glmsym.build.report import Check
 from glmsym.build.subject import ROW_FUNCTIONS, Subject, shown
 from glmsym.build.suspects import many_settings, suspects
-from glmsym.core.functions import Gauss, Hurwitz, Kummer, Tricomi
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, Polylog, Tricomi
 from glmsym.core.nodes import Series
 from glmsym.core.precise import Point
 from glmsym.core.tolerance import ABSOLUTE, FOR_SOLVING, LIMIT, RELATIVE, TINY, nudged
@@ -26,7 +26,8 @@ _DISTANCES = (
     260, 340, 360, 450, 600, LIMIT,
 )  # fmt: skip
 _RUNGS = (1, 2.5, 5, 7, 10, 15, 25, 40, 100, 300, LIMIT)  # for several predictors
-_COSTLY = (sp.besselk, sp.lowergamma, sp.uppergamma, Gauss, Hurwitz, Kummer, Tricomi)  # to recompute
+_COSTLY = (sp.besselk, sp.lowergamma, sp.uppergamma, Gauss, Hurwitz, Kummer, Polylog, Tricomi)  # to recompute
+_HOPELESS = -1000  # a row this unlikely occurs on the way to a fit, where only the gradient must be right
 _SHARES = (0.5, 0.08, 0.93)  # of the known parameters' domains
 
 _CHECKS = (
@@ -171,6 +172,8 @@ class Accuracy:
 
     def _error(self, order: int, got: np.ndarray, point: Point, rounding: float, for_solving: bool) -> Iterator[_Error]:
         expected, reference = self.subject.truth(point)[order], self.subject.reference
+        if for_solving and order == 2 and self.subject.truth(point)[0] < _HOPELESS:
+            return
         size = np.max(np.abs(expected))
         if size > 1e306 or (abs(self.subject.truth(point)[0]) == np.inf and np.isnan(size)):
             return

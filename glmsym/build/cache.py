@@ -74,6 +74,6 @@ def _engine_digest() -> str:
     """The version, and the code that writes solvers: a checkout changes without a new version."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256(VERSION.encode())
     paths = [path for part in _ENGINE for path in (package / part).rglob("*.*") if path.suffix != ".pyc"]
-    for path in sorted([*paths, *package.glob("spec/*.py"), package / "runtime/family.py"]):
+    for path in sorted([*paths, *package.glob("spec/*.py"), *package.glob("runtime/*.py")]):
         digest.update(path.read_bytes())
     return digest.hexdigest()

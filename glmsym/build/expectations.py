@@ -27,7 +27,7 @@ def expectation_checks(subject: Subject) -> list[Check]:
     if not model.is_univariate and derivation.moments.variance is None:
         del quantities[0]
     checks = []
-    for first, second, letter, expressions in quantities:
+    for first, second, letter, expressions in quantities if points else ():
         means, variances = quadrature.moments(model, derivation.log_density, expressions, points)
         sizes = [np.abs(m) + np.nan_to_num(np.sqrt(np.diag(v))) + 1e-9 for m, v in zip(means, variances, strict=True)]
         checks += compared(f"E[{letter}]", _AGAINST, _cases(subject, first, points, means, sizes), tolerance)
@@ -35,7 +35,7 @@ def expectation_checks(subject: Subject) -> list[Check]:
         checks += compared(f"Var[{letter}]", _AGAINST, _cases(subject, second, points, variances, sizes), tolerance)
         if letter == "y" and subject.link.of_mean is not None:
             checks += compared("link of E[y]", "eta", _link_cases(subject, points, means), 10 * tolerance)
-    if model.is_univariate or derivation.form:
+    if points and (model.is_univariate or derivation.form):
         checks += compared(
             "information", "the variance of the gradient", _information_cases(subject, points), 10 * tolerance
         )

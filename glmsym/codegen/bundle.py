@@ -73,7 +73,9 @@ def helper_functions(source: str) -> str:
         found = {name for helper in wanted for name in names_in(available[helper]) if name in available}
     # They stand above the solver, which defines the types, so they lose their annotations.
     return re.sub(
-        r": (Array|int)\b| -> (Any|Array)(?=:)", "", "\n\n\n".join(t for name, t in available.items() if name in wanted)
+        r": (Any|Array|int)\b| -> (Any|Array)(?=:)",
+        "",
+        "\n\n\n".join(t for name, t in available.items() if name in wanted),
     )
 
 

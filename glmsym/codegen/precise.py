@@ -8,7 +8,20 @@ import sympy as sp
 from glmsym.codegen.layout import statement
 from glmsym.codegen.routines import Writer
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, LogAbs, Phi, Tricomi, XLogY, ZetaExcess, normal_density
+from glmsym.core.functions import (
+    HALF,
+    Gauss,
+    Hurwitz,
+    Kummer,
+    LogAbs,
+    Phi,
+    Polylog,
+    Probit,
+    Tricomi,
+    XLogY,
+    ZetaExcess,
+    normal_density,
+)
 from glmsym.core.nodes import Below, LogSum, Series, Total, When, rank
 from glmsym.core.numpy_form import ATOM, PRODUCT, Printer
 from glmsym.core.tails import with_smaller_tails
@@ -59,6 +72,9 @@ _CALLS = {
     sp.loggamma: "precise_polygamma(-1, {})",
     Kummer: "kummer({}, {}, {})",
     Tricomi: "tricomi({}, {}, {})",
+    Polylog: "precise_polylog({}, {})",
+    Probit: "precise_probit({})",
+    sp.LambertW: "precise_lambert({})",
     Gauss: "gauss({}, {}, {}, {})",
 }
 _WITH_ORDERS = {sp.polygamma: "precise_polygamma", Hurwitz: "precise_hurwitz"}

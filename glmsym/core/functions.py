@@ -233,6 +233,13 @@ Tricomi: Any = _opaque(
     lambda a, b, x: -a * Tricomi(a + 1, b + 1, x),
     positive=True,
 )
+LogBell: Any = _opaque("LogBell", Entry("log_bell({})", in_arb.log_bell, lambda n: sp.log(sp.bell(n, evaluate=False))))
+Polylog: Any = _opaque(
+    "Polylog",
+    Entry("polylog({}, {})", in_arb.polylog, lambda s, z: sp.polylog(s, z, evaluate=False)),
+    None,
+    lambda s, z: Polylog(s - 1, z) / z,
+)
 Gauss: Any = _opaque(
     "Gauss",
     Entry(

@@ -5,7 +5,7 @@ from itertools import count, islice
 from math import factorial
 from typing import Any
 
-from flint import arb, arb_series, ctx
+from flint import acb, arb, arb_series, ctx
 
 
 def polygamma(order: Any, x: Any) -> Any:
@@ -46,6 +46,14 @@ def hurwitz(order: Any, u: Any, start: Any) -> Any:
         return sum((-(start + j).log()) ** n * (start + j) ** -(u + 1) for j in range(64))
     coefficients = arb_series([u + 1, 1], prec=n + 1).zeta(start).coeffs() if u > 0 else []
     return coefficients[n] * factorial(n) if len(coefficients) > n else arb("nan")
+
+
+def log_bell(n: Any) -> Any:
+    return arb.bell_number(int(float(n))).log() if n.is_integer() and 0 <= n < 1e7 else arb("nan")
+
+
+def polylog(s: Any, z: Any) -> Any:
+    return acb(z).polylog(s).real if 0 < z < 1 else arb("nan")
 
 
 def bessel_ratio(order: Any, x: Any) -> Any:

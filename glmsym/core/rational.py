@@ -82,7 +82,9 @@ class _Field:
         self.whole = whole
         # Each unknown is a root of its power fine enough that every use of it has a whole exponent.
         self.roots: dict[Unknown, int] = {}
-        for leaf in self._leaves(expression):
+        leaves = list(self._leaves(expression))
+        self.size = len(leaves)
+        for leaf in leaves:
             for unknown, power in self._powers(leaf):
                 self.roots[unknown] = lcm(self.roots.get(unknown, 1), power.q)
         self.unknowns = sorted(self.roots, key=sp.default_sort_key)
@@ -142,6 +144,8 @@ class _Field:
         common, factors = top.gcd(bottom), []
         for polynomial, side in ((top / common, 1), (bottom / common, -1)):
             number, irreducibles = polynomial.factor()
+            if sum(len(part) for part, _ in irreducibles) > 200 + 4 * self.size:
+                raise _TooLarge  # far longer than what it came from, and slow to turn back
             factors.append(sp.Rational(int(number.p), int(number.q)) ** side)
             factors += [self._expression(part) ** (side * int(power)) for part, power in irreducibles]
         return merged(sp.Mul(*factors))

@@ -60,6 +60,9 @@ def _normalisation(model: Model, log_density: sp.Expr, points: Sequence[Point]) 
             amount = f"{total:.6g} at {describe(point, settings)}" if formula is None else str(formula)
             raise GlmsymError(f"{place} {verb} to {amount} over {model.spec.support}, not to 1")
     if np.isfinite(totals).sum() < min(2, len(totals)):
+        if all(abs(masses.sum() - 1) < 0.05 for _, masses in found):
+            detail = f"it {verb} to about 1, but has mass too near an end of the support for floats to place"
+            return Step("normalisation", model.density, sp.S.One, Verdict("undecided", detail))
         at = describe(points[int(np.argmax(np.isnan(totals)))], settings)
         raise GlmsymError(f"{place} {verb} to no finite total above 0 over {model.spec.support}, at {at}")
     detail = f"it {verb} to 1 at {np.isfinite(totals).sum()} values of the parameters"

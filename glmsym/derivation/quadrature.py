@@ -136,14 +136,17 @@ def mass_at_the_ends(model: Model, point: Point, rule: Rule) -> float:
     support, (nodes, masses) = concrete(model.support, point), rule
     if support.kind != "interval":
         return float(masses[np.abs(nodes[model.y]) > 1e9].sum())
-    ends = {support.lower, support.upper} - {0, *support.atoms}
-    return float(sum(masses[np.isclose(nodes[model.y], end, rtol=1e-14, atol=0)].sum() for end in ends))
+    ys, ends = nodes[model.y], {support.lower, support.upper} - {-np.inf, np.inf, *support.atoms}
+    is_lost = np.any([np.abs(ys) > 1e99, *(np.isclose(ys, end, rtol=1e-14, atol=1e-199) for end in ends)], axis=0)
+    return float(masses[is_lost].sum())
 
 
 def resolvable(model: Model, log_density: sp.Expr, points: Sequence[Point]) -> Sequence[Point]:
     """The affordable points at which there is no such mass."""
     ends = {model.support.lower, model.support.upper}
-    if not model.is_univariate or (model.support.kind == "interval" and ends <= {0, sp.oo, -sp.oo}):
+    # Towards 0 or infinity a power law is followed beyond the floats, but a function of log(y) is not one.
+    is_plain = ends <= {0, sp.oo, -sp.oo} and not any(node.has(model.y) for node in model.density.atoms(sp.log))
+    if not model.is_univariate or (model.support.kind == "interval" and is_plain):
         return affordable(model, points)
     found = zip(points, rules(model, log_density, points), strict=True)
     return [point for point, rule in found if mass_at_the_ends(model, point, rule) < 1e-9]

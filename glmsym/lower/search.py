@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import Gauss, Hurwitz, Kummer, LogGammaShare, LogScaledBesselK, Tricomi, ZetaExcess
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, LogGammaShare, LogScaledBesselK, Polylog, Tricomi, ZetaExcess
 from glmsym.core.nodes import Terms
 from glmsym.core.numpy_form import evaluate
 from glmsym.core.precise import Point, value
@@ -24,7 +24,7 @@ MAX_WITNESSES = 10
 MAX_FAILURES = 3
 MAX_COST = 400
 MAX_TOTAL_EFFORT = 10_000  # on one expression; rows that are still inaccurate are recomputed with more digits
-_UNSEARCHED = (Terms, ZetaExcess, Hurwitz, LogScaledBesselK, LogGammaShare, Kummer, Tricomi, Gauss)
+_UNSEARCHED = (Terms, ZetaExcess, Hurwitz, LogScaledBesselK, LogGammaShare, Kummer, Tricomi, Gauss, Polylog)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from scipy import special
 
 from glmsym.runtime.elementary import log1p_tail
 from glmsym.runtime.family import Array
+from glmsym.runtime.series import Series
 
 
 def inverse_mills(x: Array) -> Any:
@@ -174,7 +175,23 @@ def confluent(a: Array, b: Array, x: Array) -> Any:
     return np.where(is_far, np.where(a == 0, 1, far), near)
 
 
-def tricomi_integral(a: Array, b: Array, x: Array) -> Any:
+def log_bell(n: Array) -> Any:
+    """Of the Bell number, by Dobinski's series."""
+    return np.where(n == 0, 0, Series(lambda j: n * np.log(j) - special.gammaln(j + 1), 1, np.inf).log_sum - 1)
+
+
+def polylog(s: Array, z: Array) -> Any:
+    """For 0 < z < 1: thirty terms, then Euler and Maclaurin's formula."""
+    t, j = -np.log(z) + 0 * s, np.arange(1, 31)
+    terms = np.exp(-t[..., None] * j - np.asanyarray(s)[..., None] * np.log(j))
+    rest, before, now = 30 * tricomi_integral(1.0, 2 - s, 30 * t) - 0.5, 0.0, 1.0
+    for k, number in enumerate(special.bernoulli(16)[2:]):
+        before, now = now, -((30 * t + s + k) * now + t * before) / (30 * (k + 1))
+        rest = rest - number * now / (k + 2)
+    return terms.sum(axis=-1) + np.where(t < 2.5, terms[..., -1] * rest, 0)
+
+
+def tricomi_integral(a: Any, b: Array, x: Array) -> Any:
     """U(a, b, x) for a > 0, by the trapezoidal rule in log t. SciPy's own can lose half its digits."""
     a, b, x = (value[..., None] for value in np.broadcast_arrays(a, b, x, subok=True))
     # From well below the first scale of the integrand, where the nodes thin out, to well above its last.

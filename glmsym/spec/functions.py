@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, Phi, Probit, Tricomi, ZetaExcess
+from glmsym.core.functions import HALF, Gauss, Hurwitz, Kummer, LogBell, Phi, Polylog, Probit, Tricomi, ZetaExcess
 from glmsym.core.limits import checked
 from glmsym.core.nodes import Below, Index, Series, indicator
 
@@ -57,6 +57,12 @@ def _exponential_integral(n: sp.Expr, x: sp.Expr) -> sp.Expr:
     return _exp(-x) * Tricomi(1, 2 - n, x)
 
 
+def _negative_ei(x: sp.Expr) -> sp.Expr:
+    if not x.is_negative:
+        raise GlmsymError("Ei is known only at a negative argument")
+    return -_exponential_integral(sp.S.One, -x)
+
+
 def _polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
     if order not in range(6):
         raise GlmsymError("the order of polygamma must be a whole number from 0 to 5")
@@ -96,6 +102,8 @@ _OWN: dict[str, Function] = {
     "trigamma": lambda x: _polygamma(sp.S.One, x),
     "polygamma": _polygamma,
     "harmonic": lambda n: _polygamma(sp.S.Zero, n + 1) + sp.EulerGamma,
+    "catalan": lambda n: checked(sp.binomial, 2 * n, n) / (n + 1),
+    "bell": lambda n: sp.exp(LogBell(n)),
     "uppergamma": _upper_gamma,
     "betainc": _incomplete_beta,
     "betainc_regularized": lambda a, b, start, end: _incomplete_beta(a, b, start, end) / checked(sp.beta, a, b),
@@ -103,6 +111,11 @@ _OWN: dict[str, Function] = {
     "probit": lambda p: Probit(p),
     "erf": lambda x: 2 * Phi(sp.sqrt(2) * x) - 1,
     "erfc": lambda x: 2 * Phi(-sp.sqrt(2) * x),
+    "erfinv": lambda x: Probit((1 + x) / 2) / sp.sqrt(2),
+    "erfcinv": lambda x: -Probit(x / 2) / sp.sqrt(2),
+    "dawson": lambda x: x * Kummer(1, 3 * HALF, -(x**2)),
+    "LambertW": lambda x: sp.LambertW(x, evaluate=False),
+    "Ei": _negative_ei,
     "erfcx": lambda x: 2 * Phi(-sp.sqrt(2) * x) * _exp(x**2),
     "erfi": lambda x: 2 * x / sp.sqrt(sp.pi) * Kummer(HALF, 3 * HALF, x**2),
     "expint": _exponential_integral,
@@ -115,7 +128,7 @@ _OWN: dict[str, Function] = {
     "elliptic_k": lambda m: sp.pi / 2 * Gauss(HALF, HALF, 1, m),
     "elliptic_e": lambda m: sp.pi / 2 * Gauss(-HALF, HALF, 1, m),
     "zeta": lambda s: 1 + ZetaExcess(0, s - 1),
-    "polylog": lambda s, x: x * _lerch(x, s, sp.S.One),
+    "polylog": lambda s, x: Polylog(s, x),
     "lerchphi": _lerch,
 }
 _SPELLINGS = {
@@ -127,7 +140,10 @@ _SPELLINGS = {
     "beta": "Beta",
     "rf": "poch RisingFactorial",
     "ff": "FallingFactorial",
-    "Phi": "Φ",
+    "Phi": "Φ pnorm ndtr",
+    "LambertW": "lambertw",
+    "dawson": "dawsn",
+    "probit": "qnorm ndtri",
     "sign": "sgn",
     "Max": "max",
     "Min": "min",
@@ -151,6 +167,7 @@ _AS_SERIES: dict[Any, tuple[int, Function | None]] = {
     Kummer: (2, lambda a, b, x: _hypergeometric_series([a], [b], x)),
     Gauss: (3, lambda a, b, c, x: _hypergeometric_series([a, b], [c], x)),
     Hurwitz: (1, lambda _, u, a: _lerch(sp.S.One, u + 1, a)),
+    Polylog: (1, lambda s, x: x * _lerch(x, s, sp.S.One)),
     sp.besseli: (1, lambda n, x: (x / 2) ** n / sp.gamma(n + 1) * _hypergeometric_series([], [n + 1], x**2 / 4)),
     sp.lowergamma: (1, lambda s, x: x**s * sp.exp(-x) / s * _hypergeometric_series([sp.S.One], [s + 1], x)),
     sp.uppergamma: (1, None),

@@ -95,7 +95,7 @@ class _Reader:
     def apply(self, position: int, operation: Callable[..., sp.Expr], *arguments: Any) -> sp.Expr:
         try:
             return operation(*arguments)
-        except (ValueError, TypeError, ArithmeticError) as error:
+        except (ValueError, TypeError, ArithmeticError, AttributeError) as error:
             self.fail(str(error) if isinstance(error, GlmsymError) else "this has no value", position)
 
     def sum(self) -> sp.Expr:
