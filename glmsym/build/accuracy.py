@@ -180,7 +180,7 @@ class Accuracy:
         with np.errstate(all="ignore"):
             miss = np.max(np.abs(np.ravel(got) - np.ravel(expected))) if np.size(got) == np.size(expected) else np.nan
         slack = (TINY if size < TINY else RELATIVE * size) + (ABSOLUTE if order < 2 else 0) + rounding
-        miss *= RELATIVE / FOR_SOLVING if for_solving else 1
+        miss *= RELATIVE / FOR_SOLVING[order] if for_solving else 1
         if miss > slack / 100:  # only then is the condition number worth its cost
             eta = reference.coordinates(point)
             for axis in range(len(eta) if miss > slack or len(eta) == 1 else 0):

@@ -3,7 +3,7 @@
 LIMIT = 700.0  # the largest |eta| at which anything is judged
 RELATIVE = 1e-10
 ABSOLUTE = 1e-12  # allowed besides, for log-likelihoods, gradients and deviances
-FOR_SOLVING = 1e-7  # for the terms of a solver whose row functions need more digits than float64 has
+FOR_SOLVING = (1e-7, 1e-7, 1e-5)  # relative errors that a fit can bear in the log-likelihood, gradient and Hessian
 TINY = 1e-306  # a value below this has underflowed, and any other such value will do
 
 

@@ -163,7 +163,7 @@ class Ball:
 def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
     """For a slow function of balls: many rows share their parameters."""
 
-    @lru_cache(maxsize=1024)
+    @lru_cache(maxsize=10_000)
     def by_key(bits: int, *keys: tuple[int, int, int]) -> Result:
         return function(*(Ball(*key) for key in keys))
 

@@ -20,7 +20,7 @@ def _polylog(s: Ball, t: Ball) -> Ball:
     if t.sign() <= 0:
         raise ArithmeticError("the series diverges")
     bits, z = BITS.get(), (-t).exp()
-    total, power, end = Ball(0), Ball(1), bits // 2 + int(abs(float(s)))
+    total, power, end = Ball(0), Ball(1), bits // 3 + int(abs(float(s)))
     for j in count(1):
         power *= z
         total += (term := power * _to_the_minus(Ball(j), s))
