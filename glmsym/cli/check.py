@@ -1,6 +1,5 @@
 """`glmsym check`: judge the formulas in notes."""
 
-import io
 import json
 import sys
 from pathlib import Path
@@ -89,8 +88,6 @@ def command(
         force = force or _is_json_report(output)
         write_output(output, click.unstyle(content) if isinstance(content, str) else content, force=force)
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no Greek letters
         click.echo(content, nl=False)
     if diff:
         for finding in report.wrong:

@@ -120,6 +120,8 @@ class _Reader:
             return (as_a_stipulation(step) or step.unchecked(gap.text, Code.UNREADABLE)) if gap.kind == "bad" else None
         if step.relation == "←" and step.left.text in tuple("ijkt"):
             return None  # a counter
+        if step.relation == "←" and step.left.head is None:
+            return step.unchecked("what it assigns to is not understood", Code.UNSUPPORTED)
         if step.is_first:
             step.left, step.right = without_iterations(*sides)
         finding = _guarded(step, lambda: _after_a_mistake(step, chain) or judge_link(step))

@@ -36,7 +36,7 @@ from glmsym.checking.notes.meaning.values import (
     stacked,
 )
 from glmsym.checking.notes.meaning.world import Env, World
-from glmsym.checking.notes.syntax.tree import Node, make, symbol
+from glmsym.checking.notes.syntax.tree import Node, make, number, symbol
 
 Function = Callable[[Value], Value]
 Reader = Callable[[Env], Value]
@@ -61,6 +61,9 @@ def call_value(node: Node, env: Env) -> Value:
 
 def _reader(node: Node, env: Env) -> Reader:
     world, head = env.world, node.args[0]
+    numbered = literal_name(head)
+    if numbered != head.text and any(each.parameters for each in world.scope.current(numbered)):
+        return _reader(node.with_args(symbol(numbered), *node.args[1:]), env)  # f₁ and f₂ are two functions
     if (
         world.scope.template
         and (head.text, True) in world.scope.template.roles
@@ -91,6 +94,12 @@ def _reader(node: Node, env: Env) -> Reader:
 
 def _function_reader(name: str, node: Node, env: Env) -> Reader:
     definition = meaning(name, True, env.world) if name not in env.bound else None
+    if (
+        any(is_response(each.name, env.world) for each in node.arguments[:1])
+        and name in "θημ"
+        and not (definition and definition.parameters)
+    ):
+        env.world.doubt(f"nothing says what {node.typed} is")
     if definition is None and _is_plain_quantity(name, node, env):
         return lambda inner: inner.value(node.args[0])
     if definition is not None and definition.convention and not definition.parameters and not is_objective(name):
@@ -208,7 +217,7 @@ def _is_data(parameter: Node, world: World) -> bool:
 def _is_itself(parameter: Node, argument: Node, world: World) -> bool:
     """Whether passing the argument changes nothing."""
     if argument.kind != "sym":
-        return False
+        return argument.key == make("pow", parameter, number(2)).key and parameter.text in "σs"  # ℓ(μ, σ²)
     if _is_data(parameter, world) and is_response(parameter.text, world) == is_response(argument.text, world):
         is_row = all(index.kind == "row" or world.setting.is_row_letter(index.text) for index in argument.args)
         return _is_data(argument, world) and is_row and not (argument.bold and is_response(argument.text, world))
@@ -231,7 +240,7 @@ def _paired(definition: Definition, arguments: list[Node], world: World) -> list
         return list(zip(parameters, arguments, strict=True))
     if all(argument.kind == "sym" or argument.kind == "pow" for argument in arguments[1:]):
         by_name = [(p, a) for p in parameters for a in arguments if a.text.lower() == p.text.lower()]
-        if by_name or arguments[0].kind == "sym":
+        if len(by_name) <= len(parameters) and (by_name or arguments[0].kind == "sym"):
             return by_name or ([(parameters[0], arguments[0])] if parameters[0].text == RESPONSE else [])
     raise Unknown(f"{definition.name} is defined with {len(parameters)} arguments")
 

@@ -198,7 +198,11 @@ def _range(node: Node, env: Env) -> Iterator[Env]:
         and support_of(world).is_multivariate
     ):
         last -= world.choose(("baseline", node.text), [0, 1])
-    counts_from_zero = first == 0 and upper.kind not in ("num", "blank") and node.text in index_letters(body)
+    counts_from_zero = (
+        first == 0
+        and upper.kind not in ("num", "blank")
+        and (node.text in index_letters(body) or any(node.text in each.names for each in body.find("rel")))
+    )
     if counts_from_zero and (by_row or upper.kind == "add" or not has_intercept(world)):
         first, last = 1, last + (upper.kind == "add")
     if last - first > MAX_TERMS:

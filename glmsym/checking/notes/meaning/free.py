@@ -342,6 +342,8 @@ def _drawn(name: str, world: World) -> Value:
     if shape.axes and stops_short and world.choose(("baseline", name), [False, True]):
         values = values.copy()
         values[size] = 0
+    elif shape.axes and any(node.kind == "sum" and node.args[0].text == "2" for node in setting.nodes):
+        values = values * (np.arange(EXTENT) != world.choose(("baseline", name), [-1, 1]))[:, None, None]
     return values
 
 

@@ -59,6 +59,8 @@ class Setting:
     def letters(self) -> list[str]:
         """The free indexes."""
         found = {letter for member in self.members for letter in index_letters(member)}
+        classes = {node.args[1].text for node in self.nodes if node.kind == "rel" and node.args[0].name == "y"}
+        found |= classes & self.names & {"j", "l"}
         return sorted(letter for letter in found - {"y"} if not self.is_size(letter))
 
     @cached_property

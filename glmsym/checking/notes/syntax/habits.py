@@ -72,7 +72,7 @@ def learn_habits(formulas: Iterable[list[Token]]) -> Habits:
             elif (
                 token.is_op("^")
                 and after[1:3] == ["+", "1"]
-                and after[3:4] in (["="], [":="], ["←"])
+                and (after[5:6] if after[3:4] == ["_"] else after[3:4]) in (["="], [":="], ["←"])
                 and texts[at - 1] in tuple("θβwWbω")
             ):
                 habits.iterations.add(after[0])

@@ -49,6 +49,8 @@ def _join_last(kept: list[Token]) -> bool:
             kept[-3:-1] = [replace(kept[-3], text=f"{kept[-3].text}^*", end=kept[-2].end)]
         case [*_, "_", "{", "i" | "n", "·", "}"]:  # row i of a matrix
             del kept[-2]
+        case [*_, "_", "{", "_"] | [*_, "^", "{", "^"]:  # equation editors lower a script twice to shrink it
+            del kept[-1]
         case [*_, "^", "tr"]:
             kept[-1] = replace(last, kind="op", text="⊤")
         case [*_, "^", "'"]:

@@ -29,6 +29,7 @@ _LABEL = re.compile(r"\s*[_^]")
 _CALLED = re.compile(r"\s*(?:\\left\s*)?\(")
 _CONDITION = re.compile(r"\s*(?:(if|for|when|si|se|falls|für|если)\b)?\s*(?=[^.]*[=<>≠∈≤≥]|\S*\$)")
 _SETTING = re.compile(r"\\(?:[hm]skip|m?kern)\s*-?[\d.]+\s*[a-z]{2}|\\color\[\w+\]\{[^{}]*\}")
+_OPTIMUM = re.compile(r"\\?arg(?:\\[,; !]|[\s~])*\\?(min|max)")
 _INVISIBLE = "$\u200b\u2061\u2062"
 _SIGNS = {"rel": words.RELATIONS, "op": words.OPERATORS, "open": words.OPENERS, "close": words.CLOSERS}
 
@@ -176,6 +177,9 @@ class _Scanner:
         content = self.text[first:last].strip()
         if name in ("begin", "end"):
             return self._environment(name, content.rstrip("*"), start, after, end, tokens)
+        if name in words.WORD_FONTS | words.TEXT_FONTS and (optimum := _OPTIMUM.fullmatch(content)):
+            tokens.append(Token("fn", f"arg{optimum[1]}", start, after))
+            return after
         if name in words.STACKS:
             return self._stacked(name, (first, last), start, after, end, tokens)
         if name in words.DERIVATIVES:

@@ -143,7 +143,7 @@ SKIPPED = _words(
     "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm displaystyle textstyle "
     "scriptstyle limits nolimits nonumber notag it sf tt large Large LARGE huge Huge small normalsize tiny space "
     "footnotesize thinspace enspace qed qedhere square blacksquare Box hline allowbreak mathstrut strut checkmark "
-    "qty MoveEqLeft displaybreak , ; : ! > /"
+    "protect qty MoveEqLeft displaybreak , ; : ! > /"
 )
 MATRICES = _table({"matrix": "pmatrix bmatrix Bmatrix psmallmatrix bsmallmatrix", "determinant": "vmatrix"})
 BLACKBOARD = {"E": "𝔼", "V": "Var", "R": "ℝ", "I": "𝕀", "N": "ℕ", "Z": "ℤ"}

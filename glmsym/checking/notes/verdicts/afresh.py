@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from glmsym.checking.notes.finding import Finding, Status
+from glmsym.checking.notes.meaning.family import literal_name
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.supports import read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
@@ -35,7 +36,7 @@ def judge_afresh(step: Step) -> Finding | None:
                 continue
             if finding.status == Status.VERIFIED:
                 return finding
-            if may_accuse and _is_plain_slip(narrow):
+            if may_accuse and _is_plain_slip(narrow) and not _guesses_a_defined_name(step, narrow.grounds[1]):
                 accused = narrow, finding
     if accused is None:
         return None
@@ -63,7 +64,7 @@ def _scopes(step: Step, is_update: bool) -> Iterator[Scope]:
         yield scope.narrowed(lambda each: each.section == step.entry.section or _is_function(each), scope.family)
     roles = {name for name, called in scope.template.roles if called} if scope.template else set()
     if names & (roles | MOMENT_NAMES | DENSITY_NAMES):
-        if scope.family and (True in sections or first is None):
+        if scope.family and (True in sections or first is None or first.error):
             yield scope.narrowed(_is_function, scope.family)
         generic = next((each for each in scope.families[1:] if each and each.is_generic), None)
         if generic and names & roles:
@@ -106,6 +107,13 @@ def _overrides_the_author(step: Step, attempt: Attempt) -> bool:
         return False
     guessed = [each.name for each in attempt.used if each.convention and each.convention.of_model]
     return any(own.section == step.entry.section for name in guessed for own in step.scope.current(name)[:1])
+
+
+def _guesses_a_defined_name(step: Step, attempt: Attempt) -> bool:
+    """Whether it takes L or L₀ in its usual meaning, although the author has given it another."""
+    guessed = {each.name for each in attempt.used if each.convention and not each.convention.is_mean}
+    written = [node for node in step.setting.nodes if node.kind == "sym" and node.text in guessed]
+    return any(step.scope.current(node.text) or step.scope.current(literal_name(node)) for node in written)
 
 
 def _is_plain_slip(step: Step) -> bool:

@@ -31,6 +31,8 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
     if step.is_first and step.left.core.kind == "sym" and has_cue("let", step.entry.words_before):
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
+    if _is_about_a_fit(step, outcome) and (repair is None or step.is_first):
+        return None
     if repair is None:
         return step.plainly_wrong(claim, outcome) if is_beyond_doubt(step, claim, outcome) else None
     if _may_be_misread(step, claim, repair):
@@ -51,6 +53,12 @@ def _earlier_mistake(step: Step, claim: Claim) -> Finding | None:
     return next((each.mistake for each in holding.used if each.mistake), None) if holding else None
 
 
+def _is_about_a_fit(step: Step, outcome: Outcome) -> bool:
+    """An estimate satisfies equations in the data, which a freely drawn β̂ does not."""
+    roots = {name for each in outcome.failures[:1] for sample in each.pair or () for name in sample.trace.roots}
+    return RESPONSE in roots and any("\u0302" in name for name in roots - {"y\u0302"}) and not is_derivative(step)
+
+
 def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     """Whether the edit is better explained by a meaning that was missed than by a slip of the author's."""
     assert repair.failure.pair is not None
@@ -66,6 +74,13 @@ def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     guessed = {each.name for each in used if each.convention and each.convention.objective}
     if guessed & step.left.names & step.right.names and not repair.drops_a_number:
         return True
+    operands = [
+        arg.args[0] if arg.kind == "neg" else arg for node in repair.side.find("add", "mul") for arg in node.args
+    ]
+    if repair.tree.names - repair.side.names and any(
+        each.text == "0" or "." in each.typed for each in operands if each.kind == "num"
+    ):
+        return True  # values have been put in
     removed = repair.side.names - repair.tree.names
     if len(removed) == 1 and removed | (repair.tree.names - repair.side.names) in _SYNONYMS:
         return True
@@ -87,9 +102,12 @@ def _is_about_a_missed_family(step: Step) -> bool:
 
 def _is_poorly_read(step: Step, repair: Repair) -> bool:
     """Among many unchecked steps, only a sign or the like is taken for a slip."""
-    statuses = step.context.statuses
-    is_lost = statuses.count(Status.UNCHECKED) > statuses.count(Status.VERIFIED) + 1
-    return is_lost and (repair.cost > 2.9 or repair.changes[0].old.names != repair.changes[0].new.names)
+    statuses, change = step.context.statuses, repair.changes[0]
+    if statuses.count(Status.UNCHECKED) <= statuses.count(Status.VERIFIED) + 1:
+        return False
+    if step.is_first and not (stated_role(step) or is_derivative(step)):
+        return not repair.drops_a_number and change.code != Code.SIGN
+    return repair.cost > 2.9 or change.old.names != change.new.names
 
 
 def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool:

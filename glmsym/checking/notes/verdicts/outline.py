@@ -211,6 +211,9 @@ def _statistics_in(members: list[Node]) -> list[str]:
 def _prepared(member: Node) -> Node:
     if member.key in ("pow:(sym:X(),num:2())", "pow:(sym:χ(),num:2())"):
         return replace(member, kind="sym", text="χ²", args=())  # Pearson's statistic is one name
+    core = member.core
+    if core.kind == "fn" and core.text in ("max", "min") and len(core.args) == 1 and any(core.find("call", "sum")):
+        member = replace(core, kind="extremum", args=(BLANK, core.args[0]))
     return with_arrays_marked(rewritten(member, _named_by_row))
 
 

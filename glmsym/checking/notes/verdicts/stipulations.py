@@ -18,7 +18,7 @@ def as_a_stipulation(step: Step) -> Finding | None:
         return step.defined("this states the model")
     if _is_a_specification(step):
         return step.defined("this states the model")
-    if "." in step.right.typed and not step.right.names and len(right.nodes) < 3 and step.left.names:
+    if "." in step.right.typed and right.kind in ("num", "neg") and not step.right.names and step.left.names:
         return step.defined("this reports a value")
     if _is_posed(step):
         return step.defined("this is an equation to solve, not a claim")
