@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial, reduce
 from itertools import count, islice, pairwise, product
 from operator import itemgetter
-from typing import Any, Literal, NamedTuple, Protocol
+from statistics import NormalDist
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -27,7 +28,8 @@ Array = np.ndarray[Any, np.dtype[Any]]
 class Domain:
     """A set of values: the support of y, or the range of a known parameter.
 
-    interval  numbers from `lower` to `upper`; `closed` says which ends belong, `atoms` which points carry mass
+    interval  numbers from `lower` to `upper`; `closed` says which ends belong, `atoms` which points carry mass,
+              and `joints` where the pieces of a density meet
     integers  whole numbers from `lower` to `upper`
     points    the numbers in `atoms`
     classes   the codes 0, 1, ..., k - 1
@@ -42,6 +44,7 @@ class Domain:
     closed: tuple[bool, bool] = (False, False)
     atoms: tuple[float, ...] = ()
     size: int | None = None
+    joints: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -2209,6 +2212,8 @@ BITS: ContextVar[int] = ContextVar("BITS", default=160)
 MAX_TERMS = 20_000
 _MAX_MAGNITUDE = 4000  # the exponential or sine of a larger power of two would take too long
 
+Result = TypeVar("Result")
+
 
 class TooFewBits(ArithmeticError):
     """A ball is too wide to go on with. Any other ArithmeticError is one that more bits would not cure."""
@@ -2354,6 +2359,16 @@ class Ball:
         cos, sin = guess.cos_sin()
         rest = (self * cos - sin) / (cos + self * sin)
         return guess + ball_series(rest, (rest * rest * -k / (k + 2) for k in count(1, 2)))
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """For a slow function of balls: many rows share their parameters."""
+
+    @lru_cache(maxsize=10_000)
+    def by_key(bits: int, *keys: tuple[int, int, int]) -> Result:
+        return function(*(Ball(*key) for key in keys))
+
+    return lambda *balls: by_key(BITS.get(), *((ball.middle, ball.radius, ball.power) for ball in balls))
 
 
 def ball_series(term: Ball, ratios: Iterable[Ball]) -> Ball:
@@ -2542,7 +2557,7 @@ def discretise(log_density: LogDensity, support: Domain, rows: int) -> Rule:
     with np.errstate(all="ignore"):
         previous = np.full(rows, np.nan)
         for rule in _rules(log_density, support, rows):
-            total = np.logaddexp.reduce(rule[1])
+            total = log_total(rule[1])
             change = np.where(total == previous, 0, np.abs(total - previous) / np.maximum(1, 1e-4 * np.abs(total)))
             if np.all(change <= _SETTLED):
                 break
@@ -2555,7 +2570,7 @@ def expectation(f: Callable[[Array], Array], log_density: LogDensity, support: D
     with np.errstate(all="ignore"):
         previous: Any = np.nan
         for nodes, log_weights in _rules(log_density, support, rows):
-            weights, values = np.exp(log_weights - np.logaddexp.reduce(log_weights)), f(nodes)
+            weights, values = np.exp(log_weights - log_total(log_weights)), f(nodes)
             mean, size = _average(values, weights), _average(np.abs(values), weights)
             change = np.abs(mean - previous)
             if np.all(change <= _SETTLED * size):
@@ -2584,6 +2599,13 @@ def in_blocks(function: Callable[..., Array], *row_arrays: Array, **known: Any) 
     return np.concatenate(results)
 
 
+@np.errstate(all="ignore")
+def log_total(logs: Array) -> Any:
+    """log(sum(exp(logs))) over the first axis, several times as fast as np.logaddexp.reduce."""
+    top = np.nan_to_num(logs.max(axis=0), posinf=0, neginf=0)
+    return top + np.log(np.exp(logs - top).sum(axis=0))
+
+
 def _average(values: Array, weights: Array) -> Array:
     weights = weights.reshape(weights.shape + (1,) * (np.ndim(values) - 2))
     return np.asarray(np.where(weights == 0, 0, weights * values).sum(axis=0))
@@ -2609,6 +2631,17 @@ def _rules(log_density: LogDensity, support: Domain, rows: int) -> Iterator[Rule
     masses = (atoms, height(atoms) if len(atoms) else atoms)
     if support.kind == "points" or rows == 0:
         yield from [masses if rows else (np.empty((1, 0)),) * 2] * 2
+        return
+    if support.joints:
+        joint, *others = support.joints
+        anywhere = np.where(np.isfinite(lower), np.minimum(lower + 1, lower / 2 + upper / 2), upper - 1)
+        joint = np.where((lower < joint) & (joint < upper), joint, anywhere)
+        sides = (replace(support, upper=joint), replace(support, lower=joint, atoms=()))
+        for parts in zip(
+            *(_rules(log_density, replace(side, joints=tuple(others)), rows) for side in sides), strict=True
+        ):
+            nodes, log_weights = zip(*parts, strict=True)
+            yield np.concatenate(nodes), np.concatenate(log_weights)
         return
     if whole and np.all(upper - lower <= 256):
         yield from [_run(height, lower, upper)] * 2
@@ -2739,8 +2772,7 @@ def precise_polygamma(order: int, x: Any) -> Any:
     """Order -1 is the logarithm of |gamma|."""
     if np.ndim(x):
         return np.array([precise_polygamma(order, entry) for entry in x])
-    at = x.value.middle, x.value.radius, x.value.power
-    return x.through(_polygamma(n, at, BITS.get()) for n in count(order))
+    return x.through(_polygamma(Ball(n), x.value) for n in count(order))
 
 
 def precise_gamma(x: Any) -> Any:
@@ -2750,10 +2782,10 @@ def precise_gamma(x: Any) -> Any:
     return precise_polygamma(-1, x).exp() * (-1 if is_negative else 1)
 
 
-@lru_cache(maxsize=256)
-def _polygamma(order: int, at: tuple[int, int, int], bits: int) -> Ball:
+@remembered
+def _polygamma(n: Ball, x: Ball) -> Ball:
     """Stirling's series, once the recurrence has moved x to where that reaches every bit."""
-    x = Ball(*at)
+    order, bits = n.middle, BITS.get()
     if float(x) < -MAX_TERMS:
         raise OverflowError
     passed = [x + k for k in range(math.ceil(max(0, bits / 5 - float(x))))]
@@ -2922,7 +2954,7 @@ def _is_array(operand: Any) -> bool:
 
 
 def kummer(a: Jet, b: Jet, x: Jet) -> Jet:
-    """M(a, b, x), for x >= 0."""
+    """M(a, b, x)."""
     return x.through(_shifted(_kummer, lambda a, b: a / b, a.value, b.value, x.value))
 
 
@@ -2939,27 +2971,54 @@ def _shifted(f: Callable[..., Ball], factor: Callable[[Ball, Ball], Ball], a: Ba
         multiple, a, b = multiple * factor(a, b), a + 1, b + 1
 
 
+@remembered
 def _kummer(a: Ball, b: Ball, x: Ball) -> Ball:
-    if _settles(b - a, 1 - a, x) and _decaying_bits(float(a), float(b), min(float(x), 1e300)) < -BITS.get():
-        total = _gamma(b) / _gamma(a) * x.exp() * x ** (a - b) * _asymptotic(b - a, 1 - a, x)
+    if float(x) < 0:
+        return x.exp() * _kummer(b - a, b, -x)
+    is_far = float(x) > 2 * (abs(float(a)) + abs(float(b))) and _settles(b - a, 1 - a, x)
+    if is_far and _decaying_bits(float(a), float(b), min(float(x), 1e300)) < -BITS.get() and not _is_pole(a):
+        total = gamma_ratio([b], [a]) * x.exp() * x ** (a - b) * _asymptotic(b - a, 1 - a, x)
         return total.widened(total.scaled(-BITS.get()))  # for the part that decays
-    # The terms can fall below every bit, and then grow again as b + k passes zero.
-    total, term, passed = Ball(0), Ball(1), max(0, 2 - int(float(b)))
-    for k in range(passed):
-        total, term = total + term, term * (a + k) * x / ((b + k) * (k + 1))
-    return total + ball_series(term, ((a + k) * x / ((b + k) * (k + 1)) for k in count(passed)))
+    return hypergeometric_series([a], b, x)
 
 
+@remembered
 def _tricomi(a: Ball, b: Ball, x: Ball) -> Ball:
     other = a - b + 1
     if _settles(a, other, x):
         return x**-a * _asymptotic(a, other, -x)
-    # At a whole b the two terms have poles that cancel, so b steps aside, at the price of half the bits.
-    aside = Ball(int(abs(float(b) - round(float(b))) < 1e-9), 0, -BITS.get() // 2)
+    aside = off_the_poles(b)
     b, other = b + aside, other - aside
-    total = _gamma(1 - b) / _gamma(other) * _kummer(a, b, x)
-    total += _gamma(b - 1) / _gamma(a) * x ** (1 - b) * _kummer(other, 2 - b, x)
+    total = gamma_ratio([1 - b], [other]) * _kummer(a, b, x)
+    total += gamma_ratio([b - 1], [a]) * x ** (1 - b) * _kummer(other, 2 - b, x)
     return total.widened(total * aside.scaled(20))
+
+
+def hypergeometric_series(above: list[Ball], below: Ball, x: Ball) -> Ball:
+    def ratio(k: int) -> Ball:
+        return math.prod((a + k for a in above), start=x) / ((below + k) * (k + 1))
+
+    # The terms can fall below every bit, and then grow again as an order plus k passes zero.
+    total, term, passed = Ball(0), Ball(1), max(0, *(2 - int(float(order)) for order in (*above, below)))
+    for k in range(passed):
+        total, term = total + term, term * ratio(k)
+    return total + ball_series(term, map(ratio, count(passed)))
+
+
+def off_the_poles(order: Ball) -> Ball:
+    """At a whole order two terms have poles that cancel, so it steps aside by this, at the price of half the bits."""
+    return Ball(int(abs(float(order) - round(float(order))) < 1e-9), 0, -BITS.get() // 2)
+
+
+def gamma_ratio(above: list[Ball], below: list[Ball]) -> Ball:
+    if any(map(_is_pole, below)):
+        return Ball(0)
+    top, bottom = (math.prod((precise_gamma(Jet(x)).value for x in side), start=Ball(1)) for side in (above, below))
+    return Ball.of(top / bottom)
+
+
+def _is_pole(x: Ball) -> bool:
+    return not x.radius and float(x) <= 0 and not x - round(float(x))
 
 
 def _decaying_bits(a: float, b: float, x: float) -> float:
@@ -2969,7 +3028,7 @@ def _decaying_bits(a: float, b: float, x: float) -> float:
 
 def _settles(a: Ball, b: Ball, x: Ball) -> bool:
     """Whether an asymptotic series ends, or falls below every bit before it diverges."""
-    if any(not part.radius and float(part) <= 0 and not part - round(float(part)) for part in (a, b)):
+    if _is_pole(a) or _is_pole(b):
         return bool(x)
     k = np.arange(min(MAX_TERMS, BITS.get() + 3 * (abs(float(a)) + abs(float(b)))))
     ratios = (np.abs(float(a) + k) + 1e-9) * (np.abs(float(b) + k) + 1e-9) / ((k + 1) * float(x))
@@ -2980,30 +3039,153 @@ def _asymptotic(a: Ball, b: Ball, x: Ball) -> Ball:
     return ball_series(Ball(1), ((a + k) * (b + k) / (x * (k + 1)) for k in count()))
 
 
-def _gamma(x: Ball) -> Ball:
-    return Jet(precise_gamma(Jet(x))).value
-
-
 # ----------------------------------------------------------------------------------------------------
-# Riemann's zeta function, on jets.
+# Gauss's hypergeometric function, on jets. The incomplete beta function and elliptic integrals are cases of it.
 # ----------------------------------------------------------------------------------------------------
 
 
-def precise_zeta_excess(order: int, u: Jet) -> Jet:
-    """zeta(1 + u) - 1 for u > 0, or its derivative of this order where u is a constant."""
-    if order:
-        return Jet(precise_zeta_excess(0, Jet(u, [((0,), u.value**0)])).derivative(*[0] * order))
-    bits, s = BITS.get(), u + 1
-    powers, total = {}, Jet(0)
-    for j in range(2, (end := bits // 5) + 1):
-        factor = next((f for f in range(2, math.isqrt(j) + 1) if j % f == 0), None)
-        powers[j] = powers[factor] * powers[j // factor] if factor else Jet(j) ** -s
-        if j > 2 and powers[j].value.magnitude < total.value.magnitude - bits:
-            return total.widened(powers[j] * 4)
-        total += powers[j]
+def gauss(a: Jet, b: Jet, c: Jet, x: Jet) -> Jet:
+    """F(a, b; c; x), for x < 1."""
+
+    def derivatives(a: Ball, b: Ball, c: Ball) -> Iterator[Ball]:
+        multiple = Ball(1)
+        while True:
+            yield multiple * _gauss(a, b, c, x.value, 1 - x.value)
+            multiple, a, b, c = multiple * a * b / c, a + 1, b + 1, c + 1
+
+    return x.through(derivatives(a.value, b.value, c.value))
+
+
+@remembered
+def _gauss(a: Ball, b: Ball, c: Ball, x: Ball, rest: Ball) -> Ball:
+    """`rest` is 1 - x. Pfaff's transformation and the connection with 1 keep every series short."""
+    if float(x) < 0:
+        return rest**-a * _gauss(a, c - b, c, -x / rest, 1 / rest)
+    if float(x) < 0.6:
+        return hypergeometric_series([a, b], c, x)
+    aside = off_the_poles(c - a - b)
+    excess, c = c - a - b + aside, c + aside
+    total = gamma_ratio([c, excess], [c - a, c - b]) * hypergeometric_series([a, b], 1 - excess, rest)
+    total += rest**excess * gamma_ratio([c, -excess], [a, b]) * hypergeometric_series([c - a, c - b], 1 + excess, rest)
+    return total.widened(total * aside.scaled(20))
+
+
+# ----------------------------------------------------------------------------------------------------
+# Functions that are defined as inverses, on jets.
+# ----------------------------------------------------------------------------------------------------
+
+
+def precise_probit(p: Jet) -> Jet:
+    if float(p) > 0.5:
+        return Jet(-precise_probit(1 - p))
+
+    def normal_cdf(x: Jet) -> Jet:
+        half_square = x * x / 2
+        weighted = x * (-half_square).exp() / (2 * Jet.pi()).sqrt()
+        if float(x) < -1:
+            return Jet(-weighted / 2 * tricomi(Jet(1), Jet(1.5), half_square))
+        return Jet(0.5 + weighted * kummer(Jet(1), Jet(1.5), half_square))
+
+    p.value.sign()  # too few bits, if it cannot be told from zero
+    return _inverse(normal_cdf, p, NormalDist().inv_cdf(float(p)))
+
+
+def precise_lambert(x: Jet) -> Jet:
+    """The principal branch."""
+    guess = math.log1p(float(x))
+    for _ in range(40):
+        guess -= (guess - float(x) * math.exp(-guess)) / (1 + guess)
+    return _inverse(lambda w: w * w.exp(), x, guess)
+
+
+def _inverse(function: Callable[[Jet], Jet], target: Jet, guess: float) -> Jet:
+    """By Newton's method, from a guess that is good to half of float64's digits."""
+    root = Ball.of(guess)
+    for _ in range(BITS.get().bit_length() - 3):
+        root = Ball(root.middle, 0, root.power)
+        at = function(Jet(root, [((0,), Ball(1))]))
+        step = (target.value - at.value) / at.derivative(0)
+        root += step
+    root = root.widened(step)
+    at = function(Jet(root, [((0,), Ball(1))]))
+    slope = 1 / at.derivative(0)
+    return target.through([root, slope, -at.derivative(0, 0) * slope**3])
+
+
+# ----------------------------------------------------------------------------------------------------
+# The polylogarithm, on jets.
+# ----------------------------------------------------------------------------------------------------
+
+
+def precise_polylog(s: Jet, z: Jet) -> Jet:
+    """For 0 < z < 1. Its derivative in log z is the same function of a lower order."""
+    return (w := z.log()).through(_polylog(s.value - k, -w.value) for k in count())
+
+
+@remembered
+def _polylog(s: Ball, t: Ball) -> Ball:
+    """The sum of exp(-t j) / j^s."""
+    if t.sign() <= 0:
+        raise ArithmeticError("the series diverges")
+    bits, z = BITS.get(), (-t).exp()
+    total, power, end = Ball(0), Ball(1), bits // 3 + int(abs(float(s)))
+    for j in count(1):
+        power *= z
+        total += (term := power * _to_the_minus(Ball(j), s))
+        if float(t) > 0.3 and j > abs(float(s)) / float(t) and term.magnitude < total.magnitude - bits:
+            return total.widened(term.scaled(6))
+        if float(t) <= 0.3 and j == end:
+            break
     # The rest, by Euler and Maclaurin's formula.
-    total += powers[end] * (end / u - 0.5)
-    rising = powers[end] * s / (2 * end)
+    total += term * (end * tricomi(Jet(1), Jet(2 - s), Jet(t * end)).value - 0.5)
+    for k, (number, taylor) in enumerate(zip(bernoulli_balls(bits), _odd_terms(s, t, end), strict=False), start=1):
+        total -= (correction := term * number * taylor / (2 * k))
+        if correction.magnitude < total.magnitude - bits:
+            break
+    return total.widened(correction.scaled(4))
+
+
+@remembered
+def _to_the_minus(j: Ball, s: Ball) -> Ball:
+    return j**-s
+
+
+def _odd_terms(s: Ball, t: Ball, end: int) -> Iterator[Ball]:
+    """Of the Taylor series of exp(-t h) / (1 + h / end)^s."""
+    before, now = Ball(0), Ball(1)
+    for k in count():
+        before, now = now, -((t * end + s + k) * now + t * before) / (end * (k + 1))
+        if k % 2 == 0:
+            yield now
+
+
+# ----------------------------------------------------------------------------------------------------
+# Hurwitz's zeta function, on jets.
+# ----------------------------------------------------------------------------------------------------
+
+
+def precise_hurwitz(order: int, u: Jet, start: Jet) -> Jet:
+    """zeta(1 + u, start) for u > 0, or its derivative of this order where u is a constant."""
+    whole = _hurwitz(u.value, start.value)
+    return u.through(whole.derivative(*[0] * n) for n in count(order))
+
+
+@remembered
+def _hurwitz(at: Ball, first: Ball) -> Jet:
+    u, start = Jet(at, [((0,), Ball(1))]), Jet(first)
+    bits, s = BITS.get(), u + 1
+    powers: dict[float, Jet] = {}
+    total = Jet(0)
+    for k in range(bits // 5):
+        j = float(end := start + k)
+        factor = next((f for f in range(2, k) if f in powers and j / f in powers), None)
+        last = powers[j] = powers[factor] * powers[j / factor] if factor and j % 1 == 0 else end**-s
+        if k and last.value.magnitude < total.value.magnitude - bits:
+            return total.widened(last * (2 + end / u))
+        total += last
+    # The rest, by Euler and Maclaurin's formula.
+    total = Jet(total + last * (end / u - 0.5))
+    rising = last * s / (2 * end)
     for k, number in enumerate(bernoulli_balls(bits), start=1):
         term = rising * number
         if term.value.magnitude < total.value.magnitude - bits:
@@ -3116,8 +3298,9 @@ def twice_the_gap(family: Family, saturated: Array, fitted: Array, y: Array, eta
 
 _PRECISIONS = (160, 400, 1300, 2400, 4600)
 _JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot hide it
-_DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
+DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
 _EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
+_EXACT_ON_COUNTS = (*_EXACT, np.add, np.subtract, np.multiply)
 
 Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
 
@@ -3136,19 +3319,10 @@ def recomputed(
     shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
     columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
 
-    def in_float64(columns: list[Array]) -> Array:
-        return fast(*columns[: len(arrays)], **dict(zip(known, columns[len(arrays) :], strict=True)))
-
-    values = np.array(in_float64(columns))
-    # Arithmetic on counts is exact, and must stay so.
-    is_rounded = [i == len(arrays) - 1 or bool(np.any(np.floor(column) != column)) for i, column in enumerate(columns)]
-    generator = np.random.default_rng(0)
-    jittered = [_Jittered.of(c, generator) if rounded else c for c, rounded in zip(columns, is_rounded, strict=True)]
-    entries = tuple(range(1, values.ndim))
-    spread = np.max([np.abs(np.asarray(in_float64(jittered)) - values).max(entries) for _ in range(3)], axis=0)
-    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
-    size = np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296)
-    for i in np.flatnonzero(~(spread < _DOUBTFUL * size)):
+    values, risks = with_risks(
+        fast, order, columns[: len(arrays)], dict(zip(known, columns[len(arrays) :], strict=True))
+    )
+    for i in np.flatnonzero(~(risks < DOUBTFUL)):
         if all(np.isfinite(column[i]).all() for column in columns):
             row = tuple(tuple(column[i]) if column.ndim > 1 else column[i] for column in columns)
             if (settled := copy_context().run(_settled, precise, order, row, tuple(known))) is not None:
@@ -3156,23 +3330,43 @@ def recomputed(
     return values.reshape(shape + values.shape[1:])[()]
 
 
+def with_risks(
+    fast: Callable[..., Array], order: int, arrays: list[Array], known: dict[str, Array]
+) -> tuple[Array, Array]:
+    """The rows' values in float64, and how far the jitter moves each beside its size."""
+    generator = np.random.default_rng(0)
+
+    def marked(column: Array) -> Any:
+        return _Jittered.of(column, generator, column is not arrays[-1] and bool(np.all(np.floor(column) == column)))
+
+    values = np.array(fast(*arrays, **known))
+    jittered, options = list(map(marked, arrays)), {name: marked(column) for name, column in known.items()}
+    entries = tuple(range(1, values.ndim))
+    spread = np.max([np.abs(np.asarray(fast(*jittered, **options)) - values).max(entries) for _ in range(3)], axis=0)
+    # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
+    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296))
+
+
 class _Jittered(np.ndarray[Any, Any]):
     """Each operation on it errs at random, which shows how far rounding can move a result."""
 
-    jitter: np.random.Generator
+    jitter: Any
+    is_count: bool
 
     def __array_finalize__(self, parent: Any) -> None:
-        self.jitter = getattr(parent, "jitter", None)  # type: ignore[assignment]
+        self.jitter, self.is_count = getattr(parent, "jitter", None), getattr(parent, "is_count", False)
 
     @staticmethod
-    def of(result: Any, jitter: np.random.Generator) -> Any:
+    def of(result: Any, jitter: np.random.Generator, is_count: bool = False) -> Any:
         if isinstance(result, np.ndarray) and result.dtype == float:
             result = result.view(_Jittered)
-            result.jitter = jitter
+            result.jitter, result.is_count = jitter, is_count or result.is_count
         return result
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        if ufunc in _EXACT_ON_COUNTS and all(getattr(x, "is_count", isinstance(x, int)) for x in inputs):
+            return self.of(result, self.jitter, is_count=True)
         if ufunc is np.isfinite:
             return np.abs(np.asarray(inputs[0])) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
@@ -3344,4 +3538,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum 82a81eb11782026c
+# Written by glmsym, checksum 2efc3e91b2302bdc

@@ -22,6 +22,7 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -2.5 <= eta2 <= 5
 """
 
+from itertools import product
 
 import numpy as np
 from scipy import special

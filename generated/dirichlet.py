@@ -21,6 +21,7 @@ On some rows float64 is not enough for `variance`, `information`, `log_likelihoo
 each. The functions named float64_... leave that out.
 """
 
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -71,7 +72,7 @@ MADE_FROM = {
 }
 ACCURATE_ETA = ((-700.0, 700.0),)
 ACCURATE_FAR_IN_Y = True
-SOLVER_ETA = ((-40.0, 300.0),)  # where the solver's own terms, in float64 alone, agreed to 1e-7
+SOLVER_ETA = ((-40.0, 700.0),)  # where float64 alone was accurate enough for a fit
 
 
 @np.errstate(all="ignore")
@@ -291,4 +292,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f52459863a2bad7d
+# Written by glmsym, checksum 792d5341a429ce3c

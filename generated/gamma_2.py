@@ -21,6 +21,7 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta2 <= 700
 """
 
+from itertools import product
 
 import numpy as np
 from scipy import special

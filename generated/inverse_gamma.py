@@ -20,8 +20,9 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta1 <= 700
     -700 <= eta2 <= 700
 
-On some rows float64 is not enough for `variance`. Those rows are found and computed again with more
-digits, which takes milliseconds for each. The functions named float64_... leave that out.
+On some rows float64 is not enough for `variance`, `log_likelihood`, `gradient`, `hessian`. Those
+rows are found and computed again with more digits, which takes milliseconds for each. The functions
+named float64_... leave that out.
 """
 
 import numpy as np
@@ -43,6 +44,7 @@ from ._solver import (
     XGBoostObjective,
     entries,
     floats,
+    precise_polygamma,
     recomputed,
     row_vectors,
     solve,
@@ -51,9 +53,10 @@ from ._solver import (
 
 __all__ = [
     "FAMILY", "AliasedColumns", "BoundaryOptimum", "Fit", "FitError", "FitProblem", "InvalidData",
-    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_variance", "gradient", "hessian", "information",
-    "lightgbm_objective", "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms",
-    "variance", "xgboost_objective",
+    "NoFiniteEstimate", "NotConverged", "deviance", "fit", "float64_gradient", "float64_hessian",
+    "float64_log_likelihood", "float64_variance", "gradient", "hessian", "information", "lightgbm_objective",
+    "log_likelihood", "mean", "statistic_mean", "statistic_variance", "support", "terms", "variance",
+    "xgboost_objective",
 ]  # fmt: skip
 
 # `glmsym verify` checks this file against these.
@@ -71,6 +74,7 @@ MADE_FROM = {
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
+SOLVER_ETA = ((-700.0, 700.0), (-700.0, 15.0))  # where float64 alone was accurate enough for a fit
 
 
 @np.errstate(all="ignore")
@@ -119,6 +123,12 @@ def statistic_variance(eta):
 @np.errstate(all="ignore")
 def log_likelihood(y, eta):
     """The log-density of each row, constants included."""
+    return recomputed(FAMILY, float64_log_likelihood, precise_log_likelihood, 0, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_log_likelihood(y, eta):
+    """`log_likelihood` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     log_y = np.log(y)
@@ -129,6 +139,12 @@ def log_likelihood(y, eta):
 @np.errstate(all="ignore")
 def gradient(y, eta):
     """The derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_gradient, precise_log_likelihood, 1, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_gradient(y, eta):
+    """`gradient` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     alpha = np.exp(eta2)
@@ -138,6 +154,12 @@ def gradient(y, eta):
 @np.errstate(all="ignore")
 def hessian(y, eta):
     """The second derivative of the log-likelihood in eta."""
+    return recomputed(FAMILY, float64_hessian, precise_log_likelihood, 2, y, eta)
+
+
+@np.errstate(all="ignore")
+def float64_hessian(y, eta):
+    """`hessian` in float64 alone."""
     y, eta = floats(y, eta)
     eta1, eta2 = entries(eta, 2)
     alpha = np.exp(eta2)
@@ -159,12 +181,20 @@ def deviance(y, eta):
     return -2 * log_likelihood(y, eta)
 
 
+def precise_log_likelihood(y, eta):
+    """The textbook formula for one row, on numbers of any precision."""
+    eta1, eta2 = eta
+    beta = np.exp(eta1)
+    alpha = np.exp(eta2)
+    return alpha * np.log(beta) - beta / y - np.log(y) * (alpha + 1) - precise_polygamma(-1, alpha)
+
+
 def precise_variance(eta):
     """The textbook formula for one row, on numbers of any precision."""
     eta1, eta2 = eta
     beta = np.exp(eta1)
     alpha = np.exp(eta2)
-    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if float(alpha - 2) > 0 else Jet(np.inf))
+    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if 0 < float(alpha - 2) else Jet(np.inf))
 
 
 def terms(y, eta):
@@ -217,14 +247,14 @@ FAMILY = Family(
     predictors=("beta", "alpha"),
     support=support,
     terms=terms,
-    log_likelihood=log_likelihood,
-    deviance=deviance,
+    log_likelihood=float64_log_likelihood,
+    deviance=lambda y, eta, **known: -2 * float64_log_likelihood(y, eta, **known),
     mean=mean,
     variance=variance,
     information=information,
     known={},
     eta_bounds=((-np.inf, np.inf), (-np.inf, np.inf)),
-    accurate_eta=ACCURATE_ETA,
+    accurate_eta=SOLVER_ETA,
     typical_eta=(0.0, 0.0),
     concave=False,
     observed_is_expected=False,
@@ -249,4 +279,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 73674e26c2bd44da
+# Written by glmsym, checksum 818bb00540fba4f3

@@ -22,6 +22,7 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta <= 700
 """
 
+from itertools import product
 
 import numpy as np
 

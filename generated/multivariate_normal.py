@@ -31,6 +31,7 @@ points sampled in this range, for moderate known parameters and y. Nothing is cl
     -700 <= eta5 <= 700
 """
 
+from itertools import product
 
 import numpy as np
 

@@ -28,6 +28,7 @@ and computed again with more digits, which takes milliseconds for each. The func
 float64_... leave that out.
 """
 
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -81,7 +82,7 @@ MADE_FROM = {
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
-SOLVER_ETA = ((-300.0, 700.0), (-700.0, 300.0))  # where the solver's own terms, in float64 alone, agreed to 1e-7
+SOLVER_ETA = ((-300.0, 700.0), (-700.0, 300.0))  # where float64 alone was accurate enough for a fit
 
 
 @np.errstate(all="ignore")
@@ -323,4 +324,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 8768c9765686e38e
+# Written by glmsym, checksum f1dc6a9cd4e2f69f

@@ -83,7 +83,7 @@ MADE_FROM = {
 }
 ACCURATE_ETA = ((-700.0, 700.0), (-700.0, 700.0))
 ACCURATE_FAR_IN_Y = True
-SOLVER_ETA = ((-700.0, 700.0), (-100.0, 700.0))  # where the solver's own terms, in float64 alone, agreed to 1e-7
+SOLVER_ETA = ((-700.0, 700.0), (-100.0, 700.0))  # where float64 alone was accurate enough for a fit
 
 
 @np.errstate(all="ignore")
@@ -324,4 +324,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 8e8862becb2b9a6b
+# Written by glmsym, checksum acc10f7507dca3af
