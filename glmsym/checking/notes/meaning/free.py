@@ -74,7 +74,8 @@ def _letter_value(letter: str, env: Env) -> int:
 def size_of(letter: str, world: World) -> float:
     counted = world.setting.survey.sizes.get(letter, {"i"})
     if letter in "nmNM" and any(index == "i" or world.setting.is_row_letter(index) for index in counted):
-        return 1.0 if is_one_row(world) else float(world.rows)
+        # Where the number of rows is written, setting it to 1 would hide any misuse of it.
+        return 1.0 if letter not in world.setting.names and is_one_row(world) else float(world.rows)
     return float(world.size)
 
 

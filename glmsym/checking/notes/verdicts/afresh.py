@@ -13,6 +13,7 @@ from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.verdicts import updates
 from glmsym.checking.notes.verdicts.afterthoughts import scope_with
 from glmsym.checking.notes.verdicts.blame import inherited_or_wrong
+from glmsym.checking.notes.verdicts.certainty import is_derivative
 from glmsym.checking.notes.verdicts.claims import search_up_to_constants
 from glmsym.checking.notes.verdicts.densities import only_one_on
 from glmsym.checking.notes.verdicts.step import Step
@@ -95,7 +96,11 @@ def _as_a_claim(step: Step, may_accuse: bool) -> Finding | None:
     is_closed = any(not step.trial.loose_ends(each) for each in outcome.failures[:3])
     is_substantial = len(step.left.nodes) + len(step.right.nodes) >= _SUBSTANTIAL
     is_a_moment = step.is_first and step.left.name in MOMENT_NAMES and (is_substantial or step.scope.family is not None)
-    if may_accuse and is_closed and (is_a_moment or (is_substantial and not (step.is_first and step.left.head))):
+    if (
+        may_accuse
+        and is_closed
+        and (is_a_moment or (is_substantial and not (step.is_first and step.left.head and not is_derivative(step))))
+    ):
         return inherited_or_wrong(step, claim, outcome, None)
     return None
 

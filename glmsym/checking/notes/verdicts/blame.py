@@ -6,7 +6,7 @@ from glmsym.checking.notes.finding import Code, Finding, Status
 from glmsym.checking.notes.meaning.family import RESPONSE
 from glmsym.checking.notes.meaning.scope import Definition
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
-from glmsym.checking.notes.meaning.tables import has_cue, is_a_loss, is_objective
+from glmsym.checking.notes.meaning.tables import has_cue, is_a_loss, is_objective, links, says
 from glmsym.checking.notes.meaning.world import Trace
 from glmsym.checking.notes.repair.edits import ZERO
 from glmsym.checking.notes.repair.search import Repair
@@ -118,8 +118,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if repair.side is step.left and repair.side.names & MOMENT_NAMES - repair.tree.names:
         return False  # an expectation that can be edited away has been misread
-    if step.left.name == "g" and any(each.name == "g" and each.position == step.entry.position for each in left.used):
-        return False  # η = g(μ) = … is where the link is chosen
+    if _chooses_the_link(step, left):
+        return False
     if stated_role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
@@ -141,6 +141,13 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     if not step.is_first or (repair.drops_a_number and not (restated and is_a_loss(restated.name))):
         return True
     return not _may_be_a_new_definition(step, repair, restated, (left, right))
+
+
+def _chooses_the_link(step: Step, left: Trace) -> bool:
+    """η = g(μ) = …, where g is new or the words have just named a link."""
+    is_new = any(each.name == "g" and each.position == step.entry.position for each in left.used)
+    is_named = not step.is_first and any(says(words, step.entry.words_before[-50:]) for words in links())
+    return step.left.name == "g" and (is_new or is_named)
 
 
 def _may_be_a_new_definition(

@@ -17,7 +17,11 @@ _RECENT = 12  # statements within which a verified use of a name bears out its r
 
 def stated_role(step: Step) -> str | None:
     template, family, head = step.scope.template, step.scope.family, step.left.core
-    return template.role_of(head.name, head.kind == "call") if template and family and not family.is_generic else None
+    if template is None or family is None or family.is_generic:
+        return None
+    own = {*family.parameters, *step.setting.responses, *(name for name, _ in template.roles), "θ"}
+    is_another_function = len(head.arguments) > 1 and not any(each.names & own for each in head.arguments)
+    return None if is_another_function else template.role_of(head.name, head.kind == "call")
 
 
 def is_derivative(step: Step) -> bool:

@@ -182,13 +182,13 @@ class Context:
                 self.borne_out[name] = entry.position
         elif status == Status.UNCHECKED:
             for side in sides:
-                if side.core.kind == "sym":
+                if side.core.kind == "sym" or (side.name == "g" and not side.core.text):
                     self.in_doubt[side.name] = entry.position
 
     def is_in_doubt(self, name: str, defined_at: int) -> bool:
         """Whether an equation that could not be checked may have just given the name a new meaning."""
         at = self.in_doubt.get(name, -1)
-        return max(defined_at, self.borne_out.get(name, -1), self.position - _DOUBT_LASTS) < at < self.position
+        return max(defined_at, self.borne_out.get(name, 0) - 1, self.position - _DOUBT_LASTS) < at < self.position
 
     def is_reading_well(self) -> bool:
         """Whether few of the latest steps were left undecided, which would suggest that something has been misread."""
@@ -202,7 +202,10 @@ class Context:
             for each in self.scope.families[1:]
             if each and not each.is_generic and each.section == self.scope.section
         ]
-        return family is not None and (family.is_firm or all(each.position < family.position for each in rivals))
+        if family is None or family.is_firm:
+            return family is not None
+        is_a_survey = len({each for each, _ in named_in(self.outline.entries[self.position].words)}) > 2
+        return not is_a_survey and all(each.position < family.position for each in rivals)
 
     def role_claim(self, entry: Entry) -> tuple[str, Node] | None:
         return notation.role_claim(self.outline, self.scope.template, entry)

@@ -34,6 +34,9 @@ def judge_role(step: Step) -> Finding | None:
     if not outcome.holding and role in ahead and _starts_another_split(step, family, role, ahead):
         step.forget_values()
         outcome = step.search(claim, _READINGS)
+    chosen = outcome.holding and outcome.holding.choices.get(("family",))
+    if chosen and chosen.is_generic:  # T(y) = y is no news about any family, and says nothing of this one
+        outcome.attempts.pop()
     if outcome.holding:
         return step.verified(claim, outcome.holding, "this agrees with the density")
     roles = roles_of(step.trial.world({}))
@@ -68,7 +71,8 @@ def _settle_on_the_best_forms(step: Step, family: Family, role: str, ahead: Mapp
 def _starts_another_split(step: Step, family: Family, role: str, ahead: Mapping[str, Node]) -> bool:
     """The same density may be split again, as the normal is with its variance known and then unknown."""
     for density in family.densities:
-        if density.roles and role in density.roles.trusted and density.roles.trusted[role].key != ahead[role].key:
+        trusted = density.roles.trusted if density.roles else {}
+        if any(trusted[each].key != ahead[each].key for each in trusted.keys() & ahead.keys()):
             roles = _assigned(step, density, ahead)
             if role in roles.trusted and (role == "natural" or len(roles.trusted) > 1):
                 density.roles = roles
