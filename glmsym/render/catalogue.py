@@ -56,7 +56,7 @@ def index_row(stem: str, derivation: Derivation) -> IndexRow:
     def cell(formulas: list[str]) -> str:
         if sum(map(width, formulas)) > _WIDEST_CELL * len(formulas):
             return f"[see the document]({stem}.md)"
-        bars = (formula.replace("|", r"\vert ") for formula in formulas)  # a bar would end the cell
+        bars = (formula.replace("|", r"\vert ").strip() for formula in formulas)  # a bar would end the cell
         return "<br>".join(inline(words(f"${formula}$")) for formula in bars)
 
     name = inline(words(Quoted(family_name(derivation.model.spec))))

@@ -147,6 +147,7 @@ def test_the_catalogue_has_both_formats_and_an_index():
     written = index_file(index_row(*entry) for entry in derivations.items())
     rows = {row[3:].partition("]")[0]: row for row in written["README.md"].splitlines() if row.startswith("| [")}
     assert r"| $\log \lambda$ | $y$ | $e^{\eta}$ | $\frac{1}{y!}$ | $\lambda = e^{\eta}$ |" in rows["Poisson"]
+    assert r"$\vert y - \xi\vert$" in rows["Laplace"]
     assert rows["Laplace"].count("|") == rows["Poisson"].count("|")
     assert rows["Student's t"].count("|") == 3
 
