@@ -22,6 +22,12 @@ def read_declaration(context: Context, entry: Entry) -> None:
             scope.settled.pop(("labels ±1",), None)
         if is_binary and is_response and not first.bold and scope.family is None:
             context.activate(context.name_family(only_one_on(read_support("{0, 1}")), entry.place, "", firm=False))
+    elif scope.predictor and first.name == scope.predictor.name and has_cue("domain", entry.words_before[-30:]):
+        # "… defined only where η < 0". The features are positive, so the coefficients give η its sign.
+        condition = [*(token.text for token in entry.statement.relations), entry.members[-1].text]
+        sign = {"< 0": -1, "> 0": 1}.get(" ".join(condition))
+        for name in scope.predictor.names & context.outline.survey.coefficients.keys() if sign else ():
+            scope.settled["range", name] = [sign]
     elif len(entry.members) == 1 and first.head and not is_objective(first.name) and not scope.current(first.name):
         # "… the negative log-likelihood f"
         words = entry.words_before[-30:]
