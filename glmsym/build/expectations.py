@@ -80,7 +80,7 @@ def _information_cases(subject: Subject, points: list[Point]) -> Iterator[Case]:
             expected = quadrature.weighted_moments(({}, masses[matters]), slopes)[1]
             size = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
             got = subject.call("information", eta, **known)
-            if subject.likelihood.information is not None or not np.isnan(got).all():
+            if subject.likelihood.information is not None or not np.isnan(got).any():
                 yield got, expected, size, subject.where(point, with_y=False)
 
 

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterable
+import symtable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -105,7 +106,7 @@ def _heading(summary: str) -> str:
 
 def import_lines(source: str, more: Iterable[Import] = ()) -> str:
     """The imports that `source` needs, grouped and ordered as is usual."""
-    used = names_in(source)
+    used = set(_globals_in(symtable.symtable(source, "", "exec")))
     outside = {pair for file in _files().values() for pair in file.imports if pair[1].split()[-1].split(".")[0] in used}
     groups: dict[int, dict[str, list[str]]] = {}
     for origin, name in sorted(
@@ -117,6 +118,13 @@ def import_lines(source: str, more: Iterable[Import] = ()) -> str:
     return "\n\n".join(
         "\n".join(map(_import_line, *zip(*group.items(), strict=True))) for _, group in sorted(groups.items())
     )
+
+
+def _globals_in(scope: symtable.SymbolTable) -> Iterator[str]:
+    """A local variable may share its name with something that could be imported."""
+    yield from (symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global() and symbol.is_referenced())
+    for inner in scope.get_children():
+        yield from _globals_in(inner)
 
 
 def _import_line(origin: str, names: list[str]) -> str:

@@ -65,6 +65,8 @@ _CALLS = {
     sp.exp: "np.exp({})",
     sp.log: "np.log({})",
     sp.Abs: "abs({})",
+    sp.floor: "Jet(np.floor(float({})))",
+    sp.ceiling: "Jet(np.ceil(float({})))",
     sp.sin: "np.sin({})",
     sp.cos: "np.cos({})",
     sp.atan: "np.arctan({})",

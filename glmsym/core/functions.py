@@ -32,6 +32,8 @@ TABLE: dict[Any, Entry] = {
     sp.log: Entry("np.log({})", arb.log),
     sp.Abs: Entry("np.abs({})", abs),
     sp.sign: Entry("np.sign({})", arb.sgn),
+    sp.floor: Entry("np.floor({})", arb.floor),
+    sp.ceiling: Entry("np.ceil({})", arb.ceil),
     sp.sin: Entry("np.sin({})", arb.sin),
     sp.cos: Entry("np.cos({})", arb.cos),
     sp.tan: Entry("np.tan({})", arb.tan),

@@ -19,7 +19,7 @@ from glmsym.derivation.inversion import invert_freely
 from glmsym.derivation.link import Link, NoLink
 from glmsym.derivation.logarithms import Splitter, gathered, is_residual
 from glmsym.derivation.moments import Matrix, Moments, Vector, as_array, simple
-from glmsym.derivation.probes import concrete, responses
+from glmsym.derivation.probes import concrete, responses, sign
 from glmsym.derivation.reference import Reference
 from glmsym.spec.model import Model
 
@@ -69,7 +69,8 @@ def _kink(model: Model, link: Link, height: sp.Expr, gradient: Vector) -> sp.Exp
     """Where a term such as |y - mu|, or the joint of two pieces, makes the gradient jump."""
     joints = {}
     for node in sp.ordered(height.atoms(Below) | sp.Tuple(*gradient).atoms(sp.sign)):
-        if (gap := node.args[0] - node.args[1] if isinstance(node, Below) else node.args[0]).has(*link.eta):
+        gap = node.args[0] - node.args[1] if isinstance(node, Below) else node.args[0]
+        if gap.has(*link.eta) and (gap.has(model.y) or not sign(gap, link.points)):  # |eta| may be just eta
             joints[gap] = node
     for gap, node in joints.items():
         is_joint = isinstance(node, Below) and model.support.kind == "interval"

@@ -60,7 +60,7 @@ def with_risks(
     entries = tuple(range(1, values.ndim))
     spread = np.max([np.abs(np.asarray(fast(*jittered, **options)) - values).max(entries) for _ in range(3)], axis=0)
     # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
-    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296))
+    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-306))
 
 
 class _Jittered(np.ndarray[Any, Any]):

@@ -101,7 +101,7 @@ def log_gamma_share(side: int, s: Array, x: Array) -> Any:
 def log_scaled_bessel(order: Array, x: Array) -> Any:
     """log(I(order, x)) - x, for the modified Bessel function I."""
     scaled = special.ive(order, x)
-    series = special.hyp0f1(order + 1, np.where(scaled < 1e-250, x * x / 4, 0))
+    series = special.hyp0f1(order + 1, np.where((scaled < 1e-250) & (x < 1e8), x * x / 4, 0))
     near = special.xlogy(order, x / 2) - special.gammaln(order + 1) + np.log(series) - x
     far = (1 - 4 * order**2) / (8 * x) - (np.log(2 * np.pi) + np.log(x)) / 2
     return np.where(x > 1e8, far, np.where(scaled < 1e-250, near, np.log(scaled)))
@@ -127,7 +127,7 @@ def log_scaled_bessel_k(order: Array, x: Array) -> Any:
 def bessel_ratio(order: Array, x: Array) -> Any:
     """I(order + 1, x) / I(order, x)."""
     above = special.ive(order + 1, x)
-    square = np.where(above < 1e-250, x * x / 4, 0)
+    square = np.where((above < 1e-250) & (x < 1e8), x * x / 4, 0)
     near = x / (2 * order + 2) * special.hyp0f1(order + 2, square) / special.hyp0f1(order + 1, square)
     far = 1 - (order + 0.5) / (x + (order - 0.5) / 2)
     return np.where(x > 1e8, far, np.where(above < 1e-250, near, above / special.ive(order, x)))

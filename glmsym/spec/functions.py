@@ -70,7 +70,7 @@ def _polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 
 _SYMPYS = {
-    1: "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial Abs",
+    1: "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh atanh gamma loggamma factorial Abs floor ceiling",
     2: "binomial beta besseli besselk lowergamma",
 }
 _OWN: dict[str, Function] = {
@@ -145,6 +145,7 @@ _SPELLINGS = {
     "dawson": "dawsn",
     "probit": "qnorm ndtri",
     "sign": "sgn",
+    "ceiling": "ceil",
     "Max": "max",
     "Min": "min",
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -178,6 +179,10 @@ _AS_SERIES: dict[Any, tuple[int, Function | None]] = {
 
 def with_series_for_orders(density: sp.Expr, parameters: Sequence[sp.Symbol], place: str) -> sp.Expr:
     """Each special function whose order is modelled, as its series."""
+    if any(node.has(*parameters) for node in density.atoms(sp.floor, sp.ceiling)):
+        raise GlmsymError(
+            f"{place}: floor and ceiling have no derivative, so a modelled parameter cannot stand in them"
+        )
 
     def has_modelled_order(node: sp.Expr) -> bool:
         free = _AS_SERIES[node.func][0] if node.func in _AS_SERIES else None

@@ -1,79 +1,147 @@
-"""Densities outside the catalogue, each with a feature that the engine must handle in general."""
+"""Densities of kinds that the catalogue lacks, against mpmath's value of the density and its derivatives."""
 
+import mpmath as mp
 import numpy as np
 import pytest
-from scipy import special, stats
 
-from glmsym.build.cache import load_solver
+import glmsym
+from glmsym.core.errors import GlmsymError
 
-POSITIVE, COUNTS = "(0, oo)", "{0, 1, ...}"
+POSITIVE, COUNTS, LINE = "(0, oo)", "{0, 1, ...}", "(-oo, oo)"
 
-# density, support, known parameters, y, and the log-density at t from SciPy. Each has the link log(t).
+
+def spec(density, support, domain=POSITIVE, link="log", **known):
+    return {"density": density, "support": support, "parameters": {"t": domain}, "links": {"t": link}, "known": known}
+
+
+def cartwright(y, eta):
+    t = mp.exp(eta)
+    return 2 ** (2 * t - 1) * mp.gamma(t + 1) ** 2 / (mp.pi * mp.gamma(2 * t + 1)) * mp.cos(y / 2) ** (2 * t)
+
+
+def positive_binomial(y, eta, n):
+    miss = mp.exp(-mp.exp(eta))
+    return mp.binomial(n, y) * (1 - miss) ** y * miss ** (n - y) / (1 - miss**n)
+
+
+# The spec, the density in eta, the known values, and rows (y, eta).
 CASES = {
-    "zero to the zero in a series": (
-        "t^y * exp(-exp(t)) / y! * sum(j^y / j!, j, 0, oo)",
-        COUNTS,
+    "a closed end": (
+        spec("t/((1 + t*y)*log(1 + t))", "[0, 1]"),
+        lambda y, eta: mp.exp(eta) / ((1 + mp.exp(eta) * y) * mp.log1p(mp.exp(eta))),
         {},
-        [0, 3],
-        lambda y, t: y * np.log(t) + 1 - np.exp(t) + np.log([1, 5]) - special.gammaln(y + 1),
+        [(0, -100), (0, 3), (0.5, -20), (1, 600)],
     ),
-    "a finite series as the normaliser": (
-        "t^y / y! / sum(t^j / j!, j, 0, c)",
-        "{0, 1, ..., c}",
-        {"c": ("{1, 2, ...}", 12)},
-        [0, 12],
-        lambda y, t: stats.poisson(t).logpmf(y) - stats.poisson(t).logcdf(12),
-    ),
-    "cancellation in y alone": (
-        "a*t * y^(a*t - 1) / (y^a + 1)^(t + 1)",
-        POSITIVE,
-        {"a": (POSITIVE, 7.0)},
-        [0.5, 3000],
-        lambda y, t: stats.burr(7, t).logpdf(y),
-    ),
-    "cancellation at the edge of a count": (
-        "r * gamma(t + r) * gamma(y + t) / (gamma(t) * gamma(y + t + r + 1))",
-        COUNTS,
-        {"r": (POSITIVE, 2.5)},
-        [0, 9],
-        lambda y, t: stats.betanbinom(1, 2.5, t).logpmf(y),
-    ),
-    "mass that the density as written loses": (
-        "a*t * exp(-t*y) * (1 - exp(-t*y))^(a - 1)",
-        POSITIVE,
-        {"a": (POSITIVE, 0.3)},
-        [1e-20, 2],
-        lambda y, t: stats.exponweib(0.3, 1, scale=1 / t).logpdf(y),
-    ),
-    "cancellation to second order": (
-        "t^y / (y! * (exp(t) - 1 - t))",
-        "{2, 3, ...}",
+    "a y at which the large terms vanish": (
+        spec("2^(2*t - 1)*gamma(t + 1)^2/(pi*gamma(2*t + 1)) * cos(y/2)^(2*t)", "(-pi, pi)"),
+        cartwright,
         {},
-        [2, 7],
-        lambda y, t: stats.poisson(t).logpmf(y) - stats.poisson(t).logsf(1),
+        [(0, 40), (0, 9.5), (1, -30)],
     ),
-    "a power of negative logarithms": (
-        "b/y / t * (log(y)/-t)^(b - 1) * exp(-(log(y)/-t)^b)",
-        "(0, 1)",
-        {"b": ("(1, 4)", 2.0)},
-        [0.1, 0.9],
-        lambda y, t: stats.weibull_min(2, scale=t).logpdf(-np.log(y)) - np.log(y),
+    "ends that are both known": (
+        spec("t*a^t*y^(-t - 1)/(1 - (a/b)^t)", "[a, b]", a=POSITIVE, b=POSITIVE),
+        lambda y, eta, a, b: (t := mp.exp(eta)) * a**t * y ** (-t - 1) / (1 - (a / b) ** t),
+        {"a": 0.5, "b": 8},
+        [(0.5, 2.5), (3, -40), (8, 1)],
+    ),
+    "a doubly exponential link": (
+        spec("binomial(n, y)*t^y*(1 - t)^(n - y)/(1 - (1 - t)^n)", "{1, ..., n}", "(0, 1)", "cloglog", n="{1, 2, ...}"),
+        positive_binomial,
+        {"n": 7},
+        [(7, 3.6), (1, -30), (3, 0.2)],
+    ),
+    "pieces that meet at the location": (
+        spec(
+            "2/(3*sqrt(2*pi)) * Piecewise((exp(-(y - t)^2/2), y < t), (exp(-(y - t)^2/8), True))",
+            LINE,
+            LINE,
+            "identity",
+        ),
+        lambda y, eta: 2 / (3 * mp.sqrt(2 * mp.pi)) * mp.exp(-((y - eta) ** 2) / (2 if y < eta else 8)),
+        {},
+        [(1, 3), (3, 1), (0, -700)],
+    ),
+    "pieces that jump at a known y": (
+        spec("if(y <= c, t*exp(-t*y), 2*t*exp(t*c - 2*t*y))", POSITIVE, c=POSITIVE),
+        lambda y, eta, c: (t := mp.exp(eta)) * (mp.exp(-t * y) if y <= c else 2 * mp.exp(t * c - 2 * t * y)),
+        {"c": 2},
+        [(1, 0.3), (2, 0.3), (5, -50)],
+    ),
+    "Kummer's function": (
+        spec("sqrt(t/pi) * exp(t*y^2) / erfi(sqrt(t))", "[-1, 1]"),
+        lambda y, eta: mp.sqrt((t := mp.exp(eta)) / mp.pi) * mp.exp(t * y**2) / mp.erfi(mp.sqrt(t)),
+        {},
+        [(1, 30), (0.2, -40), (0.5, 1)],
+    ),
+    "the exponential integral": (
+        spec("exp(-t*y)/(y*E1(t))", "(1, oo)"),
+        lambda y, eta: mp.exp(-mp.exp(eta) * y) / (y * mp.e1(mp.exp(eta))),
+        {},
+        [(2, -300), (2, 0.4), (1.5, 12)],
+    ),
+    "Gauss's function": (
+        spec("1/(elliptic_k(t)*sqrt(1 - t*sin(y)^2))", "(0, pi/2)", "(0, 1)", "logit"),
+        lambda y, eta: 1 / (mp.ellipk(t := 1 / (1 + mp.exp(-eta))) * mp.sqrt(1 - t * mp.sin(y) ** 2)),
+        {},
+        [(1, 60), (1, -20), (0.3, 0.5)],
+    ),
+    "the polylogarithm": (
+        spec("t^y/y^2/polylog(2, t)", "{1, 2, ...}", "(0, 1)", "logit"),
+        lambda y, eta: (t := 1 / (1 + mp.exp(-eta))) ** y / y**2 / (mp.pi**2 / 6 - reflected(t)),
+        {},
+        [(9, 37), (1, 2), (3, 0.5)],
+    ),
+    "Bell numbers and Lambert's function": (
+        spec("LambertW(t)^y*exp(1 - exp(LambertW(t)))*bell(y)/y!", COUNTS),
+        lambda y, eta: (w := mp.lambertw(mp.exp(eta))) ** y * mp.exp(1 - mp.exp(w)) * mp.bell(int(y)) / mp.gamma(y + 1),
+        {},
+        [(0, 1), (40, 3), (2, -100)],
+    ),
+    "a root under the link sqrt": (
+        spec("exp(-(y + t)/2)/2 * besseli(0, sqrt(t*y))", POSITIVE, link="sqrt"),
+        lambda y, eta: mp.exp(-(y + eta**2) / 2) / 2 * mp.besseli(0, eta * mp.sqrt(y)),
+        {},
+        [(2, 0.001), (2, 1), (60, 300)],
+    ),
+    "mass beyond the floats": (
+        spec("1/(pi*y*((log(y) - t)^2 + 1))", POSITIVE, LINE, "identity"),
+        lambda y, eta: 1 / (mp.pi * y * ((mp.log(y) - eta) ** 2 + 1)),
+        {},
+        [(2, 0), (1e-4, 700)],
     ),
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("feature", CASES)
-def test_generates_a_solver_for_the_whole_range(feature):
-    density, support, known, y, reference = CASES[feature]
-    domains, values = ({name: pair[part] for name, pair in known.items()} for part in (0, 1))
-    spec = {
-        "density": density,
-        "support": support,
-        "parameters": {"t": POSITIVE},
-        "known": domains,
-        "links": {"t": "log"},
-    }
-    solver, y = load_solver(spec), np.array(y, float)
-    assert solver.ACCURATE_ETA == ((-700, 700),)
-    np.testing.assert_allclose(solver.log_likelihood(y, np.log([1.3, 1.3]), **values), reference(y, 1.3), rtol=1e-10)
+def reflected(t):
+    """pi^2/6 less the dilogarithm, by Euler's identity."""
+    return mp.log(t) * mp.log(1 - t) + mp.polylog(2, 1 - t)
+
+
+@pytest.mark.parametrize(
+    "name", [name if i < 2 else pytest.param(name, marks=pytest.mark.slow) for i, name in enumerate(CASES)]
+)
+def test_the_module_agrees_with_the_density(name):
+    table, density, known, rows = CASES[name]
+    module = glmsym.derive(table).compile()
+    assert module.ACCURATE_ETA[0][1] == 700
+    with mp.workdps(200):
+        for y, eta in rows:
+            exact = {key: mp.mpf(number) for key, number in known.items()}
+            truths = mp.diffs(lambda at, y=y, exact=exact: mp.log(density(mp.mpf(y), at, **exact)), mp.mpf(eta), 2)
+            functions = (module.log_likelihood, module.gradient, module.hessian)
+            for function, truth, floor in zip(functions, truths, (1e-12, 1e-12, 0), strict=True):
+                got = function(np.array([y]), np.array([eta]), **known)[0]
+                assert got == pytest.approx(float(truth), rel=1e-9, abs=floor), (function.__name__, y, eta)
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (spec("if(y < t, exp(y - t)/4, 3*exp(t - y)/4)", LINE, LINE, "identity"), "jumps where"),
+        (spec("exp(-y/floor(t + 1))/floor(t + 1)", POSITIVE), "cannot stand in them"),
+        (spec("y^(t - 1)*exp(-y)/uppergamma(t, 1)", "(1, oo)"), "cannot be modelled"),
+    ],
+)
+def test_what_has_no_derivative_is_refused(table, cause):
+    with pytest.raises(GlmsymError, match=cause):
+        glmsym.derive(table).compile()
