@@ -85,6 +85,48 @@ PAIRS = {
         r"\sum_{i=1}^n (y_i - w^T x_i)^2",
         r"\sum_{i=1}^n (y_i + w^T x_i)^2",
     ),
+    "the sign of an update": (
+        LOGISTIC + r"$\theta := \theta @ \eta \sum_{i=1}^m (y^{(i)} - h_i) x^{(i)}$",
+        "+",
+        "-",
+    ),
+    "a loss that is right for one label": (
+        "# Logistic regression\n\n" + r"$a = \sigma(w^T x)$, $\mathcal{L} = -y\log a - (1-y)\log(@)$",
+        "1-a",
+        "a",
+    ),
+    "one of two cases": (
+        r"$p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}$, $\frac{\partial p_k}{\partial z_j} = "
+        r"\begin{cases} p_k (1 - p_k) & j = k \\ @ p_k p_j & j \neq k \end{cases}$",
+        "-",
+        "",
+    ),
+    "a log-likelihood as the general form": (
+        r"$l_i = \frac{m_i (y_i\theta_i - b(\theta_i))}{\phi} + c(y_i, \phi/m_i)$, $\mathrm{Var}(y_i) = @$",
+        r"\phi\, b''(\theta_i) / m_i",
+        r"\phi\, b''(\theta_i) \cdot m_i",
+    ),
+    "a weight for a second link": (
+        "# Poisson regression\n\n## Log\n\n" + r"$\log\mu_i = x_i^T\beta$ has the weight $w_i = \mu_i$."
+        "\n\n## Identity\n\n" + r"$\mu_i = x_i^T\beta$ has the weight $w_i = @$",
+        r"1/\mu_i",
+        r"1/\mu_i^2",
+    ),
+    "a deviance without its 2": (
+        r"$y_i \sim \mathrm{Poisson}(\mu_i)$. The deviance is $D = @\sum_{i=1}^n (y_i\log(y_i/\mu_i) - y_i + \mu_i)$",
+        "2",
+        "",
+    ),
+    "two numbered functions": (
+        r"$f_1(z) = \log(1+e^z)$ and $f_2(z) = z^3$, so $\frac{d}{dz} f_2(z) = @$",
+        "3 z^2",
+        "2 z^2",
+    ),
+    "a stray number": (
+        r"$f(y;\theta) = \exp(\frac{y\theta - b(\theta)}{\phi} + c(y,\phi))$, $\mu = @b'(\theta)$",
+        "",
+        "2 ",
+    ),
     "a first softmax": (r"The softmax is $p_k = @$", None, r"\frac{e^{z_k}}{\sum_j e^{-z_j}}"),
     "a first logistic function": (r"The logistic model is $p = @$", None, r"\frac{1}{1-e^{-\beta^T x}}"),
     "a reused letter": (
@@ -113,6 +155,15 @@ RIGHT = {
     "a constant named C": r"$J(\theta) = \sum_i (y_i - \theta^T x_i)^2 + C\theta^T\theta$ for Bernoulli data, "
     r"$\nabla J(\theta) = -2 X^T(y - X\theta) + 2C\theta$",
     "iterations as subscripts": LOGISTIC + r"$\theta_{t+1} = \theta_t - \alpha X^T(h_t - y)$",
+    "a likelihood ratio": FORM
+    + r"$\log\frac{p(y;\eta_1)}{p(y;\eta_2)} = (\eta_1 - \eta_2) T(y) - a(\eta_1) + a(\eta_2)$",
+    "the first class as the baseline": r"$P(y=j|x) = \frac{e^{\beta_j^T x}}{\sum_{l=1}^K e^{\beta_l^T x}}$, so "
+    r"$P(y=1|x) = \frac{1}{1 + \sum_{l=2}^K e^{\beta_l^T x}}$",
+    "a variance as an argument": r"$L(\mu, \sigma^2) = e^{-(y-\mu)^2/\sigma^2}$, $\log L(\mu, \sigma^2) = -(y-\mu)^2/\sigma^2$",
+    "a density split twice": FORM
+    + "# Normal\n\n"
+    + r"$T(y) = (y, y^2)$. With known variance, $\eta = \mu/\sigma^2$, $T(y) = y$, $a(\eta) = \frac{\mu^2}{2\sigma^2}$",
+    "a percentage": r"$1 - 0.75 = 25\%$",
     "a square root of a square": r"$\sqrt{\mu} = \beta^T x$, so $\mu^{3/2} = (\beta^T x)^3$",
 }
 
@@ -144,6 +195,11 @@ INNOCENT = {
     "a density that is not understood": FORM + r"$p(y;s) = \frac{1}{y^s \zeta(s)}$, so $T(y) = \log y$",
     "weights that could not be read": LOGISTIC + r"$\Lambda = \clubsuit$, and the Hessian is $H = 2 X^T \Lambda X$",
     "unknowns do not make a product commute": r"$\mathbf{A}\mathbf{B}\mathbf{x} + u = \mathbf{B}\mathbf{A}\mathbf{x}$",
+    "values put in": r"$r = (a - y) \log u + a^2 = (a - 0) \log u + a^2$",
+    "an identity of fitted values": r"$\hat\mu_i = x_i^T\hat\beta$ and "
+    r"$\sum_i y_i^2 = \sum_i \hat\mu_i^2 + \sum_i (y_i - \hat\mu_i)^2$",
+    "an orthogonal matrix": r"$\|V x\| = \|x\|$",
+    "a new name made of entries": r"$s_k = e^{z_k} / \sum_j e^{z_j}$. Now let $z = z_1 - z_2$.",
     "an assumption that makes all vanish": r"$v^T M v = v^T (A + B) v$, and $v^T A v = 3 v^T B v + v^T M v \log u$",
 }
 
@@ -151,3 +207,16 @@ INNOCENT = {
 @pytest.mark.parametrize("name", INNOCENT)
 def test_it_is_neither_verified_nor_wrong(name):
     assert statuses(INNOCENT[name])[-1] in ("unchecked", "definition")
+
+
+def test_a_symbol_may_be_explained_afterwards():
+    notes = LOGISTIC + r"$$\nabla J(\theta) = @\sum_{i=1}^m r_i x^{(i)}$$" + "\n\n" + r"where $r_i = y^{(i)} - h_i$."
+    assert statuses(notes.replace("@", "-"))[-2:] == ["verified", "definition"]
+    assert statuses(notes.replace("@", ""))[-2:] == ["wrong", "definition"]
+
+
+def test_a_parameter_of_a_density_has_no_usual_meaning():
+    mixture = (
+        r"Poisson with extra zeros: $p(y; \lambda, w) = w \mathbf{1}\{y = 0\} + (1 - w) \lambda^y e^{-\lambda} / y!$"
+    )
+    assert "Poisson" not in glmsym.check(text=mixture).findings[-1].message

@@ -210,6 +210,12 @@ def _means(world: World, density: Density) -> list[Definition]:
     found = [definition for name in names for definition in world.scope.current(name)[:1]]
     circular = MOMENT_NAMES | DENSITY_NAMES - {"f", "p", "q"} | set(density.parameters)
     usable = [each for each in found if not each.is_pure and not world.scope.closure(each.names) & circular]
+    # A letter such as a or s is a mean only if it is some function's output.
+    usable = [
+        each
+        for each in usable
+        if each.name not in tuple("aqso") or each.tree is None or any(each.tree.find("call", "fn"))
+    ]
     return sorted(usable, key=lambda definition: (definition.name not in world.setting.names, -definition.position))
 
 

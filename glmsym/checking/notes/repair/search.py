@@ -132,7 +132,7 @@ class Repairer:
         parents = {id(arg): node for node in tree.nodes for arg in node.args}
         loose = own.trace.roots.keys() - other.trace.roots.keys()
         for group in self._candidates(side, tree, failure, twice):
-            if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and group[0].cost > 3.3):
+            if group[0].cost * (1 + twice) >= worse_than or (failure.is_strained and group[0].cost >= _PLAIN):
                 return None
             edited = _edited(tree, group, parents)
             self.trial.meter.left -= 3
@@ -250,7 +250,11 @@ class Repairer:
         usable = [node for node in typed if (node.names or node.text == _PI) and node.names <= known]
         pieces = {node.key: node for node in reversed(usable) if len(node.nodes) <= 16}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
-        ordered = [node for node in ordered if node.key != other_side.key]
+        # Any formula can be mended by putting the other side into it.
+        is_a_symbol = other_side.core.kind == "sym"
+        ordered = [
+            node for node in ordered if not (node.key == other_side.key if is_a_symbol else other_side.key in node.key)
+        ]
         symbols = [node for node in ordered if node.kind == "sym"][:10]
         symbols += [
             node.args[1] for each in (tree, *bodies) for node in each.find("sum") if node.args[1].kind == "sym"
@@ -303,7 +307,11 @@ def _is_empty(original: Node, edited: Node, other_side: Node, change: Change) ->
     if change.code == Code.SYMBOL and _idle_binders(edited) > _idle_binders(original):
         return True
     contents = [
-        [node.key for node in tree.find("sym", "fn", "num") if node is not ONE and node is not ZERO]
+        [
+            node.text if node.kind == "fn" else node.key
+            for node in tree.find("sym", "fn", "num")
+            if node is not ONE and node is not ZERO
+        ]
         for tree in (edited, other_side)
     ]
     return (len(contents[0]) < 5 or change.code == Code.SYMBOL) and contents[0] == contents[1]

@@ -9,6 +9,7 @@ from glmsym.checking.notes.meaning.family import literal_name
 from glmsym.checking.notes.meaning.scope import Definition, Scope
 from glmsym.checking.notes.meaning.supports import read_support
 from glmsym.checking.notes.meaning.survey import DENSITY_NAMES, MOMENT_NAMES
+from glmsym.checking.notes.meaning.tables import is_objective
 from glmsym.checking.notes.meaning.values import Exhausted, Undecided
 from glmsym.checking.notes.verdicts import updates
 from glmsym.checking.notes.verdicts.afterthoughts import scope_with
@@ -118,14 +119,13 @@ def _guesses_a_defined_name(step: Step, attempt: Attempt) -> bool:
     """Whether it takes L or L₀ in its usual meaning, although the author has given it another."""
     guessed = {each.name for each in attempt.used if each.convention and not each.convention.is_mean}
     written = [node for node in step.setting.nodes if node.kind == "sym" and node.text in guessed]
-    return any(step.scope.current(node.text) or step.scope.current(literal_name(node)) for node in written)
+    own = [each for node in written for name in (node.text, literal_name(node)) for each in step.scope.current(name)]
+    return any(each.section == step.entry.section or is_objective(each.name) for each in own)
 
 
 def _is_plain_slip(step: Step) -> bool:
     repair = step.repair
-    return (
-        repair is not None
-        and len(repair.changes) == 1
-        and repair.cost < _DEAREST_EDIT
-        and not repair.failure.is_strained
-    )
+    if repair is None or len(repair.changes) > 1 or repair.failure.is_strained:
+        return False
+    is_a_long_link = not step.is_first and len(step.left.nodes) + len(step.right.nodes) >= 2 * _SUBSTANTIAL
+    return repair.cost < _DEAREST_EDIT or (is_a_long_link and repair.inserts and repair.tree.names == repair.side.names)

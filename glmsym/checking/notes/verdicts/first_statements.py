@@ -171,7 +171,7 @@ def _is_mistake(step: Step, repair: Repair, usual: list[Convention]) -> bool:
         return is_doubled or (is_canonical and len(step.right.nodes) > 5)
     if repair.drops_a_number and not usual[0].objective and not usual[0].is_of_the_objective:
         return True
-    if repair.drops_a_number and not is_a_loss(step.left.name) and _is_discrete(step) and usual[0].objective:
+    if repair.drops_a_number and not is_a_loss(step.left.name) and usual[0].objective:
         return True
     is_by_a_number = repair.is_rescaling and change.old.names == change.new.names and not is_sign
     if is_by_a_number and (

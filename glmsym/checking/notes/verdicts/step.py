@@ -246,12 +246,13 @@ def _worth_repairing(outcome: Outcome) -> list[Attempt]:
     if not failures or failures[0].doubts:
         return []
     distinct: dict[tuple[float, int], Attempt] = {}
-    near = [each for each in failures if not each.doubts and _is_a_near_miss(each)][:2]
+    # A reading that holds in some worlds, or but for a factor, is worth repairing however unlikely it seemed.
+    near = [each for each in failures if not each.doubts and (each.agreed or _is_off_by_a_factor(each))][:2]
     for each in [failures[0], *near, *failures[1:]]:
         if (
             not each.doubts
             and (each.error or each.gap > CLEAR_GAP or "rough" not in each.marks)
-            and not (first.differs and each.is_strained and not _is_lopsided(first))
+            and not (first.differs and each.is_strained and not (_is_lopsided(first) or _is_off_by_a_factor(each)))
         ):
             distinct.setdefault((each.gap, each.seed), each)
     return list(distinct.values())
@@ -263,12 +264,10 @@ def _is_lopsided(attempt: Attempt) -> bool:
     return attempt.pair[0].trace.roots.keys() != attempt.pair[1].trace.roots.keys()
 
 
-def _is_a_near_miss(attempt: Attempt) -> bool:
-    """A reading that holds in some worlds, or but for a sign or a 2, is worth repairing however unlikely it seemed."""
+def _is_off_by_a_factor(attempt: Attempt) -> bool:
+    """Whether only a sign or a 2 keeps the reading from holding."""
     if attempt.pair is None or attempt.error:
         return False
-    if attempt.agreed:
-        return True
     expected, written = (sample.value for sample in attempt.pair)
     with suppress(Undecided):
         return any(gap(factor * expected, written) < 1e-4 for factor in (-1, 2, 0.5))
