@@ -159,7 +159,8 @@ RIGHT = {
     + r"$\log\frac{p(y;\eta_1)}{p(y;\eta_2)} = (\eta_1 - \eta_2) T(y) - a(\eta_1) + a(\eta_2)$",
     "the first class as the baseline": r"$P(y=j|x) = \frac{e^{\beta_j^T x}}{\sum_{l=1}^K e^{\beta_l^T x}}$, so "
     r"$P(y=1|x) = \frac{1}{1 + \sum_{l=2}^K e^{\beta_l^T x}}$",
-    "a variance as an argument": r"$L(\mu, \sigma^2) = e^{-(y-\mu)^2/\sigma^2}$, $\log L(\mu, \sigma^2) = -(y-\mu)^2/\sigma^2$",
+    "a variance as an argument": r"$L(\mu, \sigma^2) = e^{-(y-\mu)^2/\sigma^2}$, "
+    r"$\log L(\mu, \sigma^2) = -(y-\mu)^2/\sigma^2$",
     "a density split twice": FORM
     + "# Normal\n\n"
     + r"$T(y) = (y, y^2)$. With known variance, $\eta = \mu/\sigma^2$, $T(y) = y$, $a(\eta) = \frac{\mu^2}{2\sigma^2}$",
@@ -198,6 +199,10 @@ INNOCENT = {
     "values put in": r"$r = (a - y) \log u + a^2 = (a - 0) \log u + a^2$",
     "an identity of fitted values": r"$\hat\mu_i = x_i^T\hat\beta$ and "
     r"$\sum_i y_i^2 = \sum_i \hat\mu_i^2 + \sum_i (y_i - \hat\mu_i)^2$",
+    "a function with no argument": r"$y = \exp$",
+    "an error function with a label": r"$E(w) = \sum_i (y_i - w^T x_i)^2$, $E_{\text{reg}}(w) = E(w) + \lambda w^T w$",
+    "an error function averaged": r"$E(w) = \sum_{i=1}^n (y_i - w^T x_i)^2$ or "
+    r"$E(w) = \frac1n \sum_{i=1}^n (y_i - w^T x_i)^2$",
     "an orthogonal matrix": r"$\|V x\| = \|x\|$",
     "a new name made of entries": r"$s_k = e^{z_k} / \sum_j e^{z_j}$. Now let $z = z_1 - z_2$.",
     "an assumption that makes all vanish": r"$v^T M v = v^T (A + B) v$, and $v^T A v = 3 v^T B v + v^T M v \log u$",

@@ -134,7 +134,7 @@ class ExpressionParser(Cursor, ABC):
             return self.limiting(name, scripts)
         if "_" in scripts and name.text in ("max", "min"):
             return self.extreme(name, scripts["_"])
-        arguments = self.reach(name.text)
+        arguments = [] if name.text == "exp" and "^" in scripts and self.peek().kind == "end" else self.reach(name.text)
         result = self.node("fn", name.start, *arguments, text=name.text)
         if "_" in scripts and (base := self.within(scripts["_"], self.expression)).text != "e":
             result = self.node("div", name.start, replace(result, source=""), function("log", base))
@@ -176,8 +176,6 @@ class ExpressionParser(Cursor, ABC):
     def reach(self, name: str) -> list[Node]:
         """The arguments of a function."""
         start, saved = self.peek().start, self.at
-        if name == "exp" and self.peek().kind == "end":
-            return []
         if self.opens("(", "[", "⦃", "{"):
             visible, inside = not self.opens("{"), self.bracketed()
             if name == "log" and self.log_goes_on(visible):

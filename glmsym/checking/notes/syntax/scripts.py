@@ -165,7 +165,8 @@ class ScriptParser(OperatorParser):
             if base.text in _MOMENTS and not _OWN_LAW.fullmatch(text):
                 raise Unreadable("it takes an expectation under another distribution")
             called = self.opens("(", "[") or base.text == "h"
-            if base.text in (*_MOMENTS, "E") or (called and _IDLE_LABEL.fullmatch(text)):
+            is_a_mean = base.text == "E" and not re.fullmatch("[A-Za-z]{2,}", text)  # E_reg is an error function
+            if base.text in _MOMENTS or is_a_mean or (called and _IDLE_LABEL.fullmatch(text)):
                 return base
             return replace(base, text=base.text + {"new": NEXT, "old": ""}.get(text, f"_{text}"))
         indexes: list[Node] = []

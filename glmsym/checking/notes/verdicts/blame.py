@@ -74,19 +74,25 @@ def _may_be_misread(step: Step, claim: Claim, repair: Repair) -> bool:
     guessed = {each.name for each in used if each.convention and each.convention.objective}
     if guessed & step.left.names & step.right.names and not repair.drops_a_number:
         return True
-    operands = [
-        arg.args[0] if arg.kind == "neg" else arg for node in repair.side.find("add", "mul") for arg in node.args
-    ]
-    if repair.tree.names - repair.side.names and any(
-        each.text == "0" or "." in each.typed for each in operands if each.kind == "num"
-    ):
-        return True  # values have been put in
+    if _puts_in_values(step):
+        return True
     removed = repair.side.names - repair.tree.names
     if len(removed) == 1 and removed | (repair.tree.names - repair.side.names) in _SYNONYMS:
         return True
     known = {each.name for each in used if each.origin or each.parameters} | step.setting.responses
     strangers = removed - other_names - known - {*step.setting.letters, *step.setting.survey.sizes}
     return is_small and (bool(strangers) or _is_poorly_read(step, repair))
+
+
+def _puts_in_values(step: Step) -> bool:
+    """A 0 or a decimal stands on the right, where a symbol of the left has gone."""
+    operands = [
+        arg.args[0] if arg.kind == "neg" else arg for node in step.right.find("add", "mul") for arg in node.args
+    ]
+    has_a_value = any(
+        each.text == "0" or ("." in each.typed and each.text != "0.5") for each in operands if each.kind == "num"
+    )
+    return has_a_value and bool(step.left.names - step.right.names) and not is_derivative(step)
 
 
 def _is_about_a_missed_family(step: Step) -> bool:
@@ -127,7 +133,11 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     guesses_the_link = any(each.description and not each.origin for each in left.used) and not step.scope.is_canonical
     if step.is_first and step.left.name in ("E", "𝔼") and guesses_the_link:
         return False  # E[y] = g⁻¹(xᵀβ) is where the link is chosen
-    if is_derivative(step) or step.left.core.kind in ("int", "limit") or step.left.name in MOMENT_NAMES:
+    if (
+        is_derivative(step)
+        or step.left.core.kind in ("int", "limit")
+        or (step.left.name in MOMENT_NAMES and not restated)
+    ):
         return bool(right.roots) or step.right.core.text != "0"
     if not right.roots or (not left.roots and len(step.left.nodes) < 3):
         return False

@@ -105,7 +105,10 @@ def _statement(step: Step) -> _Statement | None:
         subject.kind == "rel" and (subject.text, subject.args[1].kind) != ("=", "sym")
     )
     is_joint = any(step.setting.runs_over_rows(node) for node in step.right.find("prod"))
-    uses_densities = any(each.name in DENSITY_NAMES - {"f"} and len(each.args) > 2 for each in step.right.find("call"))
+    uses_densities = any(
+        each.name in DENSITY_NAMES - {"f"} and (len(each.args) > 2 or each.arguments[0].name in step.setting.responses)
+        for each in step.right.find("call")
+    )
     return None if is_one_value or is_joint or uses_densities else _Statement(step, call, is_log)
 
 

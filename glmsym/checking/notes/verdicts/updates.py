@@ -95,7 +95,7 @@ class _Update:
         old, written = self.old, self.written
         self.variable = replace(old, args=(), source="") if self.step.setting.is_coefficient(old.text) else old
         self.primed = [call for call in written.find("call") if call.text.startswith("'")]
-        varied = [node.args[0] for node in written.find("diff") if node.args[0].head]
+        varied = [node.args[0] for node in written.find("diff") if node.args[0].head or node.args[0].core.text == "log"]
         varied += [make("call", *call.args) for call in self.primed if call.arguments[0].name == old.text]
         self.objective = varied[0] if varied and not is_objective(varied[0].name) else _OBJECTIVE
         self.gradient = make("diff", self.objective, self.variable)
@@ -110,7 +110,8 @@ class _Update:
         ]
         divides = any(factor.kind == "div" and len(factor.args[1].nodes) > 2 for factor in factors[-1:])
         inverts = any(node.args[1].kind == "neg" for node in self.written.find("pow"))
-        return divides or inverts or "H" in self.written.names
+        bends = any(len(node.args) > 2 for node in self.written.find("diff"))
+        return divides or inverts or bends or "H" in self.written.names
 
     @property
     def rates(self) -> list[Node]:
