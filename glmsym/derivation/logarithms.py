@@ -104,7 +104,8 @@ class Splitter:
 
 
 def _can_be_zero_to_the_zero(power: sp.Expr) -> bool:
-    return all(part.is_nonnegative and not part.is_positive for part in power.args)
+    is_like = power.base == power.exp  # as in (n - y)^(n - y), whose sign SymPy cannot see
+    return all((is_like or part.is_nonnegative) and not part.is_positive for part in power.args)
 
 
 def _as_gammas(node: sp.Expr) -> sp.Expr:

@@ -52,6 +52,9 @@ class StableSplitter(Splitter):
         return super().log(node.rewrite(sp.exp) if isinstance(node, sp.sinh | sp.cosh | sp.tanh) else node)
 
     def irreducible(self, node: sp.Expr) -> sp.Expr:
+        for cosine in node.atoms(sp.cos):
+            if halved := {1 - cosine: sp.sin, cosine - 1: sp.sin, 1 + cosine: sp.cos}.get(node):
+                return sp.log(2) + 2 * LogAbs(halved(cosine.args[0] / 2))
         if isinstance(node, Phi):
             return LogPhi(*node.args)
         if isinstance(node, sp.besseli):

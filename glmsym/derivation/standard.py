@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from glmsym.core.functions import spelled_out
+from glmsym.core.functions import XLogY, spelled_out
 from glmsym.core.nodes import (
     DELTA,
     Average,
@@ -32,7 +32,10 @@ def standard(value: Any, model: Model) -> Any:
     """
     if isinstance(value, tuple | list):
         return tuple(standard(part, model) for part in value)
-    return value if value is None or value.is_Matrix else _converted(spelled_out(value), model, sp.Symbol("i"), 0)
+    if value is None or value.is_Matrix:
+        return value
+    defined_at_zero = value.replace(XLogY, lambda x, y: sp.log(y**x))
+    return _converted(spelled_out(defined_at_zero), model, sp.Symbol("i"), 0)
 
 
 def defining_sum(form: CanonicalForm, model: Model) -> sp.Expr | None:

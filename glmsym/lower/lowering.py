@@ -15,6 +15,8 @@ from glmsym.lower.rules import Rewriter
 from glmsym.lower.search import Goal, Search
 from glmsym.spec.model import Model
 
+MAX_EFFORT = 30_000  # on one model; rows that are still inaccurate are recomputed with more digits
+
 
 @dataclass(frozen=True)
 class Lowering:
@@ -58,6 +60,8 @@ class Lowering:
         if (key := (used, self.excluded)) not in self.searches:
             rounded = self.model.response if self.model.support.kind == "interval" else ()
             self.searches[key] = Search(self.eta, self._kept(grid(self.model, self.link, set(used))), rounded)
+        if sum(search.effort for search in self.searches.values()) > MAX_EFFORT:
+            goal = replace(goal, thorough=False)
         form, missed = self.searches[key].accurate(forms, goal)
         self.misses.append(missed)
         return form

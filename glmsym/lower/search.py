@@ -43,7 +43,7 @@ class Search:
     def __init__(self, eta: Sequence[sp.Symbol], points: Sequence[Point], rounded: Sequence[sp.Symbol]) -> None:
         self.eta, self.points, self.rounded = tuple(eta), points, rounded
         self.columns = {symbol: np.array([point[symbol] for point in points]) for symbol in points[0]}
-        self.truth = cache(self._truth)
+        self.truth, self.effort = cache(self._truth), 0
 
     def accurate(self, forms: Iterable[sp.Expr], goal: Goal) -> tuple[sp.Expr, int]:
         """The cheapest accurate form, and at how many points it is not.
@@ -75,6 +75,7 @@ class Search:
                 found, effort = _mended(expansion, forms[0], goal, judge, witness)
                 candidates.extend(found)
                 efforts.append(effort)
+                self.effort += effort
                 switches.extend(expansion.switches)
                 failures += not found
             return chosen, int(np.count_nonzero(~covered))

@@ -98,6 +98,8 @@ class Ball:
         other = Ball.of(other)
         if not other.sign():
             raise ZeroDivisionError
+        if not self:
+            return self
         shift = max(0, BITS.get() + other.middle.bit_length() - self.middle.bit_length())
         quotient, remainder = divmod(self.middle << shift, other.middle)
         spread = (self.radius << shift) + (abs(quotient) + 1) * other.radius

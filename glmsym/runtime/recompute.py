@@ -17,6 +17,7 @@ _JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot h
 DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
 _EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
 _EXACT_ON_COUNTS = (*_EXACT, np.add, np.subtract, np.multiply)
+_ROUGH = ("ive", "kve", "gammainc", "gammaincc", "hyp1f1", "hyp2f1")  # SciPy's can be hundreds of roundings off
 
 Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
 
@@ -87,7 +88,8 @@ class _Jittered(np.ndarray[Any, Any]):
             return np.abs(np.asarray(inputs[0])) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
             # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
-            result = np.clip(result * self.jitter.uniform(1 - _JITTER, 1 + _JITTER, result.shape), -1e308, 1e308)
+            size = _JITTER * (32 if ufunc.__name__ in _ROUGH else 1)
+            result = np.clip(result * self.jitter.uniform(1 - size, 1 + size, result.shape), -1e308, 1e308)
             result += 0 if ufunc in (np.add, np.subtract) else 5e-324
         return self.of(result, self.jitter)
 

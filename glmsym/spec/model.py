@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
-from glmsym.core.limits import checked
+from glmsym.core.limits import checked, substitute
 from glmsym.core.nodes import LENGTH, Below, Component, Index, When
 from glmsym.core.tails import with_complements
 from glmsym.runtime.family import Domain
@@ -88,11 +88,20 @@ def build_model(spec: Spec) -> Model:
     links = {s: link for name, link in spec.links.items() for s in symbols[name] if s in used}
     density = _by_pieces(with_series_for_orders(density, list(parameters), place), response, place)
     if support.kind == "interval":
-        sides = {side for node in density.atoms(Below) if response[0] in node.args[:2] for side in node.args[:2]}
-        support = replace(support, joints=tuple(sp.ordered(s for s in sides if s.free_symbols <= set(known))))
+        support = replace(support, joints=_joints(density, response[0], set(known), support))
     model = Model(spec, density, support, response, parameters, known, links, size)
     _check_structure(model, place)
     return model
+
+
+def _joints(density: sp.Expr, y: sp.Symbol, known: set[sp.Symbol], support: Domain) -> tuple[sp.Expr, ...]:
+    """Fixed values of y at which the density may not be smooth, and so at which integrals are split."""
+    places = {side for node in density.atoms(Below) if y in node.args[:2] for side in node.args[:2]}
+    places |= {y - side * node.args[0] for node in density.atoms(sp.Abs) for side in (1, -1)}
+    roots = [power.base for power in density.atoms(sp.Pow) if not power.exp.is_Integer and power.base.has(y)]
+    if support.lower.is_negative and any(substitute(base, {y: 0}) == 0 for base in roots):
+        places.add(sp.S.Zero)
+    return tuple(sp.ordered(place for place in places if place.free_symbols <= known))
 
 
 def _by_pieces(density: sp.Expr, response: tuple[sp.Symbol, ...], place: str) -> sp.Expr:
