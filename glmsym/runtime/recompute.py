@@ -88,7 +88,7 @@ class _Jittered(np.ndarray[Any, Any]):
             return np.abs(np.asarray(inputs[0])) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
             # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
-            size = _JITTER * (32 if ufunc.__name__ in _ROUGH else 1)
+            size = _JITTER * (128 if ufunc.__name__ in _ROUGH else 1)
             result = np.clip(result * self.jitter.uniform(1 - size, 1 + size, result.shape), -1e308, 1e308)
             result += 0 if ufunc in (np.add, np.subtract) else 5e-324
         return self.of(result, self.jitter)
