@@ -164,6 +164,8 @@ RIGHT = {
     "a density split twice": FORM
     + "# Normal\n\n"
     + r"$T(y) = (y, y^2)$. With known variance, $\eta = \mu/\sigma^2$, $T(y) = y$, $a(\eta) = \frac{\mu^2}{2\sigma^2}$",
+    "a decimal with no zero": r"$\frac{.2}{.8} = .25$",
+    "a negated event": r"$\frac{P(A|B)}{P(\neg A|B)} = \frac{P(A,B)}{P(\neg A,B)}$",
     "a percentage": r"$1 - 0.75 = 25\%$",
     "a square root of a square": r"$\sqrt{\mu} = \beta^T x$, so $\mu^{3/2} = (\beta^T x)^3$",
 }
@@ -225,3 +227,10 @@ def test_a_parameter_of_a_density_has_no_usual_meaning():
         r"Poisson with extra zeros: $p(y; \lambda, w) = w \mathbf{1}\{y = 0\} + (1 - w) \lambda^y e^{-\lambda} / y!$"
     )
     assert "Poisson" not in glmsym.check(text=mixture).findings[-1].message
+
+
+def test_a_dropped_function_is_blamed_where_it_was_dropped():
+    notes = "$$q = \\frac{u}{e^u + e^v}\n= \\frac{e^u}{e^v + e^u}$$\n\n$1 - q = \\frac{e^v}{e^u + e^v}$"
+    report = glmsym.check(text=notes)
+    assert [finding.place.line for finding in report.wrong] == [1]
+    assert report.findings[-1].status == "verified"

@@ -226,6 +226,8 @@ def _extend(chain: _Chain, step: Step, finding: Finding | None) -> None:
         chain.tainted, chain.root = step.right, finding.root
     else:
         chain.sound, chain.tainted = step.right, None
+        if status == Status.WRONG and step.repair:
+            step.scope.mend(step.left, step.repair.tree)
         if status != Status.VERIFIED and not step.is_first:
             definitions.refresh_head(step)
         elif not step.is_first:

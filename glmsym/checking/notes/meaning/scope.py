@@ -150,6 +150,11 @@ class Scope:
             self.preferred.pop(key, None)
             self.settled.pop(key, None)
 
+    def mend(self, body: Node, mended: Node) -> None:
+        """What was taken as a definition has turned out to be a slip."""
+        for history in self.definitions.values():
+            history[:] = [replace(each, body=mended) if each.body is body else each for each in history]
+
     def is_current(self, definition: Definition) -> bool:
         """A definition made for one distribution does not carry over to the next."""
         role = self.template.role_of(definition.name, True) if self.template and definition.parameters else None

@@ -51,6 +51,10 @@ def _join_last(kept: list[Token]) -> bool:
             del kept[-2]
         case [*_, "_", "{", "_"] | [*_, "^", "{", "^"]:  # equation editors lower a script twice to shrink it
             del kept[-1]
+        case [*_, "\\neg" | "\\lnot", _] if last.kind == "name":
+            kept[-2:] = [replace(last, text=f"¬{last.text}", start=kept[-2].start)]
+        case [*_, "=" | "{" | "(" | "-" | "+" | "/", ".", _] if last.text.isdigit() and kept[-2].end == last.start:
+            kept[-2:] = [replace(last, text=f"0.{last.text}", start=kept[-2].start)]
         case [*_, "^", "tr"]:
             kept[-1] = replace(last, kind="op", text="⊤")
         case [*_, "^", "'"]:

@@ -29,7 +29,7 @@ LETTERS = GREEK | {"ell": "ℓ", "imath": "i", "jmath": "j", "Pr": "P", "Reals":
 RELATIONS = _table(
     {
         "=": r"= \equiv ≡ == \eq",
-        ":=": r":= \coloneqq \coloneq \triangleq \doteq \defeq ≔ ≜ \eqqcolon =:",
+        ":=": r":= \coloneqq \coloneq \triangleq \doteq \defeq \eqdef ≔ ≜ \eqqcolon =:",
         "←": r"\leftarrow \gets \longleftarrow ← <- \Leftarrow",
         "+=": "+=",
         "-=": "-=",

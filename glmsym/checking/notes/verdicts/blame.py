@@ -124,7 +124,8 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
         return False
     if repair.side is step.left and repair.side.names & MOMENT_NAMES - repair.tree.names:
         return False  # an expectation that can be edited away has been misread
-    if _chooses_the_link(step, left):
+    is_of_classes = step.scope.family is not None and step.scope.family.densities[0].support.is_multivariate
+    if _chooses_the_link(step, left) or (step.left.name == "logit" and is_of_classes):  # it may be against a baseline
         return False
     if stated_role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.

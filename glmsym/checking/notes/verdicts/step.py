@@ -195,7 +195,12 @@ class Step:
         for side in sides:
             is_a_name = side is not self.right and side.head and not any(side.find("rel"))
             if side.source is self.entry.math.text and not is_a_name:
-                best = repairer.find(side, failures, best.cost - 1.5 if best else 99) or best
+                # A log or an exp is dropped from one side more often than it strays into the other.
+                deletes_a_function = best and best.changes[0].code == Code.FUNCTION and best.changes[0].new.source
+                best = (
+                    repairer.find(side, failures, best.cost + (0.3 if deletes_a_function else -1.5) if best else 99)
+                    or best
+                )
         return best
 
     def _rests_on_guesswork(self, repair: Repair, outcome: Outcome) -> bool:
