@@ -77,6 +77,12 @@ def _total(model: Model, point: Point, rule: Rule) -> float:
         return total
     if abs(total - 1) < 20 * mass_at_the_ends(model, point, rule):
         return np.nan
+    if abs(total - 1) < 0.01:  # the formula may cancel in a tail that still has mass
+        ys = np.sort(nodes[model.y][masses > 1e-10])
+        for y in (np.round(ys) if model.support.kind == "integers" else ys)[[0, -1]]:
+            at = {**point, model.y: float(y)}
+            if not np.isclose(evaluate(model.density, at), value(model.density, at), rtol=1e-6, atol=0):
+                return np.nan
     # A node to which overflow or underflow gave no mass may have some after all.
     order = np.argsort(nodes[model.y])
     beside_mass = np.convolve(masses[order] > 1e-9, [1, 0, 1], "same") > 0

@@ -294,7 +294,11 @@ class _Reader:
         if (first, last) == (1, self.vocabulary.size):
             return (Total if is_sum else Product)(term(_GENERIC))
         if first.is_Integer and last.is_Integer and last - first < MAX_WRITTEN_OUT:
-            return (sp.Add if is_sum else sp.Mul)(*(term(sp.Integer(j)) for j in range(first, last + 1)))
+            terms = [term(sp.Integer(j)) for j in range(first, last + 1)]
+            # Many different exponentials are slow to derive, and a series of positive terms is not.
+            exponentials = sp.Tuple(*terms).atoms(sp.exp) if is_sum and not self.vocabulary.vectors else ()
+            if len(exponentials) <= 8 or not all(isinstance(part, sp.exp) and part.is_positive for part in terms):
+                return (sp.Add if is_sum else sp.Mul)(*terms)
         if (last - first).is_Rational and last - first > MAX_TERMS:
             self.fail(f"this has more terms than the limit of {MAX_TERMS:,}", position)
         if not is_sum:
