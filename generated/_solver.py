@@ -2299,6 +2299,8 @@ class Ball:
         other = Ball.of(other)
         if not other.sign():
             raise ZeroDivisionError
+        if not self:
+            return self
         shift = max(0, BITS.get() + other.middle.bit_length() - self.middle.bit_length())
         quotient, remainder = divmod(self.middle << shift, other.middle)
         spread = (self.radius << shift) + (abs(quotient) + 1) * other.radius
@@ -3301,6 +3303,7 @@ _JITTER = 2.0**-46  # over a hundred roundings, so that rounding itself cannot h
 DOUBTFUL = 1e-9  # a result that the jitter moves this much may be wrong by 1e-11
 _EXACT = (np.negative, np.absolute, np.maximum, np.minimum, np.sign)
 _EXACT_ON_COUNTS = (*_EXACT, np.add, np.subtract, np.multiply)
+_ROUGH = ("ive", "kve", "gammainc", "gammaincc", "hyp1f1", "hyp2f1")  # SciPy's can be hundreds of roundings off
 
 Row = tuple[Any, ...]  # a number, or a tuple of them, for each argument
 
@@ -3344,7 +3347,7 @@ def with_risks(
     entries = tuple(range(1, values.ndim))
     spread = np.max([np.abs(np.asarray(fast(*jittered, **options)) - values).max(entries) for _ in range(3)], axis=0)
     # The log-likelihood and its gradient pass through zero, where only an absolute error makes sense.
-    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-296))
+    return values, spread / (np.abs(values).max(entries) + (1e-2 if len(arrays) > 1 and order < 2 else 1e-306))
 
 
 class _Jittered(np.ndarray[Any, Any]):
@@ -3371,7 +3374,8 @@ class _Jittered(np.ndarray[Any, Any]):
             return np.abs(np.asarray(inputs[0])) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
             # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
-            result = np.clip(result * self.jitter.uniform(1 - _JITTER, 1 + _JITTER, result.shape), -1e308, 1e308)
+            size = _JITTER * (128 if ufunc.__name__ in _ROUGH else 1)
+            result = np.clip(result * self.jitter.uniform(1 - size, 1 + size, result.shape), -1e308, 1e308)
             result += 0 if ufunc in (np.add, np.subtract) else 5e-324
         return self.of(result, self.jitter)
 
@@ -3538,4 +3542,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum 2efc3e91b2302bdc
+# Written by glmsym, checksum b6a90012ed4abb9b

@@ -31,8 +31,6 @@ and computed again with more digits, which takes milliseconds for each. The func
 float64_... leave that out.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -397,4 +395,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 0b395a11313dd62c
+# Written by glmsym, checksum b5104709e08b9298

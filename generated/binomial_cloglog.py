@@ -19,7 +19,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta <= 700
 """
 
-from itertools import product
 from math import factorial
 
 import numpy as np
@@ -224,4 +223,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum ccb261dafe20490b
+# Written by glmsym, checksum 9276bcc5ca7b8a58

@@ -22,8 +22,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -2.5 <= eta2 <= 5
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -252,4 +250,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f19a249cc80852bb
+# Written by glmsym, checksum a1602133209a165f

@@ -21,8 +21,6 @@ On some rows float64 is not enough for `variance`, `information`, `log_likelihoo
 each. The functions named float64_... leave that out.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -292,4 +290,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 792d5341a429ce3c
+# Written by glmsym, checksum 1b36d7f97631b0ca

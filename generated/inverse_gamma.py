@@ -194,7 +194,7 @@ def precise_variance(eta):
     eta1, eta2 = eta
     beta = np.exp(eta1)
     alpha = np.exp(eta2)
-    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if 0 < float(alpha - 2) else Jet(np.inf))
+    return (beta**2 / ((alpha - 2) * (1 - alpha) ** 2) if float(alpha - 2) > 0 else Jet(np.inf))
 
 
 def terms(y, eta):
@@ -279,4 +279,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 818bb00540fba4f3
+# Written by glmsym, checksum 19468290f94f1aa8

@@ -149,7 +149,7 @@ def terms(y, eta, *, location):
 
 def support(location):
     """The values that y can take."""
-    return Domain("interval", -np.inf, np.inf)
+    return Domain("interval", -np.inf, np.inf, joints=(location,))
 
 
 FAMILY = Family(
@@ -193,4 +193,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 409503c927ef6c55
+# Written by glmsym, checksum 13c35b5817a41be7

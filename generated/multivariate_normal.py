@@ -31,8 +31,6 @@ points sampled in this range, for moderate known parameters and y. Nothing is cl
     -700 <= eta5 <= 700
 """
 
-from itertools import product
-
 import numpy as np
 
 from ._solver import (
@@ -331,4 +329,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 944e6e222038502c
+# Written by glmsym, checksum 53834d238b83da14

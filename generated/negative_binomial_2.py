@@ -28,8 +28,6 @@ and computed again with more digits, which takes milliseconds for each. The func
 float64_... leave that out.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -324,4 +322,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f1dc6a9cd4e2f69f
+# Written by glmsym, checksum caca0211e449a26b

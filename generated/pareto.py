@@ -19,8 +19,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta <= 700
 """
 
-from itertools import product
-
 import numpy as np
 
 from ._solver import (
@@ -203,4 +201,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 5e45df8b69ca8b09
+# Written by glmsym, checksum f236e06f8384d9aa

@@ -21,8 +21,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta2 <= 700
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -216,7 +214,7 @@ def support():
 def log_scaled_bessel(order, x):
     """log(I(order, x)) - x, for the modified Bessel function I."""
     scaled = special.ive(order, x)
-    series = special.hyp0f1(order + 1, np.where(scaled < 1e-250, x * x / 4, 0))
+    series = special.hyp0f1(order + 1, np.where((scaled < 1e-250) & (x < 1e8), x * x / 4, 0))
     near = special.xlogy(order, x / 2) - special.gammaln(order + 1) + np.log(series) - x
     far = (1 - 4 * order**2) / (8 * x) - (np.log(2 * np.pi) + np.log(x)) / 2
     return np.where(x > 1e8, far, np.where(scaled < 1e-250, near, np.log(scaled)))
@@ -225,7 +223,7 @@ def log_scaled_bessel(order, x):
 def bessel_ratio(order, x):
     """I(order + 1, x) / I(order, x)."""
     above = special.ive(order + 1, x)
-    square = np.where(above < 1e-250, x * x / 4, 0)
+    square = np.where((above < 1e-250) & (x < 1e8), x * x / 4, 0)
     near = x / (2 * order + 2) * special.hyp0f1(order + 2, square) / special.hyp0f1(order + 1, square)
     far = 1 - (order + 0.5) / (x + (order - 0.5) / 2)
     return np.where(x > 1e8, far, np.where(above < 1e-250, near, above / special.ive(order, x)))
@@ -280,4 +278,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 022d60218767edfe
+# Written by glmsym, checksum 75d3de2c4c7e7635

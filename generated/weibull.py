@@ -19,8 +19,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta <= 700
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -198,4 +196,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 69e9598381ec2ae1
+# Written by glmsym, checksum 145984ff749571f6

@@ -21,8 +21,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta2 <= 700
 """
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -286,4 +284,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum 3942df07d1c142be
+# Written by glmsym, checksum aef21734d095943b

@@ -21,7 +21,6 @@ points sampled in this range, for moderate known parameters and |y| up to about 
     -700 <= eta <= 700
 """
 
-from itertools import product
 from math import factorial
 
 import numpy as np
@@ -374,4 +373,4 @@ def xgboost_objective(*, damping=1.0, y=None, **known):
 def lightgbm_objective(*, damping=1.0, y=None, **known):
     """Use it as the `objective` of lightgbm.train, with `.metric` as `feval` and `.start(y)` as each `init_score`."""
     return LightGBMObjective(FAMILY, known, damping, y)
-# Written by glmsym, checksum f36d4a40ed03ed21
+# Written by glmsym, checksum 0f0ce2a9f0aaedf8

@@ -162,7 +162,9 @@ class _JetPrinter(Printer):
         if isinstance(node, When | Below):
             subject, point = (self(part) if part.is_Integer else f"float({self(part)})" for part in node.args[:2])
             there, elsewhere = map(self._jet, node.args[2:])
-            return f"({there} if {subject} {'==' if isinstance(node, When) else '<'} {point} else {elsewhere})"
+            relation = "==" if isinstance(node, When) else "<"
+            condition = f"{point} > {subject}" if node.args[0].is_Integer else f"{subject} {relation} {point}"
+            return f"({there} if {condition} else {elsewhere})"
         if isinstance(node, Series) and not (node.args[0].has(Series) or node.has(sp.oo, -sp.oo)):
             term, _, first, last = node.args
             return f"precise_sum(lambda j: {self._jet(term)}, {self(first)}, {self(last)})"

@@ -16,7 +16,7 @@ from glmsym.spec.functions import with_series_for_orders
 from glmsym.spec.reader import Vocabulary, read_expression
 from glmsym.spec.source import Spec, suggestion
 
-MAX_PARAMETERS = 14
+MAX_PARAMETERS = 13  # the multivariate normal in four dimensions has 14, and cannot be derived in the time allowed
 MAX_THRESHOLDS = 4
 
 # A known parameter is a keyword of `fit` and of every row function.

@@ -145,3 +145,23 @@ def test_the_module_agrees_with_the_density(name):
 def test_what_has_no_derivative_is_refused(table, cause):
     with pytest.raises(GlmsymError, match=cause):
         glmsym.derive(table).compile()
+
+
+@pytest.mark.parametrize(
+    ("density", "support"),
+    [
+        ("(1 - cos(y))^(t - 1/2) / (2^(t + 1/2)*beta(1/2, t))", "(-pi, pi)"),
+        ("((1 + y/sqrt(2*t + y^2)) * (1 - y/sqrt(2*t + y^2)))^(t + 1/2) / (2^(2*t - 1)*beta(t, t)*sqrt(2*t))", LINE),
+        ("exp(t*cos(pi*y/6 - 1/3)) / sum(exp(t*cos(pi*j/6 - 1/3)), j, 0, 11)", "{0, ..., 11}"),
+    ],
+    ids=["a pole inside the support", "a formula that cancels in its tails", "a dozen exponentials"],
+)
+def test_a_density_that_is_hard_to_sum_is_accepted(density, support):
+    assert glmsym.derive(spec(density, support)).gradient is not None
+
+
+def test_a_statistic_with_zero_to_the_zero_is_defined_at_the_edges():
+    term = "binomial(n, {0}) * ({0}^{0} * (n - {0})^(n - {0}))^(1 - t)"
+    table = spec(f"{term.format('y')} / sum({term.format('j')}, j, 0, n)", "{0, ..., n}", n="{1, 2, ...}")
+    statistic = glmsym.derive(table).sufficient_statistic
+    assert [float(abs(statistic.subs({"n": 3, "y": y}))) for y in (0, 3)] == pytest.approx([np.log(27)] * 2)
