@@ -202,4 +202,4 @@ def test_concavity_is_claimed_only_as_far_as_it_is_known(link, status):
 def test_symbolic_work_ends_at_its_time_limit(monkeypatch):
     monkeypatch.setattr("glmsym.derivation.pipeline.SECONDS", 0.01)
     with pytest.raises(glmsym.GlmsymError, match="ran past the limit"):
-        glmsym.derive("mvn", sizes={"d": 4})
+        glmsym.derive("mvn", sizes={"d": 3})
