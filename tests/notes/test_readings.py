@@ -127,6 +127,27 @@ PAIRS = {
         "",
         "2 ",
     ),
+    "a precision is not 1": (
+        r"$y \sim N(\mu, \sigma^2)$ has the precision $\tau = 1/\sigma^2$, and $E[y^2] = \mu^2 + @$",
+        r"1/\tau",
+        r"\tau",
+    ),
+    "concentrations do not add up to 1": (
+        FORM + "# Dirichlet\n\n" + r"$T_k(y) = \log y_k$, $b(y) = 1$, $\eta_k = \alpha_k - 1$, "
+        r"$a = \sum_{k=1}^K \log\Gamma(\alpha_k) @ \log\Gamma(\sum_{k=1}^K \alpha_k)$",
+        "-",
+        "+",
+    ),
+    "a Pearson residual": (
+        r"$y_i \sim \mathrm{Poisson}(\mu_i)$. The Pearson residual is $r_i = \frac{y_i-\mu_i}{@}$",
+        r"\sqrt{\mu_i}",
+        r"\mu_i",
+    ),
+    "a factor that stood in brackets": (
+        r"$\frac{d}{df} (e^{(2-r) f} + f^2) = @ e^{(2-r) f} + 2 f$",
+        "(2-r)",
+        "",
+    ),
     "a first softmax": (r"The softmax is $p_k = @$", None, r"\frac{e^{z_k}}{\sum_j e^{-z_j}}"),
     "a first logistic function": (r"The logistic model is $p = @$", None, r"\frac{1}{1-e^{-\beta^T x}}"),
     "a reused letter": (
@@ -205,6 +226,10 @@ INNOCENT = {
     "an error function with a label": r"$E(w) = \sum_i (y_i - w^T x_i)^2$, $E_{\text{reg}}(w) = E(w) + \lambda w^T w$",
     "an error function averaged": r"$E(w) = \sum_{i=1}^n (y_i - w^T x_i)^2$ or "
     r"$E(w) = \frac1n \sum_{i=1}^n (y_i - w^T x_i)^2$",
+    "a row of another loss": "| Name | $L$ |\n|-|-|\n"
+    "| `one` | $\\log(1+e^f) - yf$ |\n| `two` | $(y+1)\\log(1+e^f) - yf$ |",
+    "a supposition": r"We are undecided if $e^{u} + u^2 = e^{-u} + u^2$.",
+    "a count turned into a rate": r"$N \sim \mathrm{Poisson}(\lambda)$, $Y = N/w$, $\mathrm{Var}(Y) = \lambda$",
     "an orthogonal matrix": r"$\|V x\| = \|x\|$",
     "a new name made of entries": r"$s_k = e^{z_k} / \sum_j e^{z_j}$. Now let $z = z_1 - z_2$.",
     "an assumption that makes all vanish": r"$v^T M v = v^T (A + B) v$, and $v^T A v = 3 v^T B v + v^T M v \log u$",

@@ -335,7 +335,7 @@ def _drawn(name: str, world: World) -> Value:
         usual = "large" if kind == "large" or (density and density.support.kind == "simplex") else "unit"
         chosen = world.choose(("range", name), list(dict.fromkeys([usual, "negative", "large", "unit"])))
         values = {"unit": values, "negative": -values, "large": np.round(2 + 3 * values, 1)}[chosen]
-    is_list = shape.axes >= 1 and "sum" in setting.kinds and not setting.is_coefficient(name)
+    is_list = shape.axes >= 1 and "sum" in setting.kinds and not setting.is_coefficient(name) and kind != "vector"
     if kind == "simplex" or (is_list and name[0] in "pqπφθμαay" and world.choose(("adds to 1", name), [False, True])):
         axis = int(shape.axes > 1)
         return values / values.take(range(1, size + 1), axis).sum(axis, keepdims=True)
@@ -352,6 +352,8 @@ def _may_be_one(name: str, world: World) -> bool:
     """Authors set a variance or a dispersion to 1 without a word. That shows in the letter's vanishing."""
     family, template, setting = world.scope.family, world.scope.template, world.setting
     written = setting.members[-1].names
+    if any(each.names == {name} for other in written for each in world.scope.current(other)[:1]):
+        return False  # it is there under another name, as σ is in a precision
     if family and any(name in density.often_one for density in family.densities):
         roles = world.choices.get(("roles",)) or (world.density and world.density.roles)
         if roles and roles.assumes_one and name not in setting.names:

@@ -158,7 +158,8 @@ class Scope:
     def is_current(self, definition: Definition) -> bool:
         """A definition made for one distribution does not carry over to the next."""
         role = self.template.role_of(definition.name, True) if self.template and definition.parameters else None
-        if role in ("partition", "base", "statistic") and definition.position > self.template_position:
+        is_a_case = role == "scale" and definition.parameters[0].text not in definition.names
+        if (is_a_case or role in ("partition", "base", "statistic")) and definition.position > self.template_position:
             return definition.section == self.section
         return definition.family in (None, self.model) or definition.is_general
 

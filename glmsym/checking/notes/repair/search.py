@@ -247,6 +247,7 @@ class Repairer:
         known = tree.names | other_side.names | other.trace.names | {*other.trace.shown, "Γ"}
         known |= {name for body in bodies for name in body.names & self.trial.setting.responses}
         known |= {node.text for node in tree.find("sum", "prod")} | set(self.trial.setting.survey.sizes)
+        typed = [node for node in typed if node.kind != "paren"]  # what it holds is a piece, under the same key
         usable = [node for node in typed if (node.names or node.text == _PI) and node.names <= known]
         pieces = {node.key: node for node in reversed(usable) if len(node.nodes) <= 16}
         ordered = [node for node in typed if pieces.get(node.key) is node and node.kind not in ("rel", "neg", "diff")]
@@ -261,7 +262,7 @@ class Repairer:
         ][:1]
         if RESPONSE in other.trace.roots and not tree.names & (responses := self.trial.setting.responses):
             symbols += [Node("sym", name, bold=True) for name in sorted(responses & known)[:1]]
-        return symbols, (symbols + [node for node in ordered if node.kind not in ("sym", "paren")])[:_POOL]
+        return symbols, (symbols + [node for node in ordered if node.kind != "sym"])[:_POOL]
 
     def _typed(self, side: Node, tree: Node, group: tuple[Change, ...], failure: Attempt) -> tuple[TextEdit, ...]:
         """The edits as text that, when parsed afresh, makes the claim hold."""

@@ -45,7 +45,9 @@ def parse_statements(source: str, tokens: list[Token], habits: Habits) -> list[S
         # In \text{some function}(z) = …, the words belong to the left side.
         before = tokens[span[0] - 1]
         is_cut = span[0] > 0 and before.kind == "words" and before.end == tokens[span[0]].start
-        is_ragged = any(guesses.values()) or (is_cut and tokens[span[0]].kind == "open")
+        is_ragged = any(guesses.values()) or (
+            is_cut and not source[before.start : before.end].rstrip("}").endswith((" ", ":", "："))
+        )
         if len(members) > 1 or previous is None:
             statements.append(Statement(members, [tokens[piece[1]] for piece in pieces[:-1]], row, lead, is_ragged))
         elif lead == "," and previous.row == row:

@@ -28,6 +28,8 @@ def inherited_or_wrong(step: Step, claim: Claim, outcome: Outcome, restated: Def
     words = step.context.words_since(step.entry.position - 1)
     if has_cue("hedge", words[-200:]) or (step.is_first and has_cue("question", words.strip().rpartition("\n")[2])):
         return None
+    if has_cue("supposed", step.entry.words_before) and not step.entry.math.display:
+        return None
     if step.is_first and step.left.core.kind == "sym" and has_cue("let", step.entry.words_before):
         return None
     repair = step.find_repair(claim, outcome, [claim.written, claim.expected][: 2 - step.is_anchored])
@@ -185,7 +187,8 @@ def _may_be_a_new_definition(
         return False
     latest = max(relied_on, key=lambda each: each.position)
     words, size = step.context.words_since(latest.position), len(step.left.nodes) + len(step.right.nodes)
-    if is_a_usual_link(step) is False and latest.section == step.entry.section and not has_cue("other_model", words):
+    is_near = latest.section == step.entry.section or (restated and definitions.is_circular(step, restated))
+    if is_a_usual_link(step) is False and is_near and not has_cue("other_model", words):
         return False  # nobody would choose this link
     if has_cue("other_model", words) or (size <= _SHORT and has_cue("link", words)):
         return True

@@ -42,6 +42,7 @@ class Context:
         self.prose: list[tuple[int, str]] = []
         self._generic: Family | None = None
         self._level = 0
+        self._row: int | None = None
         self._enclosing: list[Family] = []
         self._pin: tuple[str, Place | str, int] | None = (family, "--family", 0) if family else None
         self._option = self._pin
@@ -68,6 +69,8 @@ class Context:
             self.prose.append((entry.position, passage.text))
             if passage.level is not None:
                 self._close_sections(passage.level)
+            if passage.starts_row:
+                self._forget_the_row_above(entry.section)
             named = [words for words in links() if says(words, passage.text)]
             if named or passage.starts_row or has_cue("canonical_link", passage.text):
                 self.scope.links = named
@@ -76,6 +79,13 @@ class Context:
             elif passage.starts_row or passage.level is not None:
                 self._apply_pin()
         self._follow_letters(entry)
+
+    def _forget_the_row_above(self, section: int) -> None:
+        """What one row of a table defines is not what the next row means by the same heading."""
+        if self._row is not None and self._row != section:
+            for history in self.scope.definitions.values():
+                history[:] = [each for each in history if each.section != self._row]
+        self._row = section
 
     def _follow_letters(self, entry: Entry) -> None:
         """A distribution that was only mentioned takes over when formulas start to use its parameter."""

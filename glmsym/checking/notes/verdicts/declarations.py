@@ -28,6 +28,8 @@ def read_declaration(context: Context, entry: Entry) -> None:
         sign = {"< 0": -1, "> 0": 1}.get(" ".join(condition))
         for name in scope.predictor.names & context.outline.survey.coefficients.keys() if sign else ():
             scope.settled["range", name] = [sign]
+    elif _transforms_the_variable(context, entry):
+        context.forget_family()
     elif len(entry.members) == 1 and first.head and not is_objective(first.name) and not scope.current(first.name):
         # "… the negative log-likelihood f"
         words = entry.words_before[-30:]
@@ -35,3 +37,12 @@ def read_declaration(context: Context, entry: Entry) -> None:
             body = make("neg", symbol("§ℓ")) if has_cue("negated", words) else symbol("§ℓ")
             scope.define(Definition(first.name, body, origin=entry.place, section=entry.section, family=scope.model))
             scope.objectives.insert(0, first.name)
+
+
+def _transforms_the_variable(context: Context, entry: Entry) -> bool:
+    """After N ~ Poisson(λ), the Y of Y = N/w has another distribution."""
+    before = context.outline.entries[max(entry.position - 1, 0)]
+    subject, first = before.members[0].name, entry.members[0].core
+    follows_a_law = [token.text for token in before.statement.relations] == ["~"] and subject in tuple("KNSXZ")
+    is_a_response = first.kind == "sym" and first.text in ("y", "Y")
+    return follows_a_law and is_a_response and len(entry.members) == 2 and subject in entry.members[1].names

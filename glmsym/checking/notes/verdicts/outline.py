@@ -165,7 +165,8 @@ class Outline:
     def _read_row(self, row: TableRow, *, is_own_topic: bool) -> None:
         links = [n for n, header in enumerate(row.header) if says(r"^\W*link( function)?\W*$", _prose(header))]
         words = " , ".join(_prose(cell).strip() + " link" * (n in links) for n, cell in enumerate(row.cells))
-        if row.cells[0] and is_own_topic:  # a row without a title is about the distribution in force
+        is_titled = bool(row.cells[0]) or (bool(row.header[0]) and all(row.cells[1:]))  # the title may be code
+        if is_titled and is_own_topic:  # a row without a title is about the distribution in force
             self._section += 1
             self._leading.append(Passage(words, row.place, starts_row=True))
         for cell, header in zip(row.cells, row.header, strict=False):
