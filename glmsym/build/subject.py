@@ -6,11 +6,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from glmsym.build.report import Check
-from glmsym.core.nodes import Below
-from glmsym.core.precise import Point, value
+from glmsym.core.precise import Point
 from glmsym.core.verdict import describe
 from glmsym.derivation.bounds import Interval
 from glmsym.derivation.pipeline import Derivation
@@ -32,12 +30,6 @@ class Subject:
         self.module, self.derivation, self.model = module, derivation, derivation.model
         self.link, self.likelihood = derivation.glm()
         self.reference = Reference(self.model, self.link)
-        gaps = [(node.args[0], 1) for node in self.model.density.atoms(sp.Abs)]
-        gaps += [(node.args[0] - node.args[1], 0) for node in self.model.density.atoms(Below)]
-        moving = [(gap, orders) for gap, orders in gaps if gap.has(*self.model.parameters) and gap.has(self.model.y)]
-        self.joints = [
-            (gap.xreplace(self.link.parameters), orders) for gap, orders in moving if self.model.is_univariate
-        ]
         self.several = len(self.link.eta) > 1 or self.model.size is not None
         self.dispersion = derivation.dispersion.estimable if derivation.dispersion else None
 
@@ -45,7 +37,7 @@ class Subject:
         if (key := str(list(point.values()))) not in self.truths:
             height, *derivatives = self.reference(point)
             # At a joint, finite differences say nothing of the derivatives that may jump there. Those go unjudged.
-            smooth = min((orders for gap, orders in self.joints if value(gap, point, floor=1e-300) == 0), default=2)
+            smooth = self.reference.sure_orders(point)
             slope, bend = (d if order < smooth else np.full_like(d, np.inf) for order, d in enumerate(derivatives))
             self.truths[key] = height, slope, bend
         return self.truths[key]

@@ -335,6 +335,10 @@ BesselTail: Any = _opaque(
 )
 
 
+# Readers know these by name, so a document does not spell them out.
+NAMED = (Phi, ZetaExcess, Hurwitz, Kummer, Tricomi, Gauss, Polylog, LogBell)
+
+
 def spelled_out(expression: sp.Expr, keep: tuple[Any, ...] = ()) -> sp.Expr:
     """The expression with every opaque node, except those in `keep`, replaced by its meaning."""
     arguments = [spelled_out(argument, keep) for argument in expression.args]

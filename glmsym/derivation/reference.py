@@ -12,7 +12,8 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from glmsym.core.precise import Balls, Point, balls, program, resolve
+from glmsym.core.nodes import Below
+from glmsym.core.precise import Balls, Point, balls, program, resolve, value
 from glmsym.core.tails import with_smaller_tails
 from glmsym.derivation.link import Link
 from glmsym.runtime.family import Array
@@ -29,6 +30,14 @@ class Reference:
     def __init__(self, model: Model, link: Link) -> None:
         self.link, self.is_vector = link, model.size is not None
         self.density = program(with_smaller_tails(model.density.xreplace(link.parameters)))
+        gaps = [(node.args[0], 1) for node in model.density.atoms(sp.Abs)]
+        gaps += [(node.args[0] - node.args[1], 0) for node in model.density.atoms(Below)]
+        moving = [(gap, orders) for gap, orders in gaps if gap.has(*model.parameters) and gap.has(model.y)]
+        self.joints = [(gap.xreplace(link.parameters), orders) for gap, orders in moving if model.is_univariate]
+
+    def sure_orders(self, point: Point) -> int:
+        """How many derivatives finite differences can find: fewer than two exactly at a joint of the density."""
+        return min((orders for gap, orders in self.joints if value(gap, point, floor=1e-300) == 0), default=2)
 
     def coordinates(self, point: Point) -> list[float]:
         """The free entries of eta."""

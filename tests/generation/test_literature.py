@@ -165,3 +165,24 @@ def test_a_statistic_with_zero_to_the_zero_is_defined_at_the_edges():
     table = spec(f"{term.format('y')} / sum({term.format('j')}, j, 0, n)", "{0, ..., n}", n="{1, 2, ...}")
     statistic = glmsym.derive(table).sufficient_statistic
     assert [float(abs(statistic.subs({"n": 3, "y": y}))) for y in (0, 3)] == pytest.approx([np.log(27)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [("Kummer's function", "_1F_1("), ("Gauss's function", "_2F_1("), ("the exponential integral", "U(")],
+)
+def test_a_document_writes_a_special_function_by_its_usual_symbol(name, symbol):
+    text = glmsym.derive(CASES[name][0]).document("markdown")
+    assert symbol in text.replace("\\left", "")
+    assert "hypergeometric function" in text
+
+
+@pytest.mark.parametrize("tie", [-1, 0, 1])
+def test_either_side_of_a_kink_is_right_in_a_users_gradient(tie):
+    def gradient(y, eta):
+        return np.where(y > eta, 1.0, np.where(y < eta, -1.0, tie))
+
+    assert (
+        glmsym.check_function(gradient, spec("exp(-|y - t|)/2", LINE, LINE, "identity"), quantity="gradient").verdict
+        == "right"
+    )

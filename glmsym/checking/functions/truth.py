@@ -202,6 +202,8 @@ class Truth:
         entries, in_eta = self.closed_form(role), role in ("gradient", "hessian", "information")
         floor = _NEGLIGIBLE if role in ("log_likelihood", "gradient") else TINY * 1e-6
         values = np.array(_mapped(cache(lambda entry: self._resolved(entry, point, floor, cheaply)), entries))
+        if role in ("gradient", "hessian") and self.reference.sure_orders(point) < 2:
+            values = values * np.nan  # at a kink, either side's value will do
         if self.model.size is not None and role != "log_likelihood":
             values = values[0] if role in ("mean", "gradient") else values[0, 0]
             values = values[:, 0] if values.shape[1:] == (1,) else values

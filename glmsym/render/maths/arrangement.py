@@ -25,6 +25,10 @@ class Logarithm(sp.Function):
     """A logarithm that SymPy may not evaluate."""
 
 
+class BellNumber(sp.Function):
+    is_positive = True
+
+
 class Zeta(sp.Function):
     """Zeta(n, s) is the nth derivative of Riemann's function."""
 
@@ -163,9 +167,9 @@ class Arranger:
 
     def _sign(self, total: sp.Expr) -> int:
         """0 if it changes on the domain, or cannot be evaluated."""
-        is_evaluable = not total.has(Root, Logarithm, Zeta, Bell, Leading, Lettered) and set(inputs(total)) <= set(
-            self.points[0]
-        )
+        is_evaluable = not total.has(Root, Logarithm, Zeta, Bell, BellNumber, Leading, Lettered) and set(
+            inputs(total)
+        ) <= set(self.points[0])
         return sign(total, self.points) if is_evaluable else 0
 
     def _factor_key(self, factor: sp.Expr) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from glmsym.core.functions import Phi, Probit, ZetaExcess
+from glmsym.core.functions import Hurwitz, Phi, Probit, Tricomi, ZetaExcess
 from glmsym.core.nodes import Series
 from glmsym.derivation.pipeline import Derivation
 from glmsym.spec.notations import Notation
@@ -162,6 +162,8 @@ class Letters:
             Phi: r"\Phi",
             Probit: r"\Phi",
             sp.beta: "B",
+            Tricomi: "U",
+            Hurwitz: r"\zeta",
             sp.besseli: "I",
             sp.besselk: "K",
             sp.lowergamma: r"\gamma",

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer as SymPyPrinter
 
-from glmsym.core.functions import TABLE, Phi, ZetaExcess
+from glmsym.core.functions import TABLE, LogBell, Phi, ZetaExcess
 from glmsym.core.nodes import DELTA, LENGTH, Average, Component, Index, Last, Series, Total, When, rank
 from glmsym.core.precise import Point
 from glmsym.core.rational import tidy
@@ -18,6 +18,7 @@ from glmsym.render.maths.arrangement import (
     REPEATED,
     VARIANCE,
     Arranger,
+    BellNumber,
     Leading,
     Lettered,
     Logarithm,
@@ -48,6 +49,8 @@ _NAMES = {
     "DiracDelta": r"\delta",
     "sign": r"\mathrm{sgn}",
     "LambertW": "W_0",
+    "Tricomi": "U",
+    "BellNumber": r"\mathrm{Bell}",
 }
 
 
@@ -67,6 +70,7 @@ class Printer(SymPyPrinter):
 
     def __call__(self, expression: sp.Expr) -> str:
         expression = expression.xreplace(self.abbreviations)
+        expression = expression.replace(LogBell, lambda n: sp.log(BellNumber(n)))
         expression = expression.replace(ZetaExcess, lambda order, u: Zeta(order, u + 1) - int(order == 0))
         return self.but(_depth=rank(expression.replace(Leading, Total))).part(expression)
 
@@ -231,6 +235,19 @@ class Printer(SymPyPrinter):
     def _arguments(self, *arguments: sp.Expr) -> str:
         printer = self.but(_inline=True) if all(a.is_polynomial() or sp.count_ops(a) < 3 for a in arguments) else self
         return fenced(", ".join(map(printer.part, arguments)))
+
+    def _print_Kummer(self, node: sp.Expr) -> str:
+        *above, below, x = map(self.but(_inline=True).part, node.args)
+        return rf"{{}}_{len(above)}F_1" + fenced(f"{', '.join(above)}; {below}; {x}")
+
+    _print_Gauss = _print_Kummer
+
+    def _print_Polylog(self, node: sp.Expr) -> str:
+        return rf"\mathrm{{Li}}_{{{self.but(_inline=True).part(node.args[0])}}}" + self._arguments(node.args[1])
+
+    def _print_Hurwitz(self, node: sp.Expr) -> str:
+        order, u, start = node.args
+        return r"\zeta" + "'" * int(order) + self._arguments(u + 1, start)
 
     def _print_loggamma(self, node: sp.Expr) -> str:
         counted = sp.factorial(node.args[0] - 1, evaluate=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
-from glmsym.core.functions import Phi, ZetaExcess
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, LogBell, Phi, Polylog, Tricomi, ZetaExcess
 from glmsym.core.nodes import DELTA
 from glmsym.render.blocks import Block, Display, listed, words
 from glmsym.render.scene import Scene
@@ -26,6 +26,12 @@ def _meanings(scene: Scene) -> dict[str, str]:
     of_density = {
         Phi: (r"\Phi", r"$\Phi$ is the standard normal distribution function"),
         ZetaExcess: (r"\zeta", r"$\zeta$ is Riemann's zeta function"),
+        Hurwitz: (r"\zeta", r"$\zeta$ is Hurwitz's zeta function, with primes for derivatives in its first argument"),
+        Kummer: ("_1F_1", "${}_1F_1$ is Kummer's confluent hypergeometric function"),
+        Tricomi: ("U", "$U$ is Tricomi's confluent hypergeometric function"),
+        Gauss: ("_2F_1", "${}_2F_1$ is Gauss's hypergeometric function"),
+        Polylog: (r"\mathrm{Li}", r"$\mathrm{Li}$ is the polylogarithm"),
+        LogBell: (r"\mathrm{Bell}", r"$\mathrm{Bell}$ gives the Bell numbers"),
         sp.beta: ("B", "$B$ is the beta function"),
         sp.besseli: ("I_", "$I$ is the modified Bessel function of the first kind"),
         sp.besselk: ("K_", "$K$ is the modified Bessel function of the second kind"),
