@@ -230,6 +230,8 @@ INNOCENT = {
     "| `one` | $\\log(1+e^f) - yf$ |\n| `two` | $(y+1)\\log(1+e^f) - yf$ |",
     "a supposition": r"We are undecided if $e^{u} + u^2 = e^{-u} + u^2$.",
     "a count turned into a rate": r"$N \sim \mathrm{Poisson}(\lambda)$, $Y = N/w$, $\mathrm{Var}(Y) = \lambda$",
+    "a case named in words": r"For one label $P(\hat y|x) = \frac{1}{1+e^{-w^T x}}$. "
+    r"For the other $q = P(\hat y|x) = 1 - \frac{1}{1+e^{-w^T x}}$.",
     "an orthogonal matrix": r"$\|V x\| = \|x\|$",
     "a new name made of entries": r"$s_k = e^{z_k} / \sum_j e^{z_j}$. Now let $z = z_1 - z_2$.",
     "an assumption that makes all vanish": r"$v^T M v = v^T (A + B) v$, and $v^T A v = 3 v^T B v + v^T M v \log u$",

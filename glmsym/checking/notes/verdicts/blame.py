@@ -129,6 +129,9 @@ def _is_mistake(step: Step, repair: Repair, restated: Definition | None) -> bool
     is_of_classes = step.scope.family is not None and step.scope.family.densities[0].support.is_multivariate
     if _chooses_the_link(step, left) or (step.left.name == "logit" and is_of_classes):  # it may be against a baseline
         return False
+    subject = step.left.arguments[0] if step.left.name in DENSITY_NAMES and step.left.arguments else None
+    if subject and subject.kind == "sym" and subject.text[0] in step.setting.responses and RESPONSE not in right.roots:
+        return False  # p(y | x) = 1 − h is for the value of y that the words name
     if stated_role(step):
         # η = −exp(−θ) may bring in a new link, through a symbol that the density does not have.
         foreign = [each for each in right.used if each.origin and each.family != step.scope.model]
