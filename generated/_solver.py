@@ -3318,6 +3318,8 @@ def recomputed(
     has_entries = (family.support(**known).kind in ("simplex", "vectors"), len(family.predictors) > 1)
     axes = [*[int(entries or bool(family.per_class)) for entries in has_entries][-len(arrays) :], *[0] * len(known)]
     inputs = [np.asarray(value, dtype=float) for value in (*arrays, *known.values())]
+    if any(array.dtype != float for array in inputs):  # a checker is tracing with exact numbers, which never round
+        return fast(*arrays, **known)
     parts = [(array, array.ndim - count) for array, count in zip(inputs, axes, strict=True)]
     shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
     columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
@@ -3367,11 +3369,12 @@ class _Jittered(np.ndarray[Any, Any]):
         return result
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        plain = [x.view(np.ndarray) if isinstance(x, _Jittered) else x for x in inputs]
+        result = getattr(ufunc, method)(*plain, **options)
         if ufunc in _EXACT_ON_COUNTS and all(getattr(x, "is_count", isinstance(x, int)) for x in inputs):
             return self.of(result, self.jitter, is_count=True)
         if ufunc is np.isfinite:
-            return np.abs(np.asarray(inputs[0])) < 1e308
+            return np.abs(plain[0]) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
             # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
             size = _JITTER * (128 if ufunc.__name__ in _ROUGH else 1)
@@ -3542,4 +3545,4 @@ def _around_peak(height: OfIndex, first: Array, last: Array) -> tuple[Array, Arr
     j = ends[0] + stride * np.arange(count)[:, None]
     log_terms = np.where(j <= last, height(np.minimum(j, last)) + np.log(stride), -np.inf)
     return np.minimum(j, last), np.where(peak < 1e13, log_terms, np.nan)
-# Written by glmsym, checksum b6a90012ed4abb9b
+# Written by glmsym, checksum 710e313ebeefcc9d

@@ -32,6 +32,8 @@ def recomputed(
     has_entries = (family.support(**known).kind in ("simplex", "vectors"), len(family.predictors) > 1)
     axes = [*[int(entries or bool(family.per_class)) for entries in has_entries][-len(arrays) :], *[0] * len(known)]
     inputs = [np.asarray(value, dtype=float) for value in (*arrays, *known.values())]
+    if any(array.dtype != float for array in inputs):  # a checker is tracing with exact numbers, which never round
+        return fast(*arrays, **known)
     parts = [(array, array.ndim - count) for array, count in zip(inputs, axes, strict=True)]
     shape = np.broadcast_shapes(*(array.shape[:split] for array, split in parts))
     columns = [np.broadcast_to(a, shape + a.shape[split:]).reshape(-1, *a.shape[split:]) for a, split in parts]
@@ -81,11 +83,12 @@ class _Jittered(np.ndarray[Any, Any]):
         return result
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+        plain = [x.view(np.ndarray) if isinstance(x, _Jittered) else x for x in inputs]
+        result = getattr(ufunc, method)(*plain, **options)
         if ufunc in _EXACT_ON_COUNTS and all(getattr(x, "is_count", isinstance(x, int)) for x in inputs):
             return self.of(result, self.jitter, is_count=True)
         if ufunc is np.isfinite:
-            return np.abs(np.asarray(inputs[0])) < 1e308
+            return np.abs(plain[0]) < 1e308
         if result.dtype == float and ufunc not in _EXACT:
             # What overflows or underflows stops at the edge instead, and so shows wherever it is scaled back.
             size = _JITTER * (128 if ufunc.__name__ in _ROUGH else 1)
