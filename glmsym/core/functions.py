@@ -336,7 +336,7 @@ BesselTail: Any = _opaque(
 
 
 # Readers know these by name, so a document does not spell them out.
-NAMED = (Phi, ZetaExcess, Hurwitz, Kummer, Tricomi, Gauss, Polylog, LogBell)
+NAMED = (Phi, Hurwitz, Kummer, Tricomi, Gauss, Polylog, LogBell)
 
 
 def spelled_out(expression: sp.Expr, keep: tuple[Any, ...] = ()) -> sp.Expr:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import sympy as sp
 
-from glmsym.core.functions import NAMED, TABLE, Group, LogAbs, LogPhi, Probit, spelled_out
+from glmsym.core.functions import NAMED, TABLE, Group, LogAbs, LogPhi, Probit, ZetaExcess, spelled_out
 from glmsym.core.nodes import Below, Peak, Terms, When
 from glmsym.render.blocks import Block, Code, Equation, Heading, display, equation, joint, listed, words
 from glmsym.render.maths.arrangement import lettered
@@ -76,7 +76,7 @@ class _Routines:
     def definitions(self) -> Iterator[Equation]:
         for call, function in self.calls.items():
             left = function(*(argument for argument in self.arguments if call.has(argument)))
-            yield equation(self.scene.show(left), self.scene.show(spelled_out(call, keep=NAMED)))
+            yield equation(self.scene.show(left), self.scene.show(spelled_out(call, keep=(*NAMED, ZetaExcess))))
 
     def credits(self) -> Iterator[str | Code]:
         """Which routine each letter stands for."""
