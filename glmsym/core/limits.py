@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from glmsym.core.errors import GlmsymError
+from glmsym.core.functions import Gauss, Hurwitz, Kummer, LogBell, Polylog, Tricomi
 
 MAX_EXPONENT = 1000
 MAX_DIGITS = 3000
@@ -28,7 +29,8 @@ _GROWING: tuple[Any, ...] = (
     sp.beta,
     sp.polygamma,
 )
-_GROWING += (sp.besseli, sp.besselk, sp.lowergamma, sp.uppergamma)
+_GROWING += (sp.besseli, sp.besselk, sp.lowergamma, sp.uppergamma, sp.floor, sp.ceiling)
+_GROWING += (Gauss, Hurwitz, Kummer, LogBell, Polylog, Tricomi)
 
 
 def checked(operation: Any, *arguments: Any) -> Any:
@@ -45,6 +47,7 @@ def checked(operation: Any, *arguments: Any) -> Any:
         if base.is_number and exponent.is_Rational and exponent.q > 10**MAX_EXPONENT_DECIMALS:
             raise GlmsymError(f"a number's exponent has more decimals than the limit of {MAX_EXPONENT_DECIMALS}")
     elif operation in _GROWING:
+        arguments = sp.Tuple(*arguments).args
         if any(argument.is_number and argument.is_real and abs(argument) > MAX_EXPONENT for argument in arguments):
             raise GlmsymError(f"{operation.__name__} of a number beyond {MAX_EXPONENT} is too large")
         for term in sp.Add.make_args(arguments[0]) if operation is sp.exp else ():

@@ -146,8 +146,8 @@ def bessel_tail(order: Array, x: Array) -> Any:
 
 def hurwitz(order: int, u: Array, start: Any) -> Any:
     """zeta(1 + u, start), or its derivative of this order in u: 18 terms, then Euler and Maclaurin's formula."""
-    s, start = (1 + u + 0 * start)[..., None], np.asanyarray(start)
-    logs, n, end = np.log(start[..., None] + np.arange(18)), np.arange(2, 14, 2), start + 18.0
+    s, start = np.asanyarray(1 + u + 0 * start)[..., None], np.asanyarray(start)
+    logs, n, end = np.log(start[..., None] + np.arange(18)), np.arange(2, 14, 2), np.asanyarray(start + 18.0)
     head = np.sum((-logs) ** order * np.exp(-s * logs), axis=-1)
     # The rest is end^-s times a function of s, of which this holds the value and the first two derivatives.
     rising = special.bernoulli(12)[n] / special.factorial(n) * special.poch(np.minimum(s, 1e3), n - 1)
@@ -182,7 +182,7 @@ def log_bell(n: Array) -> Any:
 
 def polylog(s: Array, z: Array) -> Any:
     """For 0 < z < 1: thirty terms, then Euler and Maclaurin's formula."""
-    t, j = -np.log(z) + 0 * s, np.arange(1, 31)
+    t, j = np.asanyarray(-np.log(z) + 0 * s), np.arange(1, 31)
     terms = np.exp(-t[..., None] * j - np.asanyarray(s)[..., None] * np.log(j))
     rest, before, now = 30 * tricomi_integral(1.0, 2 - s, 30 * t) - 0.5, 0.0, 1.0
     for k, number in enumerate(special.bernoulli(16)[2:]):

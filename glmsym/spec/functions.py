@@ -31,7 +31,7 @@ def _hyper(above: sp.Tuple, below: sp.Tuple, x: sp.Expr) -> sp.Expr:
     if (len(above), len(below)) == (0, 1):
         return _gamma(below[0]) * x ** ((1 - below[0]) / 2) * checked(sp.besseli, below[0] - 1, 2 * sp.sqrt(x))
     node = {(1, 1): Kummer, (2, 1): Gauss}.get((len(above), len(below)))
-    return node(*above, *below, x) if node else _hypergeometric_series(above, below, x)
+    return checked(node, *above, *below, x) if node else _hypergeometric_series(above, below, x)
 
 
 def _lerch(x: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
@@ -41,7 +41,7 @@ def _lerch(x: sp.Expr, s: sp.Expr, a: sp.Expr) -> sp.Expr:
 def _beta_up_to(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
     if x in (0, 1):
         return x * checked(sp.beta, a, b)
-    return _power(x, a) * _power(1 - x, b) / a * Gauss(a + b, 1, a + 1, x)
+    return _power(x, a) * _power(1 - x, b) / a * checked(Gauss, a + b, 1, a + 1, x)
 
 
 def _incomplete_beta(a: sp.Expr, b: sp.Expr, start: sp.Expr, end: sp.Expr) -> sp.Expr:
@@ -50,11 +50,11 @@ def _incomplete_beta(a: sp.Expr, b: sp.Expr, start: sp.Expr, end: sp.Expr) -> sp
 
 def _upper_gamma(s: sp.Expr, x: sp.Expr) -> sp.Expr:
     """An order that may not be positive has no regularised form."""
-    return checked(sp.uppergamma, s, x) if s.is_positive else _exp(-x) * _power(x, s) * Tricomi(1, s + 1, x)
+    return checked(sp.uppergamma, s, x) if s.is_positive else _exp(-x) * _power(x, s) * checked(Tricomi, 1, s + 1, x)
 
 
 def _exponential_integral(n: sp.Expr, x: sp.Expr) -> sp.Expr:
-    return _exp(-x) * Tricomi(1, 2 - n, x)
+    return _exp(-x) * checked(Tricomi, 1, 2 - n, x)
 
 
 def _negative_ei(x: sp.Expr) -> sp.Expr:
@@ -103,7 +103,7 @@ _OWN: dict[str, Function] = {
     "polygamma": _polygamma,
     "harmonic": lambda n: _polygamma(sp.S.Zero, n + 1) + sp.EulerGamma,
     "catalan": lambda n: checked(sp.binomial, 2 * n, n) / (n + 1),
-    "bell": lambda n: sp.exp(LogBell(n)),
+    "bell": lambda n: sp.exp(checked(LogBell, n)),
     "uppergamma": _upper_gamma,
     "betainc": _incomplete_beta,
     "betainc_regularized": lambda a, b, start, end: _incomplete_beta(a, b, start, end) / checked(sp.beta, a, b),
@@ -113,22 +113,22 @@ _OWN: dict[str, Function] = {
     "erfc": lambda x: 2 * Phi(-sp.sqrt(2) * x),
     "erfinv": lambda x: Probit((1 + x) / 2) / sp.sqrt(2),
     "erfcinv": lambda x: -Probit(x / 2) / sp.sqrt(2),
-    "dawson": lambda x: x * Kummer(1, 3 * HALF, -(x**2)),
+    "dawson": lambda x: x * checked(Kummer, 1, 3 * HALF, -(x**2)),
     "LambertW": lambda x: sp.LambertW(x, evaluate=False),
     "Ei": _negative_ei,
     "erfcx": lambda x: 2 * Phi(-sp.sqrt(2) * x) * _exp(x**2),
-    "erfi": lambda x: 2 * x / sp.sqrt(sp.pi) * Kummer(HALF, 3 * HALF, x**2),
+    "erfi": lambda x: 2 * x / sp.sqrt(sp.pi) * checked(Kummer, HALF, 3 * HALF, x**2),
     "expint": _exponential_integral,
     "E1": lambda x: _exponential_integral(sp.S.One, x),
     "hyper": _hyper,
     "hyp0f1": lambda b, x: _hyper(sp.Tuple(), sp.Tuple(b), x),
-    "hyp1f1": lambda a, b, x: Kummer(a, b, x),
-    "hyp2f1": lambda a, b, c, x: Gauss(a, b, c, x),
-    "hyperu": lambda a, b, x: Tricomi(a, b, x),
-    "elliptic_k": lambda m: sp.pi / 2 * Gauss(HALF, HALF, 1, m),
-    "elliptic_e": lambda m: sp.pi / 2 * Gauss(-HALF, HALF, 1, m),
+    "hyp1f1": lambda a, b, x: checked(Kummer, a, b, x),
+    "hyp2f1": lambda a, b, c, x: checked(Gauss, a, b, c, x),
+    "hyperu": lambda a, b, x: checked(Tricomi, a, b, x),
+    "elliptic_k": lambda m: sp.pi / 2 * checked(Gauss, HALF, HALF, 1, m),
+    "elliptic_e": lambda m: sp.pi / 2 * checked(Gauss, -HALF, HALF, 1, m),
     "zeta": lambda s: 1 + ZetaExcess(0, s - 1),
-    "polylog": lambda s, x: Polylog(s, x),
+    "polylog": lambda s, x: checked(Polylog, s, x),
     "lerchphi": _lerch,
 }
 _SPELLINGS = {
@@ -156,7 +156,7 @@ def _table() -> dict[str, dict[int, Function]]:
     table: dict[str, dict[int, Function]] = {
         name: {count: partial(checked, getattr(sp, name))} for count, names in _SYMPYS.items() for name in names.split()
     }
-    for name, function in [*_OWN.items(), ("zeta", lambda s, a: a**-s + Hurwitz(0, s - 1, a + 1))]:
+    for name, function in [*_OWN.items(), ("zeta", lambda s, a: a**-s + checked(Hurwitz, 0, s - 1, a + 1))]:
         table.setdefault(name, {})[function.__code__.co_argcount] = function
     return table | {other: table[name] for name, others in _SPELLINGS.items() for other in others.split()}
 

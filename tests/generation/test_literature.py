@@ -97,6 +97,12 @@ CASES = {
         {},
         [(0, 1), (40, 3), (2, -100)],
     ),
+    "special functions of plain numbers": (
+        spec("t^3*y^2/(exp(t*y) - 1)/(2*zeta(3)) * zeta(2, 2)/(pi^2/6 - 1) * polylog(1, 1/2)/log(2)", POSITIVE),
+        lambda y, eta: mp.exp(3 * eta) * y**2 / mp.expm1(mp.exp(eta) * y) / (2 * mp.zeta(3)),
+        {},
+        [(2, 0), (0.5, -30)],
+    ),
     "a root under the link sqrt": (
         spec("exp(-(y + t)/2)/2 * besseli(0, sqrt(t*y))", POSITIVE, link="sqrt"),
         lambda y, eta: mp.exp(-(y + eta**2) / 2) / 2 * mp.besseli(0, eta * mp.sqrt(y)),
