@@ -171,11 +171,12 @@ class Accuracy:
                     )
 
     def _error(self, order: int, got: np.ndarray, point: Point, rounding: float, for_solving: bool) -> Iterator[_Error]:
-        expected, reference = self.subject.truth(point)[order], self.subject.reference
-        if for_solving and order == 2 and self.subject.truth(point)[0] < _HOPELESS:
+        truth, reference = self.subject.truth(point), self.subject.reference
+        expected = truth[order]
+        if for_solving and order == 2 and truth[0] < _HOPELESS:
             return
         size = np.max(np.abs(expected))
-        if size > 1e306 or (abs(self.subject.truth(point)[0]) == np.inf and np.isnan(size)):
+        if size > 1e306 or (abs(truth[0]) == np.inf and np.isnan(size)):
             return
         with np.errstate(all="ignore"):
             miss = np.max(np.abs(np.ravel(got) - np.ravel(expected))) if np.size(got) == np.size(expected) else np.nan

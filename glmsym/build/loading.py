@@ -4,6 +4,7 @@ import hashlib
 import linecache
 import sys
 from types import ModuleType
+from typing import Any
 
 
 def load_source(source: str, sibling_solver: str | None = None) -> ModuleType:
@@ -23,3 +24,8 @@ def _run(name: str, source: str) -> ModuleType:
     linecache.cache[module.__file__] = (len(source), None, source.splitlines(keepends=True), module.__file__)
     exec(compile(source, module.__file__, "exec"), vars(module))
     return module
+
+
+def in_float64(module: ModuleType, name: str) -> Any:
+    """A generated function, without the rows that it would recompute with more digits."""
+    return getattr(module, f"float64_{name}", None) or getattr(module, name)

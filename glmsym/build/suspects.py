@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glmsym.build.loading import in_float64
 from glmsym.build.subject import ROW_FUNCTIONS, Subject
 from glmsym.core.precise import Point
 from glmsym.derivation.probes import concrete, known_values, settings
@@ -33,7 +34,7 @@ def suspects(subject: Subject, points: Sequence[Point], generator: random.Random
     y, eta, known = subject.rows(points)
     chosen, doubtful = [], []
     for order, name in enumerate(ROW_FUNCTIONS):
-        function = getattr(subject.module, f"float64_{name}", None) or getattr(subject.module, name)
+        function = in_float64(subject.module, name)
         try:
             values, risks = with_risks(function, order, [y, eta], known)
         except Exception:

@@ -75,9 +75,9 @@ class ModuleText:
     def _parts(self, recomputed: tuple[str, ...], solves_in_float64: bool) -> tuple[str, str, list[str]]:
         """The imports, the code and the public names."""
         plain = {name: f"float64_{name}" if name in recomputed else name for name in _PRECISE_SOURCES}
-        context = self.context | {"recomputed": recomputed, "plain": plain, "precise": {}}
+        context = self.context | {"recomputed": recomputed, "plain": plain}
         context |= {"solves_in_float64": solves_in_float64 or "hessian" not in recomputed}
-        context |= {"precise": self._precise} if recomputed else {}
+        context |= {"precise": self._precise if recomputed else {}}
         mathematics, interface = (
             _templates().get_template(f"{part}.py.j2").render(context) for part in ("mathematics", "interface")
         )

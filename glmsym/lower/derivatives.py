@@ -128,19 +128,12 @@ def _differentiated(lowering: Lowering, pieces: sp.Expr) -> Derivatives:
 
 def _by_pieces(lowering: Lowering, node: sp.Expr, peers: tuple[sp.Expr, ...], goal: Goal) -> sp.Expr:
     """Each piece made accurate; pieces that differ only by a known factor are then joined."""
-    if isinstance(node, Below):
-        others = [tuple(p.args[side] if p.args[:2] == node.args[:2] else p for p in peers) for side in (2, 3)]
-        return Below(
-            *node.args[:2], *(_by_pieces(lowering, *pair, goal) for pair in zip(node.args[2:], others, strict=True))
-        )
-    if isinstance(node, When):
+    if isinstance(node, When | Below):
         subject, point, there, elsewhere = node.args
         at, away = (tuple(p.args[side] if p.args[:2] == (subject, point) else p for p in peers) for side in (2, 3))
-        return When(
-            subject,
-            point,
-            _by_pieces(lowering, there, at, goal),
-            _by_pieces(lowering.away_from(point), elsewhere, away, goal),
+        beyond = lowering.away_from(point) if isinstance(node, When) else lowering
+        return node.func(
+            subject, point, _by_pieces(lowering, there, at, goal), _by_pieces(beyond, elsewhere, away, goal)
         )
     if len(peers) > 1:
         whole = (peer.xreplace({part: part.forms[0] for part in peer.atoms(Piece)}) for peer in peers)

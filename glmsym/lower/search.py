@@ -56,7 +56,7 @@ class Search:
         judge = _Judge(self, forms[0], goal)
         candidates = [Candidate(form, judge.passes(form)) for form in sorted(forms, key=cost)]
         switches: list[sp.Expr] = []
-        efforts: list[int] = []
+        most_effort = self.effort + MAX_TOTAL_EFFORT
 
         def covering(exempt: Array) -> tuple[sp.Expr, int]:
             """Mend one failing point after another, until all but the exempt ones pass or mending stops working."""
@@ -65,7 +65,7 @@ class Search:
                 relaxed = [Candidate(candidate.form, candidate.passes | exempt) for candidate in candidates]
                 chosen, covered = with_regimes(relaxed, switches, self.eta, self.columns)
                 open_points = np.flatnonzero(~covered & ~tried)
-                is_spent = attempt == MAX_WITNESSES or failures == MAX_FAILURES or sum(efforts) > MAX_TOTAL_EFFORT
+                is_spent = attempt == MAX_WITNESSES or failures == MAX_FAILURES or self.effort > most_effort
                 if is_spent or not (goal.thorough and open_points.size):
                     break
                 lacking = ~np.any([candidate.passes for candidate in candidates], axis=0)
@@ -74,7 +74,6 @@ class Search:
                 expansion = Expansion(self.eta, self.points[witness])
                 found, effort = _mended(expansion, forms[0], goal, judge, witness)
                 candidates.extend(found)
-                efforts.append(effort)
                 self.effort += effort
                 switches.extend(expansion.switches)
                 failures += not found

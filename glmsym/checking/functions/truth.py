@@ -13,6 +13,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from glmsym.build.cache import load_solver
+from glmsym.build.loading import in_float64
 from glmsym.checking.functions.quantities import Quantity
 from glmsym.core.errors import GlmsymError, VerificationError
 from glmsym.core.functions import TABLE
@@ -165,8 +166,8 @@ class Truth:
         return np.asarray(values)
 
     def in_float64(self, quantity: Quantity) -> Any:
-        """The module's function, without the rows that it would recompute with more digits."""
-        return getattr(self.module, f"float64_{quantity.role}", None) or getattr(self.module, quantity.role)
+        assert self.module is not None
+        return in_float64(self.module, quantity.role)
 
     def point(self, y: Any, eta: Any) -> dict[sp.Symbol, Any]:
         point = self.reference.placed(self.setting, eta if self.several else [eta])
